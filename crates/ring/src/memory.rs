@@ -1,0 +1,38 @@
+//! The ring's bytes: page-aligned, so that a GPU driver can pin them.
+#![allow(unsafe_code)]
+
+use std::io;
+use std::ops::Range;
+
+use memmap2::{MmapMut, MmapRaw};
+
+/// Vector loads on a GPU may run this far past the last frame.
+const SLACK_BYTES: usize = 16;
+
+pub struct Memory(MmapRaw);
+
+impl Memory {
+    pub fn new(bytes: usize) -> io::Result<Self> {
+        Ok(Self(MmapMut::map_anon(bytes + SLACK_BYTES)?.into()))
+    }
+
+    pub fn as_ptr_range(&self) -> Range<*const u8> {
+        self.0.as_ptr()..self.0.as_ptr().wrapping_add(self.0.len())
+    }
+
+    /// # Safety
+    /// Nothing else may read or write these bytes meanwhile.
+    pub unsafe fn write(&self, offset: usize, bytes: &[u8]) {
+        assert!(offset + bytes.len() <= self.0.len());
+        // SAFETY: in bounds by the assertion, and exclusive by the caller's word.
+        unsafe { self.0.as_mut_ptr().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
+    }
+
+    /// # Safety
+    /// Nothing may write these bytes while the slice lives.
+    pub unsafe fn read(&self, range: Range<usize>) -> &[u8] {
+        assert!(range.start <= range.end && range.end <= self.0.len());
+        // SAFETY: in bounds by the assertion, and unchanging by the caller's word.
+        unsafe { std::slice::from_raw_parts(self.0.as_ptr().add(range.start), range.len()) }
+    }
+}

@@ -1,0 +1,149 @@
+//! A cursor over the ring.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crate::ring::{Hold, State};
+use crate::{Flags, OUTAGE_AFTER, Pace, Ring};
+
+/// How far the stream has come.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Available {
+    pub samples: u64,
+    /// No more will come.
+    pub finished: bool,
+}
+
+/// A stretch of samples that is all of one kind.
+#[derive(Clone, Copy, Debug)]
+pub enum Piece<'a> {
+    /// `samples` rows of `frames`, after the first `skip`.
+    Data {
+        frames: &'a [u8],
+        skip: usize,
+        samples: usize,
+    },
+    Zeros {
+        samples: usize,
+    },
+}
+
+/// Reads a ring. What it has read stays unchanged until it is released, so a GPU can fetch it meanwhile.
+pub struct Reader {
+    ring: Arc<Ring>,
+    slot: usize,
+    /// The end of each unreleased piece, and the first frame that it uses.
+    held: VecDeque<(u64, u64)>,
+    /// The frame that holds the next sample to read.
+    next_frame: u64,
+}
+
+impl Reader {
+    pub fn new(ring: Arc<Ring>) -> Self {
+        let mut state = ring.state.lock();
+        let slot = state.holds.iter().position(Option::is_none).unwrap_or_else(|| {
+            state.holds.push(None);
+            state.holds.len() - 1
+        });
+        let next_frame = oldest_frame(&ring, &state);
+        let frame = (ring.pace == Pace::Lossless).then_some(next_frame);
+        state.holds[slot] = Some(Hold { frame, awaits: u64::MAX });
+        drop(state);
+        Self { ring, slot, held: VecDeque::with_capacity(16), next_frame }
+    }
+
+    pub fn ring(&self) -> &Arc<Ring> {
+        &self.ring
+    }
+
+    /// Waits until the stream has reached `index` or has ended, but no longer than `timeout`.
+    pub fn wait_for(&mut self, index: u64, timeout: Duration) -> Available {
+        let mut state = self.ring.state.lock();
+        let pending = |state: &State| state.totals.samples < index && !state.finished;
+        if pending(&state) && !timeout.is_zero() {
+            let deadline = Instant::now() + timeout;
+            self.hold(&mut state).awaits = index;
+            while pending(&state) && !self.ring.written.wait_until(&mut state, deadline).timed_out() {}
+            self.hold(&mut state).awaits = u64::MAX;
+        }
+        Available { samples: state.totals.samples, finished: state.finished }
+    }
+
+    /// If `index` lies in an outage, how far that outage reaches so far.
+    pub fn outage_at(&self, index: u64) -> Option<u64> {
+        let state = self.ring.state.lock();
+        let gap = state.timeline.marks(index..index + 1).find(|mark| mark.flag == Flags::GAP)?.samples;
+        let grace = (OUTAGE_AFTER.as_secs_f64() * self.ring.rate().as_f64()) as u64;
+        (index >= gap.start + grace).then_some(gap.end)
+    }
+
+    /// The first piece of `samples`. Gaps and whatever lies past the end read as zeros. So do samples that the
+    /// writer has lapped, and those are marked and counted.
+    #[allow(unsafe_code)]
+    pub fn read(&mut self, samples: Range<u64>) -> Piece<'_> {
+        let (ring, layout) = (&*self.ring, self.ring.layout());
+        let rows = layout.rows as u64;
+        let mut state = ring.state.lock();
+        let at = state.segments.partition_point(|segment| segment.index + segment.frames * rows <= samples.start);
+        let segment = state.segments.get(at).copied();
+        let Some(segment) = segment.filter(|segment| segment.index <= samples.start) else {
+            let end = segment.map_or(samples.end, |segment| segment.index.min(samples.end));
+            return lapped(&mut state, samples.start..end);
+        };
+        let (frame, skip) =
+            ((samples.start - segment.index) / rows + segment.frame, (samples.start - segment.index) % rows);
+        let until =
+            |end_frame: u64| samples.end.min(segment.index + (end_frame - segment.frame).min(segment.frames) * rows);
+        let oldest = oldest_frame(ring, &state);
+        if frame < oldest {
+            return lapped(&mut state, samples.start..until(oldest));
+        }
+
+        let slot = frame % ring.capacity_frames;
+        let count = until(frame + ring.capacity_frames - slot) - samples.start;
+        self.held.push_back((samples.start + count, frame));
+        self.next_frame = frame + (skip + count) / rows;
+        self.hold(&mut state).frame = self.held.iter().map(|&(_, frame)| frame).min();
+        let bytes = |frames: u64| frames as usize * layout.frame_bytes;
+        // SAFETY: the hold keeps the writer off these frames until `release`, which needs this borrow to have ended.
+        let frames = unsafe { ring.memory.read(bytes(slot)..bytes(slot + (skip + count).div_ceil(rows))) };
+        Piece::Data { frames, skip: skip as usize, samples: count as usize }
+    }
+
+    /// Lets the writer have the pieces that end at or before `index`.
+    pub fn release(&mut self, index: u64) {
+        self.held.retain(|&(end, _)| end > index);
+        let unread = (self.ring.pace == Pace::Lossless).then_some(self.next_frame);
+        self.hold(&mut self.ring.state.lock()).frame = self.held.iter().map(|&(_, frame)| frame).min().or(unread);
+        self.ring.released.notify_all();
+    }
+
+    fn hold<'a>(&self, state: &'a mut State) -> &'a mut Hold {
+        state.holds[self.slot].as_mut().expect("a reader keeps its slot")
+    }
+}
+
+impl Drop for Reader {
+    fn drop(&mut self) {
+        self.ring.state.lock().holds[self.slot] = None;
+        self.ring.released.notify_all();
+    }
+}
+
+fn oldest_frame(ring: &Ring, state: &State) -> u64 {
+    state.frames_written.saturating_sub(ring.capacity_frames - ring.margin_frames())
+}
+
+/// Zeros for `samples`. Those that the source did deliver are counted as overrun, and become a gap.
+fn lapped(state: &mut State, samples: Range<u64>) -> Piece<'static> {
+    let past = samples.start..samples.end.min(state.totals.samples);
+    if !past.is_empty() {
+        let gaps = state.timeline.marks(past.clone()).filter(|mark| mark.flag == Flags::GAP);
+        let known: u64 = gaps.map(|gap| gap.samples.end.min(past.end) - gap.samples.start.max(past.start)).sum();
+        state.totals.overrun += past.end - past.start - known;
+        state.timeline.mark(past, Flags::GAP);
+    }
+    Piece::Zeros { samples: (samples.end - samples.start) as usize }
+}

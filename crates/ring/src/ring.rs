@@ -1,0 +1,155 @@
+//! The state that a writer and its readers share.
+
+use std::collections::VecDeque;
+use std::io;
+use std::ops::Range;
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use ozyd_dsp::{Hz, Layout};
+use parking_lot::{Condvar, Mutex};
+
+use crate::memory::Memory;
+use crate::timeline::{Anchor, Timeline};
+use crate::{Flags, Mark, Writer};
+
+/// Who gives way when the ring is full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pace {
+    /// The writer never waits: a reader that it laps finds a gap.
+    Live,
+    /// The writer waits for every reader, so make the readers before the first write.
+    Lossless,
+}
+
+/// Counts since index 0, in samples of one receiver.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Totals {
+    /// The index of the next sample, gaps included.
+    pub samples: u64,
+    /// Samples that never reached the ring.
+    pub lost: u64,
+    /// The separate stretches that they form.
+    pub gaps: u64,
+    /// Samples that the source delivered, but the engine was too late for.
+    pub overrun: u64,
+    pub overloaded: u64,
+}
+
+/// Frames that follow one another without a gap. Frames are numbered from the first ever written.
+#[derive(Clone, Copy)]
+pub(crate) struct Segment {
+    pub index: u64,
+    pub frame: u64,
+    pub frames: u64,
+}
+
+pub(crate) struct State {
+    pub segments: VecDeque<Segment>,
+    pub frames_written: u64,
+    pub timeline: Timeline,
+    pub totals: Totals,
+    /// For each reader's slot, what it holds; `None` is a free slot.
+    pub holds: Vec<Option<Hold>>,
+    pub finished: bool,
+    pub closed: bool,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Hold {
+    /// The oldest frame that must stay as it is.
+    pub frame: Option<u64>,
+    /// The index that the reader sleeps for, so that the writer wakes it once a block rather than once a packet.
+    pub awaits: u64,
+}
+
+pub struct Ring {
+    layout: Layout,
+    rate: Hz,
+    pub(crate) pace: Pace,
+    pub(crate) capacity_frames: u64,
+    pub(crate) memory: Memory,
+    pub(crate) state: Mutex<State>,
+    pub(crate) written: Condvar,
+    pub(crate) released: Condvar,
+}
+
+impl Ring {
+    /// A ring that keeps at least `samples` of history. `rate` is the true sample rate, any correction included.
+    /// Index 0 is now, until the writer says otherwise.
+    pub fn create(layout: Layout, rate: Hz, samples: u64, pace: Pace) -> io::Result<(Writer, Arc<Self>)> {
+        assert!(layout.frame_bytes <= Layout::MAX_FRAME_BYTES);
+        let bytes = Self::bytes_for(&layout, samples);
+        let origin = Anchor { index: 0, utc: Timestamp::now(), samples_per_second: rate.as_f64() };
+        let ring = Arc::new(Self {
+            layout,
+            rate,
+            pace,
+            capacity_frames: bytes / layout.frame_bytes as u64,
+            memory: Memory::new(bytes as usize)?,
+            state: Mutex::new(State {
+                segments: VecDeque::new(),
+                frames_written: 0,
+                timeline: Timeline::new(origin),
+                totals: Totals::default(),
+                holds: Vec::new(),
+                finished: false,
+                closed: false,
+            }),
+            written: Condvar::new(),
+            released: Condvar::new(),
+        });
+        Ok((Writer::new(ring.clone()), ring))
+    }
+
+    /// The memory that `samples` of history take, the margin included.
+    pub fn bytes_for(layout: &Layout, samples: u64) -> u64 {
+        (samples.div_ceil(layout.rows as u64) + 1).div_ceil(15) * 16 * layout.frame_bytes as u64
+    }
+
+    /// The oldest sixteenth is closed to readers, so that one at the far end is not in the writer's way.
+    pub(crate) fn margin_frames(&self) -> u64 {
+        self.capacity_frames / 16
+    }
+
+    pub fn layout(&self) -> Layout {
+        self.layout
+    }
+
+    pub fn rate(&self) -> Hz {
+        self.rate
+    }
+
+    pub fn totals(&self) -> Totals {
+        self.state.lock().totals
+    }
+
+    /// The ring's addresses, for a driver to pin.
+    pub fn address_range(&self) -> Range<*const u8> {
+        self.memory.as_ptr_range()
+    }
+
+    /// The time of sample `index` of a stream at `rate` that shares this ring's index 0.
+    pub fn utc(&self, index: u64, rate: Hz) -> Timestamp {
+        let (scaled, divisor) = (u128::from(index) * self.rate.microhertz() as u128, rate.microhertz() as u128);
+        self.state.lock().timeline.utc((scaled / divisor) as u64, (scaled % divisor) as f64 / divisor as f64)
+    }
+
+    /// Every flag on any of the source's `samples`.
+    pub fn flags(&self, samples: Range<u64>) -> Flags {
+        self.state.lock().timeline.marks(samples).map(|mark| mark.flag).collect()
+    }
+
+    /// Appends the marks that touch the source's `samples`.
+    pub fn marks(&self, samples: Range<u64>, marks: &mut Vec<Mark>) {
+        marks.extend(self.state.lock().timeline.marks(samples));
+    }
+
+    /// Ends the stream where it stands: readers see its end, and the writer gets [`crate::Closed`].
+    pub fn close(&self) {
+        let mut state = self.state.lock();
+        (state.closed, state.finished) = (true, true);
+        self.written.notify_all();
+        self.released.notify_all();
+    }
+}

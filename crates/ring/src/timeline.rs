@@ -1,0 +1,90 @@
+//! What is known about each sample index: its time, and what happened to it.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use jiff::{SignedDuration, Timestamp};
+
+bitflags::bitflags! {
+    /// What happened to a stretch of samples.
+    #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+    pub struct Flags: u16 {
+        /// Input was missing, and zeros stand in for it.
+        const GAP = 1;
+        /// The ADC clipped.
+        const OVERLOAD = 2;
+        /// Phase does not follow on from the sample before: the radio restarted, or a gap's length is an estimate.
+        const PHASE_BREAK = 4;
+        /// UTC was set anew here.
+        const TIME_STEP = 8;
+    }
+}
+
+/// One flag on a stretch of a source's samples.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Mark {
+    pub samples: Range<u64>,
+    pub flag: Flags,
+}
+
+/// UTC runs on a straight line from `index` to the next anchor.
+#[derive(Clone, Copy)]
+pub struct Anchor {
+    pub index: u64,
+    pub utc: Timestamp,
+    pub samples_per_second: f64,
+}
+
+pub struct Timeline {
+    /// Never empty; ascending.
+    anchors: VecDeque<Anchor>,
+    /// For each flag, disjoint ranges in ascending order.
+    flagged: [VecDeque<Range<u64>>; Flags::all().bits().count_ones() as usize],
+}
+
+impl Timeline {
+    pub fn new(origin: Anchor) -> Self {
+        Self { anchors: [origin].into(), flagged: Default::default() }
+    }
+
+    pub fn anchor(&mut self, anchor: Anchor) {
+        self.anchors.retain(|earlier| earlier.index < anchor.index);
+        self.anchors.push_back(anchor);
+    }
+
+    /// The time of a point `fraction` of a sample past `index`.
+    pub fn utc(&self, index: u64, fraction: f64) -> Timestamp {
+        let anchor = self.anchors[self.anchors.partition_point(|anchor| anchor.index <= index).saturating_sub(1)];
+        let seconds = (index.wrapping_sub(anchor.index) as i64 as f64 + fraction) / anchor.samples_per_second;
+        anchor.utc.checked_add(SignedDuration::from_secs_f64(seconds)).unwrap_or(Timestamp::MAX)
+    }
+
+    pub fn mark(&mut self, samples: Range<u64>, flags: Flags) {
+        for flag in flags {
+            let ranges = &mut self.flagged[flag.bits().trailing_zeros() as usize];
+            let first = ranges.partition_point(|range| range.end < samples.start);
+            let last = ranges.partition_point(|range| range.start <= samples.end);
+            let touching = ranges.drain(first..last);
+            let merged = touching.fold(samples.clone(), |a, b| a.start.min(b.start)..a.end.max(b.end));
+            ranges.insert(first, merged);
+        }
+    }
+
+    /// The marks that touch `samples`, whole, flag by flag.
+    pub fn marks(&self, samples: Range<u64>) -> impl Iterator<Item = Mark> {
+        Flags::all().iter().zip(&self.flagged).flat_map(move |(flag, ranges)| {
+            let first = ranges.partition_point(|range| range.end <= samples.start);
+            let touching = ranges.range(first..).take_while(move |range| range.start < samples.end);
+            touching.map(move |range| Mark { samples: range.clone(), flag })
+        })
+    }
+
+    pub fn forget_before(&mut self, index: u64) {
+        while self.anchors.get(1).is_some_and(|next| next.index <= index) {
+            self.anchors.pop_front();
+        }
+        for ranges in &mut self.flagged {
+            ranges.drain(..ranges.partition_point(|range| range.end <= index));
+        }
+    }
+}

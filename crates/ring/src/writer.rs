@@ -1,0 +1,155 @@
+//! The source's end of the ring.
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use crate::ring::{Segment, State};
+use crate::timeline::Anchor;
+use crate::{Flags, Pace, Ring};
+
+/// Marks and times outlive their samples by this long, because the slowest filter delivers that late.
+const TIMELINE_SECONDS: f64 = 120.0;
+
+/// The ring was closed: the source should stop.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Closed;
+
+/// Appends to a ring. Dropping it ends the stream.
+pub struct Writer {
+    ring: Arc<Ring>,
+}
+
+impl Writer {
+    pub(crate) fn new(ring: Arc<Ring>) -> Self {
+        Self { ring }
+    }
+
+    pub fn ring(&self) -> &Arc<Ring> {
+        &self.ring
+    }
+
+    /// The index of the next sample.
+    pub fn index(&self) -> u64 {
+        self.ring.totals().samples
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.ring.state.lock().closed
+    }
+
+    /// The next sample is at `utc`, and from there `samples_per_second` of them make a second.
+    pub fn set_time(&mut self, utc: Timestamp, samples_per_second: f64) {
+        let mut state = self.ring.state.lock();
+        let index = state.totals.samples;
+        state.timeline.anchor(Anchor { index, utc, samples_per_second });
+    }
+
+    /// Flags the next sample: a phase break or a time step.
+    pub fn flag_next(&mut self, flags: Flags) {
+        let mut state = self.ring.state.lock();
+        let index = state.totals.samples;
+        state.timeline.mark(index..index + 1, flags);
+    }
+
+    /// Appends whole frames, with `flags` on all their samples.
+    pub fn push(&mut self, mut frames: &[u8], flags: Flags) -> Result<(), Closed> {
+        let (ring, frame_bytes) = (self.ring.clone(), self.ring.layout().frame_bytes);
+        assert!(frames.len().is_multiple_of(frame_bytes), "a partial frame");
+        while !frames.is_empty() {
+            let slot = ring.state.lock().frames_written % ring.capacity_frames;
+            let room = ring.margin_frames().min(ring.capacity_frames - slot) as usize * frame_bytes;
+            let (run, rest) = frames.split_at(room.min(frames.len()));
+            self.push_run(slot as usize * frame_bytes, run, flags)?;
+            frames = rest;
+        }
+        Ok(())
+    }
+
+    /// Moves the index on over `samples` that are missing.
+    pub fn gap(&mut self, samples: u64) -> Result<(), Closed> {
+        let mut state = self.ring.state.lock();
+        if state.closed {
+            return Err(Closed);
+        }
+        if samples > 0 {
+            let index = state.totals.samples;
+            let continues = state.timeline.marks(index.saturating_sub(1)..index).any(|mark| mark.flag == Flags::GAP);
+            state.totals.gaps += u64::from(!continues);
+            state.totals.lost += samples;
+            self.advance(&mut state, samples, Flags::GAP);
+        }
+        Ok(())
+    }
+
+    /// Writes frames that neither wrap nor outgrow the margin.
+    #[allow(unsafe_code)]
+    fn push_run(&mut self, offset: usize, run: &[u8], flags: Flags) -> Result<(), Closed> {
+        let (ring, layout) = (&self.ring, self.ring.layout());
+        let frames = (run.len() / layout.frame_bytes) as u64;
+        let samples = frames * layout.rows as u64;
+        let reach = match ring.pace {
+            Pace::Live => ring.capacity_frames,
+            Pace::Lossless => ring.capacity_frames - ring.margin_frames(),
+        };
+        let mut state = ring.state.lock();
+        loop {
+            let oldest_held = state.holds.iter().filter_map(|hold| hold.as_ref()?.frame).min();
+            if state.closed {
+                return Err(Closed);
+            } else if oldest_held.is_none_or(|held| state.frames_written + frames <= held + reach) {
+                break;
+            } else if ring.pace == Pace::Live {
+                // A reader has stalled in the middle of the very bytes that these would replace.
+                state.totals.overrun += samples;
+                self.advance(&mut state, samples, Flags::GAP);
+                return Ok(());
+            }
+            ring.released.wait(&mut state);
+        }
+        // SAFETY: no reader holds these frames, and they lie in the margin, where none can take a new hold.
+        parking_lot::MutexGuard::unlocked(&mut state, || unsafe { ring.memory.write(offset, run) });
+        if state.closed {
+            return Err(Closed);
+        }
+
+        let (index, frame) = (state.totals.samples, state.frames_written);
+        match state.segments.back_mut() {
+            Some(last) if last.index + last.frames * layout.rows as u64 == index => last.frames += frames,
+            _ => state.segments.push_back(Segment { index, frame, frames }),
+        }
+        state.frames_written += frames;
+        if flags.contains(Flags::OVERLOAD) {
+            state.totals.overloaded += samples;
+        }
+        self.advance(&mut state, samples, flags);
+        self.forget_overwritten(&mut state);
+        Ok(())
+    }
+
+    fn advance(&self, state: &mut State, samples: u64, flags: Flags) {
+        let start = state.totals.samples;
+        state.totals.samples += samples;
+        state.timeline.mark(start..start + samples, flags);
+        if state.holds.iter().flatten().any(|hold| hold.awaits <= state.totals.samples) {
+            self.ring.written.notify_all();
+        }
+    }
+
+    fn forget_overwritten(&self, state: &mut State) {
+        let oldest = state.frames_written.saturating_sub(self.ring.capacity_frames);
+        while state.segments[0].frame + state.segments[0].frames <= oldest {
+            state.segments.pop_front();
+        }
+        let first = state.segments[0];
+        let index = first.index + oldest.saturating_sub(first.frame) * self.ring.layout().rows as u64;
+        state.timeline.forget_before(index.saturating_sub((TIMELINE_SECONDS * self.ring.rate().as_f64()) as u64));
+    }
+}
+
+impl Drop for Writer {
+    fn drop(&mut self) {
+        self.ring.state.lock().finished = true;
+        self.ring.written.notify_all();
+    }
+}
