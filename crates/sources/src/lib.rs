@@ -1,0 +1,19 @@
+//! Radios, files and the demo band, each writing a raw ring from threads of its own.
+//!
+//! [`Settings::describe`] checks what the user asked for without touching a radio. The [`Source`] that it returns
+//! says what ring to make, and [`Source::start`] fills that ring until it is closed.
+
+mod demo;
+mod error;
+mod file;
+mod handle;
+mod ozy;
+mod source;
+
+pub use demo::DemoSettings;
+pub use error::{Error, SettingError};
+pub use file::{FileFormat, FileSettings};
+pub use handle::{Handle, State};
+pub use ozy::{FilterBoard, OzySettings};
+pub use ozyd_hpsdr::{Antenna, Reference};
+pub use source::{Settings, Source, Speed};
