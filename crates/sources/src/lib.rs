@@ -6,11 +6,13 @@
 mod demo;
 mod error;
 mod file;
+mod frames;
 mod handle;
 mod ozy;
+mod pace;
 mod source;
 
-pub use demo::DemoSettings;
+pub use demo::{Band, DemoSettings};
 pub use error::{Error, SettingError};
 pub use file::{FileFormat, FileSettings};
 pub use handle::{Handle, State};

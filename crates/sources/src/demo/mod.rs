@@ -1,8 +1,23 @@
 //! A made-up band, packed as Ozy frames.
 
-use ozyd_dsp::Hz;
+mod band;
+mod keyed;
+mod stations;
+mod voice;
 
-use crate::{SettingError, Source};
+use std::sync::Arc;
+
+pub use band::Band;
+use ozyd_dsp::{Complex64, Hz, Layout};
+use ozyd_hpsdr::{MAX_RECEIVERS, Packer};
+use ozyd_ring::{Closed, Flags, Writer};
+
+use crate::pace::Pacer;
+use crate::source::Driver;
+use crate::{Error, SettingError, Source, Speed};
+
+/// Every station's programme is real audio at this many samples a second.
+const AUDIO_RATE: f32 = 8000.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct DemoSettings {
@@ -19,6 +34,47 @@ impl Default for DemoSettings {
 
 impl DemoSettings {
     pub(crate) fn describe(&self) -> Result<Source, SettingError> {
-        Err(SettingError::new("type", "this build has no demo band", "use a later one"))
+        if !Band::supports(self.sample_rate) {
+            let problem = format!("the demo cannot run at {}", self.sample_rate);
+            return Err(SettingError::new("sample_rate", problem, "use whole kilohertz from 12 kHz to 1.536 MHz"));
+        }
+        if !(1..=MAX_RECEIVERS).contains(&self.center.len()) {
+            let problem = format!("the demo cannot have {} receivers", self.center.len());
+            return Err(SettingError::new("center", problem, format!("give 1 to {MAX_RECEIVERS} centres")));
+        }
+        Ok(Source {
+            layout: Layout::ozy(self.center.len()),
+            rate: self.sample_rate,
+            centers: self.center.clone(),
+            length: None,
+            values: Vec::new(),
+            driver: Arc::new(self.clone()),
+        })
+    }
+
+    fn play(&self, writer: &mut Writer, speed: Speed) -> Result<std::convert::Infallible, Closed> {
+        let mut bands: Vec<_> = self.center.iter().map(|&center| Band::new(center, self.sample_rate)).collect();
+        let (mut packer, mut bytes) = (Packer::new(bands.len()), Vec::new());
+        let pacer = Pacer::start(writer, speed, None);
+        loop {
+            bands.iter_mut().for_each(Band::advance);
+            let samples = bands[0].block().len();
+            bytes.clear();
+            for n in 0..samples {
+                let row = bands.iter().map(|band| band.block()[n]).map(|z| Complex64::new(z.re.into(), z.im.into()));
+                if let Some(frame) = packer.push(row) {
+                    bytes.extend_from_slice(frame);
+                }
+            }
+            pacer.wait(writer, samples as u64)?;
+            writer.push(&bytes, Flags::empty())?;
+        }
+    }
+}
+
+impl Driver for DemoSettings {
+    fn run(&self, writer: &mut Writer, speed: Speed) -> Result<(), Error> {
+        let Err(Closed) = self.play(writer, speed);
+        Ok(())
     }
 }

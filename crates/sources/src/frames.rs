@@ -1,0 +1,60 @@
+//! HPSDR frames on their way into the ring: their status bytes are read, and their losses marked.
+
+use std::time::{Duration, Instant};
+
+use ozyd_hpsdr::{Frame, Status};
+use ozyd_ring::{Closed, Flags, Writer};
+use tracing::warn;
+
+/// Lets a recurring warning through once in a while.
+#[derive(Default)]
+pub struct Throttle(Option<Instant>);
+
+impl Throttle {
+    pub fn is_due(&mut self, interval: Duration) -> bool {
+        let due = self.0.is_none_or(|last| last.elapsed() >= interval);
+        if due {
+            self.0 = Some(Instant::now());
+        }
+        due
+    }
+}
+
+#[derive(Default)]
+pub struct FrameWriter {
+    /// The radio's last word on it, which stands for the frames that report on something else.
+    overloaded: bool,
+    overload_warning: Throttle,
+    loss_warning: Throttle,
+}
+
+impl FrameWriter {
+    pub fn push(&mut self, writer: &mut Writer, mut frames: &[Frame]) -> Result<(), Closed> {
+        while !frames.is_empty() {
+            let overloaded = self.overloaded;
+            let changes = |frame| Status::of(frame).general.is_some_and(|general| general.adc_overload != overloaded);
+            let (run, rest) = frames.split_at(frames.iter().position(changes).unwrap_or(frames.len()));
+            writer.push(run.as_flattened(), if overloaded { Flags::OVERLOAD } else { Flags::empty() })?;
+            self.overloaded ^= !rest.is_empty();
+            frames = rest;
+        }
+        if self.overloaded && self.overload_warning.is_due(Duration::from_secs(60)) {
+            warn!("the radio reports ADC overload");
+        }
+        Ok(())
+    }
+
+    /// Marks `frames` as missing. Unless their number is `exact`, phase breaks after them.
+    pub fn lose(&mut self, writer: &mut Writer, frames: u64, exact: bool, cause: &str) -> Result<(), Closed> {
+        let (index, samples) = (writer.index(), frames * writer.ring().layout().rows as u64);
+        writer.gap(samples)?;
+        if !exact {
+            writer.flag_next(Flags::PHASE_BREAK);
+        }
+        if self.loss_warning.is_due(Duration::from_secs(1)) {
+            let (about, total) = (if exact { "" } else { "about " }, writer.ring().totals().lost);
+            warn!("{cause}: {about}{samples} samples lost at index {index}, {total} so far");
+        }
+        Ok(())
+    }
+}
