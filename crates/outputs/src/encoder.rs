@@ -1,0 +1,115 @@
+//! Chunks to frames.
+
+use std::time::Duration;
+
+use ozyd_dsp::Hz;
+
+use crate::frame::{Flags, Frame, Header, Kind};
+use crate::quantizer::Quantizer;
+use crate::{Chunk, Format, Shape, Stream};
+
+pub struct Encoder {
+    format: Format,
+    /// The most that one frame carries.
+    frame_samples: usize,
+    quantizer: Option<Quantizer>,
+    payload: Vec<u8>,
+}
+
+impl Encoder {
+    pub fn new(stream: &Stream, format: Format, max_payload_bytes: usize) -> Self {
+        let fixed_gain = stream.shape == Shape::Iq { fixed_gain: true };
+        let quantizer = Quantizer::new(format, stream.rate.as_f64(), fixed_gain);
+        Self { format, frame_samples: max_payload_bytes / format.sample_bytes(), quantizer, payload: Vec::new() }
+    }
+
+    /// Appends the frames that carry `chunk`, and returns how many values clipped.
+    pub fn encode(&mut self, stream: &Stream, chunk: &Chunk, out: &mut Vec<u8>) -> u64 {
+        if let Some(quantizer) = &mut self.quantizer {
+            quantizer.follow(chunk.values, chunk.flags.contains(Flags::GAP));
+        }
+        let mut all_clipped = 0;
+        for (part, values) in chunk.values.chunks(self.frame_samples * self.format.parts()).enumerate() {
+            self.payload.clear();
+            let mut header = self.header(stream, chunk, part * self.frame_samples);
+            if let Some(quantizer) = &mut self.quantizer {
+                let clipped = quantizer.write(values, &mut self.payload);
+                header.flags.set(Flags::CLIPPED, clipped > 0);
+                all_clipped += clipped;
+            } else {
+                self.payload.extend_from_slice(little_endian(values));
+            }
+            Frame { header, payload: &self.payload }.encode(out);
+        }
+        all_clipped
+    }
+
+    /// The header of the frame that starts `skipped` samples into `chunk`.
+    fn header(&self, stream: &Stream, chunk: &Chunk, skipped: usize) -> Header {
+        let mut header = Header {
+            kind: Kind::Iq,
+            format: self.format,
+            stream: stream.id,
+            index: chunk.index,
+            utc: chunk.utc,
+            frequency: stream.frequency,
+            rate: stream.rate,
+            scale: self.quantizer.as_ref().map_or(1.0, Quantizer::scale),
+            flags: chunk.flags,
+            first_bin: 0,
+            bins: 0,
+            interval: Duration::ZERO,
+        };
+        match stream.shape {
+            Shape::Spectrum { bins, interval } => {
+                header = Header { kind: Kind::Spectrum, first_bin: skipped as u32, bins, interval, ..header };
+            }
+            Shape::Iq { .. } if skipped > 0 => {
+                let later = Duration::from_nanos(stream.rate.rescale(skipped as u64, Hz::new(1_000_000_000)));
+                header.index += skipped as u64;
+                header.utc = chunk.utc.checked_add(later).unwrap_or(chunk.utc);
+                header.flags -= Flags::AT_START;
+            }
+            Shape::Iq { .. } => {}
+        }
+        header
+    }
+}
+
+fn little_endian(values: &[f32]) -> &[u8] {
+    const { assert!(cfg!(target_endian = "little")) };
+    bytemuck::cast_slice(values)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frame;
+
+    fn headers(shape: Shape, format: Format, flags: Flags) -> Vec<Header> {
+        let (stream, mut bytes) = (Stream::example(shape), Vec::new());
+        let values: Vec<f32> = (0..60).map(|n| n as f32).collect();
+        Encoder::new(&stream, format, 100).encode(
+            &stream,
+            &Chunk { flags, ..Chunk::example(500, &values) },
+            &mut bytes,
+        );
+        let back: Vec<f32> = frame::split(&bytes).flat_map(|(frame, _)| frame.values().collect::<Vec<_>>()).collect();
+        assert_eq!(back, values);
+        frame::split(&bytes).map(|(frame, _)| frame.header).collect()
+    }
+
+    #[test]
+    fn a_long_chunk_splits_into_frames_with_their_own_index_and_time() {
+        let headers = headers(Shape::Iq { fixed_gain: false }, Format::Cf32, Flags::GAP | Flags::PHASE_BREAK);
+        let seen: Vec<_> = headers.iter().map(|h| (h.index, h.utc.subsec_microsecond(), h.flags.bits())).collect();
+        assert_eq!(seen, [(500, 0, 5), (512, 1000, 1), (524, 2000, 1)]);
+    }
+
+    #[test]
+    fn a_long_row_splits_by_bin() {
+        let shape = Shape::Spectrum { bins: 60, interval: Duration::from_secs(1) };
+        let seen: Vec<_> = headers(shape, Format::F32, Flags::empty()).iter().map(|h| (h.index, h.first_bin)).collect();
+        assert_eq!(seen, [(500, 0), (500, 25), (500, 50)]);
+    }
+}

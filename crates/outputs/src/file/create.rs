@@ -1,0 +1,40 @@
+//! Makes files without overwriting any.
+
+use std::ffi::OsString;
+use std::fs::{self, File};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+/// What to do when an output's file exists.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum IfExists {
+    /// Puts a number before the name. Its end, where decoders read the time, stays as it is.
+    Renumber,
+    Refuse,
+    Replace,
+}
+
+pub fn refusal() -> io::Error {
+    io::Error::new(ErrorKind::AlreadyExists, "the file exists; move it away, or replace it with --force")
+}
+
+pub fn create(path: &Path, if_exists: IfExists) -> io::Result<(File, PathBuf)> {
+    if let Some(folder) = path.parent() {
+        fs::create_dir_all(folder)?;
+    }
+    if if_exists == IfExists::Replace {
+        return Ok((File::create(path)?, path.to_owned()));
+    }
+    let (mut candidate, mut number) = (path.to_owned(), 1);
+    loop {
+        match File::create_new(&candidate) {
+            Err(error) if error.kind() != ErrorKind::AlreadyExists => return Err(error),
+            Err(_) if if_exists == IfExists::Refuse => return Err(refusal()),
+            Err(_) => number += 1,
+            Ok(file) => return Ok((file, candidate)),
+        }
+        let mut name = OsString::from(format!("{number}_"));
+        name.extend(path.file_name());
+        candidate.set_file_name(name);
+    }
+}

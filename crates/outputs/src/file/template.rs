@@ -1,0 +1,115 @@
+//! Paths with the time and the stream in them.
+
+use std::fmt;
+use std::path::{Component, Path, PathBuf};
+
+use jiff::Timestamp;
+use jiff::fmt::strtime;
+use jiff::tz::TimeZone;
+
+use crate::Stream;
+
+/// A path for one stream, with only its `strftime` fields left to fill.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PathTemplate {
+    folder: PathBuf,
+    pattern: String,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TemplateError {
+    #[error("the path has a placeholder that does not exist")]
+    Placeholder,
+    #[error("the path has a bad time field: {0}")]
+    TimeField(#[from] jiff::Error),
+    #[error("the path names a folder, not a file")]
+    NoFileName,
+}
+
+impl PathTemplate {
+    /// A relative `text` starts from `folder`, which is taken as it stands.
+    pub fn new(folder: &Path, text: &str, stream: &Stream) -> Result<Self, TemplateError> {
+        if text.replace("{chain}", "").replace("{frequency}", "").contains(['{', '}']) {
+            return Err(TemplateError::Placeholder);
+        } else if text.ends_with('/') || Path::new(text).file_name().is_none() {
+            return Err(TemplateError::NoFileName);
+        }
+        // A name stays one piece of the path, whatever is in it.
+        let name = stream.name.replace('%', "%%").replace('/', "_").replace("..", "__");
+        let pattern = text.replace("{frequency}", &stream.center().as_f64().to_string()).replace("{chain}", &name);
+        strtime::format(&pattern, &Timestamp::UNIX_EPOCH.to_zoned(TimeZone::UTC))?;
+        Ok(Self { folder: folder.to_owned(), pattern })
+    }
+
+    pub fn at(&self, utc: Timestamp) -> PathBuf {
+        let filled = strtime::format(&self.pattern, &utc.to_zoned(TimeZone::UTC));
+        self.folder.join(filled.expect("the pattern was tried when the template was made"))
+    }
+
+    /// The path, if the time plays no part in it.
+    pub fn fixed(&self) -> Option<PathBuf> {
+        let [one, other] = Self::PROBES.map(|utc| self.at(utc));
+        (one == other).then_some(one)
+    }
+
+    /// Two instants that differ in every field.
+    const PROBES: [Timestamp; 2] = [Timestamp::constant(981_173_106, 7_000_000), Timestamp::constant(945_042_539, 0)];
+
+    /// Equal for templates that name the same file at the same time, however they spell it.
+    pub fn identity(&self) -> PathBuf {
+        resolve(&self.at(Self::PROBES[0]))
+    }
+}
+
+/// An absolute path without `.` or `..`, and without links as far as it exists.
+pub fn resolve(path: &Path) -> PathBuf {
+    let mut resolved = PathBuf::new();
+    for part in std::path::absolute(path).as_deref().unwrap_or(path).components() {
+        if part == Component::ParentDir {
+            resolved.pop();
+        } else {
+            resolved.push(part);
+            resolved = resolved.canonicalize().unwrap_or(resolved);
+        }
+    }
+    resolved
+}
+
+impl fmt::Display for PathTemplate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.folder.join(&self.pattern).display().fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Shape;
+
+    fn template(text: &str, name: &str) -> Result<PathTemplate, TemplateError> {
+        let stream = Stream { name: name.into(), ..Stream::example(Shape::Iq { fixed_gain: false }) };
+        PathTemplate::new(Path::new("/100%"), text, &stream)
+    }
+
+    #[test]
+    fn fields_are_filled_and_a_name_stays_text() {
+        let template = template("{chain}/{frequency}_%y%m%d_%H%M%S.cf32", "../%d").unwrap();
+        let path = template.at("2026-01-02T03:04:05Z".parse().unwrap());
+        assert_eq!(path, Path::new("/100%/___%d/7074000_260102_030405.cf32"));
+        assert_eq!(template.fixed(), None);
+    }
+
+    #[test]
+    fn spellings_of_one_path_are_the_same() {
+        let identity = |text| template(text, "a").unwrap().identity();
+        assert_eq!(identity("x/../{chain}/%F.cf32"), identity("./a/%Y-%m-%d.cf32"));
+        assert_ne!(identity("a/%H.cf32"), identity("b/%H.cf32"));
+    }
+
+    #[test]
+    fn mistakes_are_refused() {
+        assert!(matches!(template("{band}.cf32", "a"), Err(TemplateError::Placeholder)));
+        assert!(matches!(template("50%", "a"), Err(TemplateError::TimeField(_))));
+        assert!(matches!(template("a/", "a"), Err(TemplateError::NoFileName)));
+    }
+}

@@ -1,0 +1,63 @@
+//! Sample formats.
+
+use std::fmt;
+
+/// How a frame's payload is stored, always little-endian. The numbers are those of the frame's header.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Cf32 = 1,
+    Cs16 = 2,
+    /// Offset binary, zero at 127.5.
+    Cu8 = 3,
+    F32 = 4,
+}
+
+impl Format {
+    pub const ALL: [Self; 4] = [Self::Cf32, Self::Cs16, Self::Cu8, Self::F32];
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Cf32 => "cf32",
+            Self::Cs16 => "cs16",
+            Self::Cu8 => "cu8",
+            Self::F32 => "f32",
+        }
+    }
+
+    pub const fn is_complex(self) -> bool {
+        !matches!(self, Self::F32)
+    }
+
+    /// The numbers that make one sample.
+    pub const fn parts(self) -> usize {
+        if self.is_complex() { 2 } else { 1 }
+    }
+
+    pub const fn sample_bytes(self) -> usize {
+        match self {
+            Self::Cf32 => 8,
+            Self::Cs16 | Self::F32 => 4,
+            Self::Cu8 => 2,
+        }
+    }
+
+    /// The byte that silence is made of.
+    pub const fn silence(self) -> u8 {
+        if matches!(self, Self::Cu8) { 128 } else { 0 }
+    }
+
+    /// The stored numbers in `payload`, before any scale.
+    pub fn numbers(self, payload: &[u8]) -> impl Iterator<Item = f32> {
+        payload.chunks_exact(self.sample_bytes() / self.parts()).map(move |b| match self {
+            Self::Cf32 | Self::F32 => f32::from_le_bytes([b[0], b[1], b[2], b[3]]),
+            Self::Cs16 => f32::from(i16::from_le_bytes([b[0], b[1]])),
+            Self::Cu8 => f32::from(b[0]) - 127.5,
+        })
+    }
+}
+
+impl fmt::Display for Format {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name())
+    }
+}

@@ -1,0 +1,32 @@
+//! The ways in which a stream leaves the daemon.
+//!
+//! Every output has two halves. Its [`Publisher`] runs on the thread that has the samples, and only encodes frames
+//! into bounded queues. Its [`Task`] runs on tokio, and empties those queues into sockets and files.
+
+mod encoder;
+pub mod file;
+mod format;
+pub mod frame;
+mod publisher;
+mod quantizer;
+mod queue;
+mod stream;
+mod tally;
+pub mod tcp;
+pub mod udp;
+
+use std::pin::Pin;
+
+pub use format::Format;
+pub use publisher::{Publisher, Subscribers};
+pub use queue::{Subscription, WhenFull};
+pub use stream::{Chunk, Framing, Shape, Stream};
+pub use tally::Tally;
+
+/// An output's I/O. It ends once the [`Publisher`] is dropped and what was queued has been delivered.
+pub type Task = Pin<Box<dyn Future<Output = std::io::Result<()>> + Send>>;
+
+pub struct Output {
+    pub publisher: Publisher,
+    pub task: Task,
+}

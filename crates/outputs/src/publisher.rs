@@ -1,0 +1,174 @@
+//! The half of an output that runs beside the samples.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tracing::warn;
+
+use crate::encoder::Encoder;
+use crate::frame::{Flags, HEADER_BYTES};
+use crate::queue::Queue;
+use crate::{Chunk, Format, Framing, Shape, Stream, Subscription, Tally, WhenFull};
+
+/// A queue's size stays between these, however slow or fast its stream.
+const QUEUE_BYTES: (usize, usize) = (1 << 16, 1 << 28);
+/// Room for a header every 2 ms.
+const HEADER_BYTES_PER_SECOND: f64 = 500.0 * HEADER_BYTES as f64;
+
+/// Encodes a stream once for all of an output's readers. Dropping it ends their streams.
+pub struct Publisher {
+    stream: Stream,
+    framing: Framing,
+    encoder: Encoder,
+    subscribers: Subscribers,
+    frames: Vec<u8>,
+    clipped: Tally,
+}
+
+/// Lets readers join a publisher from any thread.
+#[derive(Clone)]
+pub struct Subscribers(Arc<Shared>);
+
+struct Shared {
+    bytes_per_second: f64,
+    /// `None` once the publisher has gone.
+    queues: Mutex<Option<Vec<Arc<Queue>>>>,
+    ended: Notify,
+}
+
+impl Publisher {
+    pub fn new(stream: &Stream, format: Format, framing: Framing, max_payload_bytes: usize) -> Self {
+        let bytes_per_second = stream.bytes_per_second(format) + HEADER_BYTES_PER_SECOND;
+        let shared = Shared { bytes_per_second, queues: Mutex::new(Some(Vec::new())), ended: Notify::new() };
+        Self {
+            stream: stream.clone(),
+            framing,
+            encoder: Encoder::new(stream, format, max_payload_bytes),
+            subscribers: Subscribers(Arc::new(shared)),
+            frames: Vec::new(),
+            clipped: Tally::default(),
+        }
+    }
+
+    pub fn subscribers(&self) -> &Subscribers {
+        &self.subscribers
+    }
+
+    pub fn has_readers(&self) -> bool {
+        self.subscribers.0.queues.lock().as_ref().is_some_and(|queues| !queues.is_empty())
+    }
+
+    /// Encodes nothing if nobody listens, and never blocks unless a reader asked for [`WhenFull::Wait`].
+    pub fn publish(&mut self, chunk: &Chunk) {
+        let mut queues = self.subscribers.0.queues.lock();
+        let Some(queues) = queues.as_mut().filter(|queues| !queues.is_empty() && !chunk.values.is_empty()) else {
+            return;
+        };
+        self.frames.clear();
+        let clipped = self.encoder.encode(&self.stream, chunk, &mut self.frames);
+        queues.retain(|queue| queue.push(&self.frames));
+        if clipped > 0
+            && let Some(sum) = self.clipped.add(clipped, Instant::now())
+        {
+            warn!("{}: {sum} values clipped; lower `gain`, or leave it out", self.stream.name);
+        }
+    }
+
+    /// Stands in for a chain's samples during an outage. Only raw readers hear it: the others see the index jump.
+    pub fn publish_silence(&mut self, zeros: &[f32]) {
+        if self.framing == Framing::Raw && matches!(self.stream.shape, Shape::Iq { .. }) {
+            self.publish(&Chunk { index: 0, utc: Timestamp::UNIX_EPOCH, flags: Flags::GAP, values: zeros });
+        }
+    }
+}
+
+impl Drop for Publisher {
+    fn drop(&mut self) {
+        self.subscribers.0.queues.lock().take().into_iter().flatten().for_each(|queue| queue.close());
+        self.subscribers.0.ended.notify_waiters();
+        if let Some(sum) = self.clipped.rest() {
+            warn!("{}: {sum} more values clipped", self.stream.name);
+        }
+    }
+}
+
+impl Subscribers {
+    /// Joins at the next chunk, with a queue that holds `backlog` of the stream.
+    pub fn subscribe(&self, backlog: Duration, when_full: WhenFull) -> Subscription {
+        let bytes = (self.0.bytes_per_second * backlog.as_secs_f64()) as usize;
+        let queue = Queue::new(bytes.clamp(QUEUE_BYTES.0, QUEUE_BYTES.1), when_full);
+        match &mut *self.0.queues.lock() {
+            Some(queues) => {
+                queues.retain(|queue| !queue.is_closed());
+                queues.push(queue.clone());
+            }
+            None => queue.close(),
+        }
+        Subscription(queue)
+    }
+
+    /// Returns once the publisher has gone.
+    pub async fn ended(&self) {
+        let ended = self.0.ended.notified();
+        if self.0.queues.lock().is_some() {
+            ended.await;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::frame;
+
+    /// Three such chunks fill the smallest queue.
+    const VALUES: [f32; 5000] = [0.5; 5000];
+
+    fn publisher() -> Publisher {
+        Publisher::new(&Stream::example(Shape::Iq { fixed_gain: false }), Format::Cf32, Framing::Framed, 1 << 20)
+    }
+
+    async fn take(subscription: &Subscription) -> Vec<(u64, Flags)> {
+        let mut frames = Vec::new();
+        subscription.next(&mut frames).await;
+        frame::split(&frames).map(|(frame, _)| (frame.header.index, frame.header.flags)).collect()
+    }
+
+    #[tokio::test]
+    async fn only_the_slow_reader_misses_frames_and_it_is_told() {
+        let mut publisher = publisher();
+        let [slow, raw, healthy] = [WhenFull::Skip, WhenFull::Disconnect, WhenFull::Skip]
+            .map(|when_full| publisher.subscribers().subscribe(Duration::ZERO, when_full));
+        for index in 0..12 {
+            if index == 10 {
+                assert_eq!(take(&slow).await, [0, 1, 2].map(|index| (index, Flags::empty())));
+            }
+            publisher.publish(&Chunk::example(index, &VALUES));
+            assert_eq!(take(&healthy).await, [(index, Flags::empty())]);
+        }
+        assert_eq!(take(&slow).await, [(10, Flags::MISSED), (11, Flags::empty())]);
+        raw.overflowed().await;
+    }
+
+    #[tokio::test]
+    async fn a_reader_that_is_waited_for_misses_nothing() {
+        let mut publisher = publisher();
+        let reader = publisher.subscribers().subscribe(Duration::ZERO, WhenFull::Wait);
+        std::thread::spawn(move || (0..200).for_each(|index| publisher.publish(&Chunk::example(index, &VALUES))));
+        let mut seen = Vec::new();
+        while let frames @ [_, ..] = &take(&reader).await[..] {
+            seen.extend_from_slice(frames);
+        }
+        assert_eq!(seen, (0..200).map(|index| (index, Flags::empty())).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn nothing_is_encoded_for_nobody() {
+        let mut publisher = publisher();
+        publisher.publish(&Chunk::example(0, &VALUES));
+        assert_eq!(publisher.frames.capacity(), 0);
+    }
+}

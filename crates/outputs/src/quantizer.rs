@@ -1,0 +1,144 @@
+//! Floats to dithered integers, at a scale that follows the signal.
+
+use std::ops::Range;
+
+use rand::{RngCore, SeedableRng, rngs::SmallRng};
+
+use crate::Format;
+
+/// A signal must stay small for this long before the scale follows it down. Raw readers hear each change as a step.
+const HOLD_SECONDS: f64 = 10.0;
+/// Steps stop at -240 dBFS, far below any receiver's noise.
+const FINEST_SCALE: f32 = 1.0 / (1u64 << 40) as f32;
+
+pub struct Quantizer {
+    format: Format,
+    /// The size of one step: a power of two, so that scaling is exact.
+    scale: f32,
+    follower: Option<Follower>,
+    dither: SmallRng,
+}
+
+struct Follower {
+    /// Zero until the first signal.
+    hold_values: usize,
+    values_per_second: f64,
+    quiet_values: usize,
+    quiet_peak: f32,
+}
+
+impl Quantizer {
+    /// `None` for a float format.
+    pub fn new(format: Format, samples_per_second: f64, fixed_gain: bool) -> Option<Self> {
+        let full_scale = match format {
+            Format::Cs16 => 32768.0,
+            Format::Cu8 => 128.0,
+            Format::Cf32 | Format::F32 => return None,
+        };
+        let values_per_second = samples_per_second * format.parts() as f64;
+        let follower = Follower { hold_values: 0, values_per_second, quiet_values: 0, quiet_peak: 0.0 };
+        let (follower, dither) = ((!fixed_gain).then_some(follower), SmallRng::seed_from_u64(0));
+        Some(Self { format, scale: 1.0 / full_scale, follower, dither })
+    }
+
+    /// In steps: the peaks that need no change of scale, and the most that a change makes of the peak.
+    fn comfortable(&self) -> (Range<f32>, f32) {
+        if self.format == Format::Cu8 { (16.0..126.0, 80.0) } else { (256.0..32766.0, 4096.0) }
+    }
+
+    pub fn scale(&self) -> f32 {
+        self.scale
+    }
+
+    /// Picks a scale at which `values` cannot clip. In a gap it does not grow finer.
+    pub fn follow(&mut self, values: &[f32], in_gap: bool) {
+        let (comfortable, target) = self.comfortable();
+        let Some(follower) = &mut self.follower else { return };
+        let scale_for = |peak: f32| (peak / target).log2().ceil().exp2().max(FINEST_SCALE);
+        let peak = values.iter().fold(0.0, |peak: f32, value| peak.max(value.abs()));
+        let steps = peak / self.scale;
+        if steps >= comfortable.end {
+            self.scale = scale_for(peak);
+        } else if in_gap || peak == 0.0 {
+            return;
+        } else if steps < comfortable.start {
+            follower.quiet_values += values.len();
+            follower.quiet_peak = follower.quiet_peak.max(peak);
+            if follower.quiet_values < follower.hold_values {
+                return;
+            }
+            self.scale = scale_for(follower.quiet_peak);
+        }
+        follower.hold_values = (HOLD_SECONDS * follower.values_per_second) as usize;
+        (follower.quiet_values, follower.quiet_peak) = (0, 0.0);
+    }
+
+    /// Appends `values`, and returns how many of them clipped.
+    pub fn write(&mut self, values: &[f32], out: &mut Vec<u8>) -> u64 {
+        let (gain, mut clipped) = (self.scale.recip(), 0);
+        let (zero, low, high) = if self.format == Format::Cu8 { (127.5, 0.0, 255.0) } else { (0.0, -32768.0, 32767.0) };
+        for &value in values {
+            // Triangular, ±1 step, which makes the error independent of the signal. Digital silence stays silent.
+            let random = self.dither.next_u32();
+            let dither = if value == 0.0 { 0.0 } else { ((random >> 16) as f32 - (random & 0xffff) as f32) / 65536.0 };
+            let exact = value * gain + zero;
+            clipped += u64::from(exact < low - 1.0 || exact > high + 1.0);
+            let step = (exact + dither).round();
+            match self.format {
+                Format::Cu8 => out.push(step as u8),
+                _ => out.extend((step as i16).to_le_bytes()),
+            }
+        }
+        clipped
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tone(dbfs: f32) -> Vec<f32> {
+        (0..24_000).map(|n| 10f32.powf(dbfs / 20.0) * (n as f32 * 0.1).sin()).collect()
+    }
+
+    /// One second of a tone: the gain that it meets in dB, and how many values clipped.
+    fn pass(quantizer: &mut Quantizer, dbfs: f32) -> (f32, u64) {
+        let (values, mut bytes) = (tone(dbfs), Vec::new());
+        quantizer.follow(&values, false);
+        let clipped = quantizer.write(&values, &mut bytes);
+        let back = quantizer.format.numbers(&bytes).map(|number| number * quantizer.scale());
+        let gain = back.zip(&values).map(|(a, b)| a * b).sum::<f32>() / values.iter().map(|v| v * v).sum::<f32>();
+        (20.0 * gain.log10(), clipped)
+    }
+
+    #[test]
+    fn weak_and_strong_signals_keep_their_level() {
+        for format in [Format::Cs16, Format::Cu8] {
+            let mut quantizer = Quantizer::new(format, 12_000.0, false).unwrap();
+            for dbfs in [-140.0, -90.0, -30.0, 0.0, 20.0] {
+                let (gain, clipped) = pass(&mut quantizer, dbfs);
+                assert!(gain.abs() < 0.01 && clipped == 0, "{format} at {dbfs} dBFS: {gain} dB, {clipped} clipped");
+            }
+        }
+    }
+
+    #[test]
+    fn the_scale_holds_through_a_pause_and_a_gap_and_then_follows() {
+        let mut quantizer = Quantizer::new(Format::Cu8, 12_000.0, false).unwrap();
+        pass(&mut quantizer, -6.0);
+        let loud = quantizer.scale();
+        (0..9).for_each(|_| quantizer.follow(&tone(-90.0), false));
+        (0..30).for_each(|_| quantizer.follow(&tone(-150.0), true));
+        assert_eq!(quantizer.scale(), loud);
+        assert!(pass(&mut quantizer, -90.0).0.abs() < 0.01);
+    }
+
+    #[test]
+    fn at_a_fixed_gain_dither_carries_less_than_a_step_and_clipping_is_counted() {
+        let mut quantizer = Quantizer::new(Format::Cs16, 12_000.0, true).unwrap();
+        assert!(pass(&mut quantizer, -100.0).0.abs() < 0.5);
+        assert_eq!(pass(&mut quantizer, 0.0).1, 0);
+        assert!(pass(&mut quantizer, 6.0).1 > 15_000);
+        assert_eq!(quantizer.scale(), 1.0 / 32768.0);
+    }
+}

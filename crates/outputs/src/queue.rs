@@ -1,0 +1,116 @@
+//! The bounded queue of frames between a publisher and one reader.
+
+use std::sync::Arc;
+
+use parking_lot::{Condvar, Mutex};
+use tokio::sync::Notify;
+
+use crate::frame;
+
+/// What a publisher does about a reader whose queue is full.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WhenFull {
+    /// Leaves frames out, and flags the next one that fits.
+    Skip,
+    /// Gives the reader up: bare samples have no way to say what is missing.
+    Disconnect,
+    /// Waits. Never for a live stream.
+    Wait,
+}
+
+/// Two buffers change places between the ends, so a queue allocates only while it grows.
+pub(crate) struct Queue {
+    capacity_bytes: usize,
+    when_full: WhenFull,
+    state: Mutex<State>,
+    filled: Notify,
+    emptied: Condvar,
+    overflowed: Notify,
+}
+
+#[derive(Default)]
+struct State {
+    frames: Vec<u8>,
+    missed: bool,
+    closed: bool,
+}
+
+impl Queue {
+    pub fn new(capacity_bytes: usize, when_full: WhenFull) -> Arc<Self> {
+        let (state, filled, emptied, overflowed) = Default::default();
+        Arc::new(Self { capacity_bytes, when_full, state, filled, emptied, overflowed })
+    }
+
+    /// Queues all of `frames` or none, so that a row stays whole. Returns whether the reader is still there.
+    pub fn push(&self, frames: &[u8]) -> bool {
+        let mut state = self.state.lock();
+        while !state.closed && !state.frames.is_empty() && state.frames.len() + frames.len() > self.capacity_bytes {
+            match self.when_full {
+                WhenFull::Wait => self.emptied.wait(&mut state),
+                WhenFull::Skip => {
+                    state.missed = true;
+                    return true;
+                }
+                WhenFull::Disconnect => {
+                    self.overflowed.notify_one();
+                    return false;
+                }
+            }
+        }
+        if state.closed {
+            return false;
+        }
+        let start = state.frames.len();
+        state.frames.extend_from_slice(frames);
+        if std::mem::take(&mut state.missed) {
+            frame::flag_missed(&mut state.frames[start..]);
+        }
+        drop(state);
+        self.filled.notify_one();
+        true
+    }
+
+    pub fn close(&self) {
+        self.state.lock().closed = true;
+        self.filled.notify_one();
+        self.emptied.notify_all();
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.state.lock().closed
+    }
+}
+
+/// A reader's end of its queue.
+pub struct Subscription(pub(crate) Arc<Queue>);
+
+impl Subscription {
+    /// Replaces `frames` with all that are queued, waiting for one if need be. False at the end of the stream.
+    pub async fn next(&self, frames: &mut Vec<u8>) -> bool {
+        frames.clear();
+        loop {
+            {
+                let mut state = self.0.state.lock();
+                if !state.frames.is_empty() {
+                    std::mem::swap(&mut state.frames, frames);
+                    self.0.emptied.notify_all();
+                    return true;
+                } else if state.closed {
+                    return false;
+                }
+            }
+            self.0.filled.notified().await;
+        }
+    }
+
+    /// Returns once the publisher has given this reader up for being too slow.
+    pub async fn overflowed(&self) {
+        self.0.overflowed.notified().await;
+    }
+}
+
+impl Drop for Subscription {
+    fn drop(&mut self) {
+        self.0.close();
+    }
+}

@@ -1,0 +1,98 @@
+//! What an output is told about its stream.
+
+use std::fmt;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use ozyd_dsp::Hz;
+
+use crate::Format;
+use crate::frame::Flags;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Stream {
+    pub id: u32,
+    pub name: String,
+    /// What a chain is tuned to; the centre of a spectrum's bin 0.
+    pub frequency: Hz,
+    /// A chain's sample rate; the width of all a spectrum's bins together.
+    pub rate: Hz,
+    pub shape: Shape,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Shape {
+    /// With `fixed_gain`, an integer's full scale is 1.0; without, integers scale themselves.
+    Iq {
+        fixed_gain: bool,
+    },
+    Spectrum {
+        bins: u32,
+        interval: Duration,
+    },
+}
+
+impl Shape {
+    /// What the configuration calls a stream of this shape.
+    pub const fn noun(self) -> &'static str {
+        match self {
+            Self::Iq { .. } => "chain",
+            Self::Spectrum { .. } => "spectrum",
+        }
+    }
+}
+
+impl Stream {
+    pub fn bytes_per_second(&self, format: Format) -> f64 {
+        let samples = match self.shape {
+            Shape::Iq { .. } => self.rate.as_f64(),
+            Shape::Spectrum { bins, interval } => f64::from(bins) / interval.as_secs_f64(),
+        };
+        samples * format.sample_bytes() as f64
+    }
+
+    /// The frequency in the middle of the stream.
+    pub fn center(&self) -> Hz {
+        match self.shape {
+            Shape::Iq { .. } => self.frequency,
+            Shape::Spectrum { .. } => self.frequency + self.rate / 2,
+        }
+    }
+}
+
+/// Samples that share their flags, or one row.
+#[derive(Clone, Copy, Debug)]
+pub struct Chunk<'a> {
+    pub index: u64,
+    pub utc: Timestamp,
+    pub flags: Flags,
+    /// I and Q by turns, or dBFS.
+    pub values: &'a [f32],
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Framing {
+    Framed,
+    /// Bare samples.
+    Raw,
+}
+
+impl fmt::Display for Framing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(if *self == Self::Raw { "raw" } else { "framed" })
+    }
+}
+
+#[cfg(test)]
+impl Stream {
+    pub(crate) fn example(shape: Shape) -> Self {
+        Self { id: 1, name: "ft8".into(), frequency: Hz::new(7_074_000), rate: Hz::new(12_000), shape }
+    }
+}
+
+#[cfg(test)]
+impl<'a> Chunk<'a> {
+    pub(crate) fn example(index: u64, values: &'a [f32]) -> Self {
+        Self { index, utc: "2026-01-02T03:04:05Z".parse().unwrap(), flags: Flags::empty(), values }
+    }
+}
