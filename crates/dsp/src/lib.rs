@@ -1,8 +1,18 @@
-//! The mathematics of ozyd, with no threads and no I/O.
+//! The mathematics of ozyd, with no threads and no I/O: the plan that both back ends run, and its reference.
 
+mod geometry;
 mod hz;
+mod kaiser;
 mod layout;
+mod plan;
+pub mod reference;
+pub mod smooth;
+mod turns;
 
+pub use geometry::{Geometry, Latency};
 pub use hz::Hz;
+pub use kaiser::Kernel;
 pub use layout::{Encoding, Layout};
 pub use num_complex::{Complex32, Complex64};
+pub use plan::*;
+pub use turns::Turns;

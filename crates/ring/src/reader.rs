@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use crate::ring::{Hold, State};
@@ -71,12 +72,22 @@ impl Reader {
         Available { samples: state.totals.samples, finished: state.finished }
     }
 
-    /// If `index` lies in an outage, how far that outage reaches so far.
-    pub fn outage_at(&self, index: u64) -> Option<u64> {
+    /// [`Self::wait_for`] without sleeping, which saves the time that waking takes and costs a core.
+    pub fn spin_for(&mut self, index: u64, timeout: Duration) -> Available {
+        let deadline = Instant::now() + timeout;
+        while self.ring.progress.load(Ordering::Relaxed) < index && Instant::now() < deadline {
+            std::hint::spin_loop();
+        }
+        self.wait_for(index, Duration::ZERO)
+    }
+
+    /// If `index` lies in an outage, how far that outage reaches so far. A gap must also have lasted `settling`
+    /// samples to count.
+    pub fn outage_at(&self, index: u64, settling: u64) -> Option<u64> {
         let state = self.ring.state.lock();
         let gap = state.timeline.marks(index..index + 1).find(|mark| mark.flag == Flags::GAP)?.samples;
         let grace = (OUTAGE_AFTER.as_secs_f64() * self.ring.rate().as_f64()) as u64;
-        (index >= gap.start + grace).then_some(gap.end)
+        (index >= gap.start + grace.max(settling)).then_some(gap.end)
     }
 
     /// The first piece of `samples`. Gaps and whatever lies past the end read as zeros. So do samples that the

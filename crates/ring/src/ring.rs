@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use jiff::Timestamp;
 use ozyd_dsp::{Hz, Layout};
@@ -70,6 +71,8 @@ pub struct Ring {
     pub(crate) capacity_frames: u64,
     pub(crate) memory: Memory,
     pub(crate) state: Mutex<State>,
+    /// The next index, for readers that spin; at its highest once the stream has ended.
+    pub(crate) progress: AtomicU64,
     pub(crate) written: Condvar,
     pub(crate) released: Condvar,
 }
@@ -96,6 +99,7 @@ impl Ring {
                 finished: false,
                 closed: false,
             }),
+            progress: AtomicU64::new(0),
             written: Condvar::new(),
             released: Condvar::new(),
         });
@@ -147,9 +151,14 @@ impl Ring {
 
     /// Ends the stream where it stands: readers see its end, and the writer gets [`crate::Closed`].
     pub fn close(&self) {
-        let mut state = self.state.lock();
-        (state.closed, state.finished) = (true, true);
-        self.written.notify_all();
+        self.state.lock().closed = true;
         self.released.notify_all();
+        self.finish();
+    }
+
+    pub(crate) fn finish(&self) {
+        self.state.lock().finished = true;
+        self.progress.store(u64::MAX, Ordering::Relaxed);
+        self.written.notify_all();
     }
 }

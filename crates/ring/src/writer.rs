@@ -1,6 +1,7 @@
 //! The source's end of the ring.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
 
@@ -131,6 +132,7 @@ impl Writer {
         let start = state.totals.samples;
         state.totals.samples += samples;
         state.timeline.mark(start..start + samples, flags);
+        self.ring.progress.store(state.totals.samples, Ordering::Relaxed);
         if state.holds.iter().flatten().any(|hold| hold.awaits <= state.totals.samples) {
             self.ring.written.notify_all();
         }
@@ -149,7 +151,6 @@ impl Writer {
 
 impl Drop for Writer {
     fn drop(&mut self) {
-        self.ring.state.lock().finished = true;
-        self.ring.written.notify_all();
+        self.ring.finish();
     }
 }
