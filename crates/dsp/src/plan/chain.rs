@@ -72,6 +72,12 @@ impl FilterPlan {
         self.resampler.map_or(hop, |resampler| resampler.outputs_before(hop as i64) as usize)
     }
 
+    /// A block's work, in transform points or what costs as much.
+    pub fn work(&self) -> usize {
+        let sharp = self.sharp.as_ref().map_or(0, |sharp| 2 * sharp.size + sharp.responses.len() / 4);
+        self.coarse.size + sharp + self.resampler.map_or(0, |_| 4 * self.most_outputs())
+    }
+
     /// The first index that is right in a chain whose first block is `block`: before it the filters are filling.
     pub fn first_settled(&self, block: u64) -> u64 {
         let filtered = self.first_filtered(block) + self.sharp.as_ref().map_or(0, |sharp| 2 * sharp.delay as i64);

@@ -116,6 +116,12 @@ impl SpectrumPlan {
         (halves / 2) as u64
     }
 
+    /// A block's work on average, in transform points.
+    pub fn work(&self) -> usize {
+        let rows = self.geometry.block_time().as_secs_f64() / self.spec.interval.as_secs_f64();
+        (rows * self.frames_a_row as f64 * self.size as f64).ceil() as usize
+    }
+
     /// The most rows that one block finishes.
     pub fn most_rows(&self) -> usize {
         self.geometry.hop.div_ceil((self.row_femtosamples() / 10u128.pow(15)) as usize) + 2

@@ -1,0 +1,163 @@
+//! The CPU back end: the plan on `rustfft` and SIMD, spread over cores where a job is large enough to gain.
+
+mod block_ring;
+mod chain;
+mod forward;
+mod simd;
+mod spectrum;
+mod unpack;
+mod workers;
+
+use std::collections::HashMap;
+
+use ozyd_dsp::{Complex32, Geometry};
+use ozyd_ring::Piece;
+use rayon::prelude::*;
+use rustfft::FftPlanner;
+
+use self::block_ring::BlockRing;
+use self::chain::{Chain, ChainScratch};
+use self::forward::Forward;
+use self::spectrum::Spectrum;
+use self::workers::parts_for;
+pub use self::workers::with_workers;
+use crate::{Backend, EngineError, Job, Roster};
+
+struct Receiver {
+    ring: BlockRing,
+    /// Only while it has chains.
+    forward: Option<Forward>,
+}
+
+pub struct CpuBackend {
+    geometry: Geometry,
+    receivers: Vec<Receiver>,
+    chains: Vec<Chain>,
+    /// One for each part that the chains are split into.
+    scratch: Vec<ChainScratch>,
+    spectra: Vec<Spectrum>,
+    output: Vec<Complex32>,
+}
+
+impl CpuBackend {
+    pub fn new(geometry: Geometry) -> Self {
+        let receiver = |_| Receiver { ring: BlockRing::new(geometry.size), forward: None };
+        let receivers = (0..geometry.layout.receivers).map(receiver).collect();
+        Self { geometry, receivers, chains: Vec::new(), scratch: Vec::new(), spectra: Vec::new(), output: Vec::new() }
+    }
+
+    /// Runs `work` on every receiver, at once if that pays.
+    fn each_receiver(&mut self, points: usize, work: impl Fn((usize, &mut Receiver)) + Send + Sync) {
+        if self.receivers.len() > 1 && parts_for(points * self.receivers.len()) > 1 {
+            self.receivers.par_iter_mut().enumerate().for_each(work);
+        } else {
+            self.receivers.iter_mut().enumerate().for_each(work);
+        }
+    }
+}
+
+impl Backend for CpuBackend {
+    fn name(&self) -> String {
+        format!("CPU ({})", simd::name())
+    }
+
+    fn depth(&self) -> usize {
+        1
+    }
+
+    fn install(&mut self, roster: &Roster, index: u64) -> Result<(), EngineError> {
+        let mut ffts = FftPlanner::new();
+        for (number, receiver) in self.receivers.iter_mut().enumerate() {
+            receiver.ring.resize(roster.ring_len(&self.geometry), index);
+            let forward = receiver.forward.take();
+            receiver.forward = roster
+                .has_chains_on(number)
+                .then(|| forward.unwrap_or_else(|| Forward::new(self.geometry.size, &mut ffts)));
+        }
+
+        let mut chains: HashMap<_, _> = self.chains.drain(..).map(|chain| (chain.serial, chain)).collect();
+        for entry in &roster.chains {
+            let mut chain = chains.remove(&entry.serial).unwrap_or_else(|| Chain::new(entry, &mut ffts));
+            chain.output = entry.output / 2;
+            self.chains.push(chain);
+        }
+        let parts = parts_for(self.chains.iter().map(Chain::points).sum()).min(self.chains.len());
+        self.scratch = (0..parts).map(|_| ChainScratch::new(&self.chains)).collect();
+
+        let mut spectra: HashMap<_, _> = self.spectra.drain(..).map(|spectrum| (spectrum.serial, spectrum)).collect();
+        let spectrum = |entry: &crate::SpectrumEntry| {
+            spectra.remove(&entry.serial).unwrap_or_else(|| Spectrum::new(entry, &mut ffts))
+        };
+        self.spectra.extend(roster.spectra.iter().map(spectrum));
+        self.output.resize(roster.output_capacity().div_ceil(2), Complex32::ZERO);
+        Ok(())
+    }
+
+    fn silence(&mut self) -> Result<(), EngineError> {
+        self.receivers.iter_mut().for_each(|receiver| receiver.ring.silence());
+        self.chains.iter_mut().for_each(Chain::silence);
+        Ok(())
+    }
+
+    fn feed(&mut self, index: u64, piece: Piece<'_>) -> Result<(), EngineError> {
+        let layout = self.geometry.layout;
+        let (Piece::Data { samples, .. } | Piece::Zeros { samples }) = piece;
+        self.each_receiver(samples / 4, |(number, receiver)| {
+            let [head, tail] = receiver.ring.slices_mut(index as i64, samples);
+            for (done, part) in [(0, &mut *head), (samples - tail.len(), tail)] {
+                match piece {
+                    Piece::Data { frames, skip, .. } => unpack::unpack(&layout, number, frames, skip + done, part),
+                    Piece::Zeros { .. } => part.fill(Complex32::ZERO),
+                }
+            }
+        });
+        Ok(())
+    }
+
+    fn submit(&mut self, job: &Job<'_>) -> Result<(), EngineError> {
+        let Geometry { size, hop, .. } = self.geometry;
+        let start = ((job.block + 1) * hop as u64) as i64 - size as i64;
+        self.each_receiver(size, |(_, receiver)| {
+            if let Some(forward) = &mut receiver.forward {
+                forward.run(&receiver.ring, start);
+            }
+        });
+        run_chains(&mut self.chains, &mut self.scratch, &self.receivers, job.block, &mut self.output);
+        for span in job.spans {
+            let spectrum = &mut self.spectra[span.spectrum];
+            spectrum.run(span, &self.receivers[spectrum.receiver()].ring, bytemuck::cast_slice_mut(&mut self.output));
+        }
+        Ok(())
+    }
+
+    fn collect(&mut self) -> Result<&[f32], EngineError> {
+        Ok(bytemuck::cast_slice(&self.output))
+    }
+}
+
+/// Shares `chains` out by their work, a part for each scratch. `output` starts with the first chain's.
+fn run_chains(
+    chains: &mut [Chain],
+    scratch: &mut [ChainScratch],
+    receivers: &[Receiver],
+    block: u64,
+    output: &mut [Complex32],
+) {
+    let Some(base) = chains.first().map(|chain| chain.output) else { return };
+    if scratch.len() == 1 || chains.len() == 1 {
+        for chain in chains {
+            let bins = receivers[chain.receiver()].forward.as_ref().expect("a receiver with chains is transformed");
+            chain.run(block, bins, &mut scratch[0], &mut output[chain.output - base..]);
+        }
+        return;
+    }
+    let mut share = chains.iter().map(Chain::points).sum::<usize>() * (scratch.len() / 2) / scratch.len();
+    let within_share = |chain: &&Chain| share.checked_sub(chain.points()).inspect(|&rest| share = rest).is_some();
+    let middle = chains.iter().take_while(within_share).count().clamp(1, chains.len() - 1);
+    let outputs = output.split_at_mut(chains[middle].output - base);
+    let (chains, scratch) = (chains.split_at_mut(middle), scratch.split_at_mut(scratch.len() / 2));
+    rayon::join(
+        || run_chains(chains.0, scratch.0, receivers, block, outputs.0),
+        || run_chains(chains.1, scratch.1, receivers, block, outputs.1),
+    );
+}

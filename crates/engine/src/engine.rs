@@ -1,0 +1,226 @@
+//! The cursor: which block is next, what is in flight, and when changes take effect.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ozyd_dsp::{ChainPlan, Geometry, Latency, SpectrumPlan};
+use ozyd_ring::{Available, Piece, Reader};
+
+use crate::rows::{RowCursor, Schedule};
+use crate::{Backend, Block, ChainEntry, EngineError, Job, Roster, SpectrumEntry, StreamId};
+
+pub enum Step<'a> {
+    Block(Block<'a>),
+    /// No block was complete in time.
+    Idle,
+    /// The source's `samples` were passed over. Every stream goes on from a later index.
+    Outage {
+        samples: Range<u64>,
+    },
+    /// The source has ended, and every filter's tail has been delivered.
+    End,
+}
+
+/// What is remembered of a block between submitting and collecting it.
+#[derive(Default)]
+struct Flight {
+    number: u64,
+    end: Option<u64>,
+    schedule: Schedule,
+}
+
+pub struct Engine {
+    // Declared before the reader, so that a GPU has let go of the ring's bytes when the reader does.
+    backend: Box<dyn Backend>,
+    reader: Reader,
+    geometry: Geometry,
+    chains: BTreeMap<StreamId, ChainEntry>,
+    spectra: BTreeMap<StreamId, SpectrumEntry>,
+    cursors: HashMap<u64, RowCursor>,
+    serials: u64,
+    /// What the back end runs. It lags `chains` and `spectra` while `changed`.
+    roster: Arc<Roster>,
+    changed: bool,
+    /// The longest filter or window, in the source's samples.
+    memory: u64,
+    silenced: bool,
+    next_block: u64,
+    /// Used in turn, by the counts below.
+    flights: Vec<Flight>,
+    submitted: usize,
+    collected: usize,
+}
+
+impl Engine {
+    pub fn new(reader: Reader, geometry: Geometry, backend: Box<dyn Backend>) -> Self {
+        Self {
+            flights: (0..backend.depth()).map(|_| Flight::default()).collect(),
+            backend,
+            reader,
+            geometry,
+            chains: BTreeMap::new(),
+            spectra: BTreeMap::new(),
+            cursors: HashMap::new(),
+            serials: 0,
+            roster: Arc::default(),
+            changed: true,
+            memory: 0,
+            silenced: true,
+            next_block: 0,
+            submitted: 0,
+            collected: 0,
+        }
+    }
+
+    pub fn backend_name(&self) -> String {
+        self.backend.name()
+    }
+
+    /// The index of the source's first sample that no block has taken yet.
+    pub fn position(&self) -> u64 {
+        self.next_block * self.geometry.hop as u64
+    }
+
+    /// Starts a chain with the next block, in place of any stream with its id. It delivers once its filters have
+    /// filled, and then exactly what a chain that had run all along would. Returns the index of its first sample.
+    pub fn add_chain(&mut self, id: StreamId, plan: ChainPlan) -> u64 {
+        assert_eq!(plan.geometry, self.geometry, "planned for another source");
+        let (serial, first) = (self.replace(id), plan.filter.first_settled(self.next_block));
+        self.chains.insert(id, ChainEntry { id, serial, plan: Arc::new(plan), first, output: 0 });
+        first
+    }
+
+    /// Starts a spectrum with its next whole row, in place of any stream with its id.
+    pub fn add_spectrum(&mut self, id: StreamId, plan: SpectrumPlan) {
+        assert_eq!(plan.geometry, self.geometry, "planned for another source");
+        let serial = self.replace(id);
+        self.cursors.insert(serial, RowCursor::new(&plan, self.position()));
+        self.spectra.insert(id, SpectrumEntry { id, serial, plan: Arc::new(plan) });
+    }
+
+    /// Blocks already in flight still carry the stream.
+    pub fn remove(&mut self, id: StreamId) {
+        self.chains.remove(&id);
+        if let Some(spectrum) = self.spectra.remove(&id) {
+            self.cursors.remove(&spectrum.serial);
+        }
+        self.changed = true;
+    }
+
+    fn replace(&mut self, id: StreamId) -> u64 {
+        self.remove(id);
+        self.serials += 1;
+        self.serials
+    }
+
+    /// Keeps the back end as full as the ring allows, and returns its oldest block. Waits up to `timeout` for input.
+    pub fn step(&mut self, timeout: Duration) -> Result<Step<'_>, EngineError> {
+        let hop = self.geometry.hop as u64;
+        while self.submitted - self.collected < self.flights.len() {
+            let idle = self.submitted == self.collected;
+            if self.changed && !idle {
+                break;
+            } else if self.changed {
+                self.install()?;
+            }
+            let samples = self.position()..self.position() + hop;
+            let available = self.wait_for(samples.end, if idle { timeout } else { Duration::ZERO });
+            let end = available.finished.then_some(available.samples);
+            let outage = self.reader.outage_at(samples.start, self.memory).filter(|&until| until >= samples.end);
+            let incomplete = available.samples < samples.end;
+            if outage.is_none() && !(incomplete && end.is_none_or(|end| self.has_delivered(end))) {
+                self.submit(samples, end)?;
+            } else if !idle {
+                break;
+            } else if let Some(until) = outage {
+                return self.skip_to(until / hop);
+            } else {
+                return Ok(if end.is_some() { Step::End } else { Step::Idle });
+            }
+        }
+
+        let flight = &self.flights[self.collected % self.flights.len()];
+        self.collected += 1;
+        let output = &self.backend.collect()?[..flight.schedule.output_len];
+        self.reader.release((flight.number + 1) * hop);
+        let (number, end, rows) = (flight.number, flight.end, &flight.schedule.rows);
+        Ok(Step::Block(Block { number, roster: &self.roster, rows, end, output }))
+    }
+
+    fn wait_for(&mut self, index: u64, timeout: Duration) -> Available {
+        match self.geometry.latency {
+            Latency::Normal => self.reader.wait_for(index, timeout),
+            Latency::Lowest => self.reader.spin_for(index, timeout),
+        }
+    }
+
+    fn install(&mut self) -> Result<(), EngineError> {
+        let roster = Roster::new(self.chains.values().cloned().collect(), self.spectra.values().cloned().collect());
+        self.backend.install(&roster, self.position())?;
+        let filters =
+            roster.chains.iter().map(|chain| 2.0 * chain.plan.delay().as_secs_f64() * self.geometry.rate.as_f64());
+        self.memory = filters.map(|samples| samples as u64).fold(roster.ring_len(&self.geometry) as u64, u64::max);
+        let rows: usize = roster.spectra.iter().map(|spectrum| spectrum.plan.most_rows()).sum();
+        for Flight { schedule, .. } in &mut self.flights {
+            schedule.spans.reserve(rows + roster.spectra.len());
+            schedule.rows.reserve(rows);
+        }
+        (self.roster, self.changed) = (Arc::new(roster), false);
+        Ok(())
+    }
+
+    fn submit(&mut self, samples: Range<u64>, end: Option<u64>) -> Result<(), EngineError> {
+        let mut index = samples.start;
+        while index < samples.end {
+            let piece = self.reader.read(index..samples.end);
+            self.backend.feed(index, piece)?;
+            let (Piece::Data { samples, .. } | Piece::Zeros { samples }) = piece;
+            index += samples as u64;
+        }
+
+        let slot = self.submitted % self.flights.len();
+        let flight = &mut self.flights[slot];
+        (flight.number, flight.end) = (self.next_block, end);
+        let schedule = &mut flight.schedule;
+        schedule.spans.clear();
+        schedule.rows.clear();
+        schedule.output_len = self.roster.chains_len;
+        for (position, spectrum) in self.roster.spectra.iter().enumerate() {
+            let cursor = self.cursors.get_mut(&spectrum.serial).expect("every spectrum has a cursor");
+            cursor.advance(position, &spectrum.plan, samples.clone(), end, schedule);
+        }
+        self.backend.submit(&Job {
+            block: self.next_block,
+            spans: &schedule.spans,
+            output_len: schedule.output_len,
+        })?;
+        self.submitted += 1;
+        self.next_block += 1;
+        self.silenced = false;
+        Ok(())
+    }
+
+    fn skip_to(&mut self, block: u64) -> Result<Step<'_>, EngineError> {
+        if !std::mem::replace(&mut self.silenced, true) {
+            self.backend.silence()?;
+        }
+        let from = self.position();
+        self.next_block = block;
+        let to = self.position();
+        for spectrum in &self.roster.spectra {
+            self.cursors.get_mut(&spectrum.serial).expect("every spectrum has a cursor").skip_to(&spectrum.plan, to);
+        }
+        Ok(Step::Outage { samples: from..to })
+    }
+
+    /// Whether the blocks so far hold all the output of a source that ended at sample `end`.
+    fn has_delivered(&self, end: u64) -> bool {
+        let chain_is_done = |ChainEntry { plan, .. }: &ChainEntry| {
+            plan.filter.outputs(self.next_block).start >= self.geometry.rate.rescale(end, plan.rate()) as i64
+        };
+        self.roster.chains.iter().all(chain_is_done)
+            && self.roster.spectra.iter().all(|spectrum| self.cursors[&spectrum.serial].is_past(&spectrum.plan, end))
+    }
+}

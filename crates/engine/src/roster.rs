@@ -1,0 +1,69 @@
+//! The chains and spectra that run, and where each one's output goes.
+
+use std::sync::Arc;
+
+use ozyd_dsp::{ChainPlan, Geometry, SpectrumPlan};
+
+/// The caller's name for a chain or a spectrum.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct StreamId(pub u32);
+
+#[derive(Clone, Debug)]
+pub struct ChainEntry {
+    pub id: StreamId,
+    /// Never used twice, unlike the id: a retuned chain has a new one.
+    pub serial: u64,
+    pub plan: Arc<ChainPlan>,
+    /// The first index that is delivered.
+    pub first: u64,
+    /// Where its samples start in a block's output, in floats.
+    pub output: usize,
+}
+
+#[derive(Clone, Debug)]
+pub struct SpectrumEntry {
+    pub id: StreamId,
+    pub serial: u64,
+    pub plan: Arc<SpectrumPlan>,
+}
+
+/// A block's output is every chain's samples, in this order, then whatever rows the block finished.
+#[derive(Clone, Debug, Default)]
+pub struct Roster {
+    /// Chains of one size are adjacent, and within those, chains of one filter.
+    pub chains: Vec<ChainEntry>,
+    pub spectra: Vec<SpectrumEntry>,
+    /// Floats of a block's output that chains take.
+    pub chains_len: usize,
+}
+
+impl Roster {
+    pub(crate) fn new(mut chains: Vec<ChainEntry>, spectra: Vec<SpectrumEntry>) -> Self {
+        chains.sort_unstable_by_key(|ChainEntry { plan, .. }| {
+            (plan.filter.coarse.size, Arc::as_ptr(&plan.filter), plan.spec.receiver, plan.tuning.first_bin)
+        });
+        let mut chains_len = 0;
+        for chain in &mut chains {
+            chain.output = chains_len;
+            chains_len += 2 * chain.plan.filter.most_outputs();
+        }
+        Self { chains, spectra, chains_len }
+    }
+
+    /// The most floats that a block's output takes.
+    pub fn output_capacity(&self) -> usize {
+        let rows = self.spectra.iter().map(|spectrum| spectrum.plan.most_rows() * spectrum.plan.spec.bins);
+        self.chains_len + rows.sum::<usize>()
+    }
+
+    /// The samples that each receiver's block ring must hold.
+    pub fn ring_len(&self, geometry: &Geometry) -> usize {
+        let windows = self.spectra.iter().map(|spectrum| geometry.hop + spectrum.plan.window.len() + 2);
+        windows.fold(geometry.size, usize::max)
+    }
+
+    /// Whether a receiver needs its forward transform.
+    pub fn has_chains_on(&self, receiver: usize) -> bool {
+        self.chains.iter().any(|chain| chain.plan.spec.receiver == receiver)
+    }
+}
