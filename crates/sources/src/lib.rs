@@ -16,6 +16,6 @@ pub use demo::{Band, DemoSettings};
 pub use error::{Error, SettingError};
 pub use file::{FileFormat, FileSettings};
 pub use handle::{Handle, State};
-pub use ozy::{FilterBoard, OzySettings};
+pub use ozy::{FilterBoard, OzyError, OzySettings};
 pub use ozyd_hpsdr::{Antenna, Reference};
 pub use source::{Settings, Source, Speed};

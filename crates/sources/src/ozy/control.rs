@@ -1,0 +1,78 @@
+//! The threads that talk to a streaming Ozy.
+
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use ozyd_hpsdr::{ControlFrames, FRAME_BYTES, Registers};
+use tracing::warn;
+
+use super::device::Device;
+
+const CONTROL_ENDPOINT: u8 = 0x02;
+/// The radio holds about six, and each write is a wake-up.
+const FRAMES_A_WRITE: usize = 4;
+const WRITE_TIMEOUT: Duration = Duration::from_millis(250);
+const MERCURY_POLL: Duration = Duration::from_millis(50);
+const MERCURY_ATTEMPTS: u32 = 200;
+
+#[derive(Default)]
+pub struct Control {
+    configured: AtomicBool,
+    stopping: AtomicBool,
+}
+
+impl Control {
+    /// Every register has been sent twice, which is more than the radio can have left waiting.
+    pub fn has_configured(&self) -> bool {
+        self.configured.load(Ordering::Relaxed)
+    }
+
+    /// Ends both loops when the guard drops, in a panic too.
+    pub fn stop_on_drop(&self) -> impl Drop {
+        struct Guard<'a>(&'a AtomicBool);
+        impl Drop for Guard<'_> {
+            fn drop(&mut self) {
+                self.0.store(true, Ordering::Relaxed);
+            }
+        }
+        Guard(&self.stopping)
+    }
+
+    /// Keeps the radio fed with its registers. It takes no lock of ours and logs nothing, so nothing else can stall it.
+    pub fn send_registers(&self, device: &Device, registers: &Registers) {
+        let mut frames = ControlFrames::new(registers);
+        let (period, mut due, mut sent) = (ControlFrames::PERIOD * FRAMES_A_WRITE as u32, Instant::now(), 0usize);
+        while !self.stopping.load(Ordering::Relaxed) {
+            let write: [_; FRAMES_A_WRITE] = std::array::from_fn(|_| frames.next_frame());
+            // A frame is one USB packet, so a write that fails part-way leaves no part of one behind.
+            if device.usb.write_bulk(CONTROL_ENDPOINT, write.as_flattened(), WRITE_TIMEOUT)
+                == Ok(FRAMES_A_WRITE * FRAME_BYTES)
+            {
+                sent = sent.saturating_add(FRAMES_A_WRITE);
+                self.configured.store(sent >= 2 * frames.cycle_length(), Ordering::Relaxed);
+            } else {
+                // An FPGA that is not ready takes nothing, and needs address 0 first once it is.
+                frames.restart();
+            }
+            let now = Instant::now();
+            due = (due + period).max(now);
+            thread::sleep(due - now);
+        }
+    }
+
+    pub fn poll_mercury(&self, device: &Device) {
+        let mut failures = 0;
+        while !self.stopping.load(Ordering::Relaxed) {
+            thread::sleep(MERCURY_POLL);
+            if self.has_configured() {
+                failures = if device.poll_mercury().is_ok() { 0 } else { failures + 1 };
+            }
+            if failures == MERCURY_ATTEMPTS {
+                return warn!(
+                    "Mercury does not answer over I2C, so ADC overload cannot be seen: fit Ozy's SCL and SDA jumpers"
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! From an Ozy's reads to the ring: finds their frames, and puts a gap wherever some are missing.
+
+use std::convert::Infallible;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use ozyd_dsp::Layout;
+use ozyd_hpsdr::{Ending, FRAME_BYTES, Found, Frame, FrameSync, Status};
+use ozyd_ring::{Closed, Writer};
+use tracing::{info, warn};
+
+use super::loss::{LossDetector, Verdict};
+use crate::frames::{FrameWriter, Throttle};
+
+/// A place among the held frames where sync broke.
+struct Break {
+    after_frames: usize,
+    frames: u64,
+}
+
+pub struct Intake {
+    sync: FrameSync,
+    frame_seconds: f64,
+    /// When the first frames came.
+    origin: Option<Instant>,
+    detector: LossDetector,
+    /// Frames that wait for the detector's verdict, and where each of their reads ends.
+    held: Vec<Frame>,
+    read_ends: Vec<usize>,
+    breaks: Vec<Break>,
+    output: FrameWriter,
+    keyed_warning: Throttle,
+}
+
+impl Intake {
+    pub fn new(layout: Layout, samples_per_second: f64) -> Self {
+        Self {
+            sync: FrameSync::new(layout),
+            frame_seconds: layout.rows as f64 / samples_per_second,
+            origin: None,
+            detector: LossDetector::default(),
+            held: Vec::new(),
+            read_ends: Vec::new(),
+            breaks: Vec::new(),
+            output: FrameWriter::default(),
+            keyed_warning: Throttle::default(),
+        }
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.origin.is_some()
+    }
+
+    /// Takes a read that came at `now`. True if it held any frame.
+    pub fn take(&mut self, bytes: &[u8], now: Instant, writer: &mut Writer) -> Result<bool, Closed> {
+        let (first, mut broken_frames) = (self.held.len(), 0);
+        let Ok(()) = self.sync.feed::<Infallible>(bytes, Ending::Pause, |found| {
+            match found {
+                Found::Frames(frames) => self.held.extend_from_slice(frames),
+                Found::Damage { .. } if self.origin.is_none() && self.held.is_empty() => {}
+                Found::Damage { frames, .. } => {
+                    self.breaks.push(Break { after_frames: self.held.len(), frames });
+                    broken_frames += frames;
+                }
+            }
+            Ok(())
+        });
+        let frames = &self.held[first..];
+        if frames.is_empty() {
+            return Ok(false);
+        }
+        if frames.iter().any(|frame| Status::of(frame).keyed) && self.keyed_warning.is_due(Duration::from_secs(60)) {
+            warn!("the radio's PTT or key input is closed: unplug it, since a radio can transmit by itself");
+        }
+
+        let seconds = (frames.len() as u64 + broken_frames) as f64 * self.frame_seconds;
+        let origin = *self.origin.get_or_insert_with(|| {
+            writer.set_time(Timestamp::now() - Duration::from_secs_f64(seconds), writer.ring().rate().as_f64());
+            announce(frames);
+            now
+        });
+        self.read_ends.push(self.held.len());
+        match self.detector.judge((now - origin).as_secs_f64(), seconds, broken_frames > 0) {
+            Verdict::Unsure => return Ok(true),
+            Verdict::Whole => {}
+            Verdict::Lost { seconds, after_reads } => self.add_loss(seconds, after_reads),
+        }
+        self.release(writer).map(|()| true)
+    }
+
+    /// A loss belongs where sync broke, if it did.
+    fn add_loss(&mut self, seconds: f64, after_reads: usize) {
+        if self.breaks.is_empty() {
+            let after_frames = self.read_ends.iter().take(after_reads).next_back().map_or(0, |&end| end);
+            self.breaks.push(Break { after_frames, frames: 0 });
+        }
+        self.breaks[0].frames += (seconds / self.frame_seconds).round() as u64;
+    }
+
+    fn release(&mut self, writer: &mut Writer) -> Result<(), Closed> {
+        let mut written = 0;
+        for Break { after_frames, frames } in self.breaks.drain(..) {
+            self.output.push(writer, &self.held[written..after_frames])?;
+            self.output.lose(writer, frames, false, "frames from the radio are missing")?;
+            written = after_frames;
+        }
+        self.output.push(writer, &self.held[written..])?;
+        self.held.clear();
+        self.held.shrink_to((1 << 20) / FRAME_BYTES);
+        self.read_ends.clear();
+        Ok(())
+    }
+}
+
+fn announce(frames: &[Frame]) {
+    let general = frames.iter().find_map(|frame| Status::of(frame).general);
+    let version =
+        |tenths: u8| (tenths > 0).then(|| tracing::field::display(format!("{}.{}", tenths / 10, tenths % 10)));
+    let fpga = general.and_then(|general| version(general.firmware_version));
+    let mercury = general.and_then(|general| version(general.mercury_version));
+    info!(fpga, mercury, "the Ozy is streaming");
+}
