@@ -65,7 +65,7 @@ fn decimated(plan: &ChainPlan, input: impl Fn(i64) -> Complex64, outputs: Range<
 pub fn spectrum_bin(plan: &SpectrumPlan, input: impl Fn(i64) -> Complex64, row: u64, bin: usize) -> f64 {
     let cycles = plan.first_bin + bin;
     let power = |frame: u64| {
-        let start = plan.frame_centre(row, frame) as i64 - plan.window.len() as i64 / 2;
+        let start = plan.frame_centre(row, frame).0 as i64 - plan.window.len() as i64 / 2;
         let term = |(i, &weight): (usize, &f32)| {
             let angle = -TAU * (cycles * i % plan.size) as f64 / plan.size as f64;
             input(start + i as i64) * Complex64::from_polar(weight.into(), angle)

@@ -15,8 +15,9 @@ pub struct Span {
     /// A position in [`Roster::spectra`].
     pub spectrum: usize,
     pub frames: usize,
-    /// The index at which the first frame's window starts.
+    /// The index at which the first frame's window starts, and the 32 fractional bits dropped from it.
     pub start: i64,
+    pub fraction: u32,
     /// Samples from one frame to the next, with 32 fractional bits.
     pub spacing: u64,
     /// If these frames finish their row: where it goes in the block's output, and how many frames it averages.
@@ -25,7 +26,7 @@ pub struct Span {
 
 impl Span {
     pub fn frame_start(&self, frame: usize) -> i64 {
-        self.start + ((frame as u64 * self.spacing) >> 32) as i64
+        self.start + ((u64::from(self.fraction) + frame as u64 * self.spacing) >> 32) as i64
     }
 }
 

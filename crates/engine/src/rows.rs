@@ -80,12 +80,13 @@ impl RowCursor {
     /// Schedules the row's frames up to `frames`.
     fn schedule(&mut self, spectrum: usize, plan: &SpectrumPlan, frames: u64, finished: bool, schedule: &mut Schedule) {
         if frames > self.frames || finished {
-            let row_len = plan.row_start(self.row + 1) - plan.row_start(self.row);
+            let (centre, fraction) = plan.frame_centre(self.row, self.frames);
             schedule.spans.push(Span {
                 spectrum,
                 frames: (frames - self.frames) as usize,
-                start: plan.frame_centre(self.row, self.frames) as i64 - plan.window.len() as i64 / 2,
-                spacing: ((u128::from(row_len) << 32) / u128::from(plan.frames_a_row)) as u64,
+                start: centre as i64 - plan.window.len() as i64 / 2,
+                fraction,
+                spacing: plan.frame_spacing(self.row),
                 finish: finished.then_some((schedule.output_len, frames)),
             });
             self.frames = frames;

@@ -102,18 +102,21 @@ impl SpectrumPlan {
         self.spec.interval.as_nanos() * self.geometry.rate.microhertz() as u128
     }
 
-    /// The sample in the middle of a frame. A row's frames share it out evenly.
-    pub fn frame_centre(&self, row: u64, frame: u64) -> u64 {
-        let (start, end) = (self.row_start(row), self.row_start(row + 1));
-        start + (u128::from(2 * frame + 1) * u128::from(end - start) / u128::from(2 * self.frames_a_row)) as u64
+    /// A row's frames share it out evenly: they lie this far apart, in samples with 32 fractional bits.
+    pub fn frame_spacing(&self, row: u64) -> u64 {
+        ((u128::from(self.row_start(row + 1) - self.row_start(row)) << 31) / u128::from(self.frames_a_row)) as u64 * 2
+    }
+
+    /// The sample in the middle of a frame, and the 32 fractional bits that were dropped from it.
+    pub fn frame_centre(&self, row: u64, frame: u64) -> (u64, u32) {
+        let centre = u128::from(2 * frame + 1) * u128::from(self.frame_spacing(row) / 2);
+        (self.row_start(row) + (centre >> 32) as u64, centre as u32)
     }
 
     /// How many of a row's frames have their centre before sample `index`.
     pub fn frames_before(&self, row: u64, index: u64) -> u64 {
-        let (start, end) = (self.row_start(row), self.row_start(row + 1));
-        let halves = (u128::from(index.clamp(start, end) - start) * u128::from(2 * self.frames_a_row))
-            .div_ceil(u128::from(end - start));
-        (halves / 2) as u64
+        let into_row = u128::from(index.saturating_sub(self.row_start(row))) << 32;
+        (into_row.div_ceil((self.frame_spacing(row) / 2).into()) / 2).min(self.frames_a_row.into()) as u64
     }
 
     /// A block's work on average, in transform points.

@@ -1,0 +1,57 @@
+//! What the engine promises, as measurements that run on any back end: in the tests, and on a user's GPU.
+
+mod agreement;
+mod filters;
+mod finding;
+mod rig;
+mod spectra;
+mod timeline;
+
+pub use finding::Finding;
+pub use rig::{Open, Rig, decoded, noise_frames, open_cpu};
+
+/// Why a measurement could not be made.
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;
+pub type Check = fn(&Rig<'_>) -> Result<Vec<Finding>, Failure>;
+
+/// A tenth of a second's work, to run before trusting a card.
+pub const SHORT_CHECK: Check = agreement::short;
+
+/// Lists the checks, and makes each a test of the CPU back end.
+macro_rules! checks {
+    ($($module:ident::$check:ident),* $(,)?) => {
+        pub const CHECKS: &[Check] = &[$($module::$check),*];
+
+        #[cfg(test)]
+        mod on_the_cpu {
+            $(#[test]
+            fn $check() {
+                super::assert_holds(super::$module::$check);
+            })*
+        }
+    };
+}
+
+checks![
+    filters::tones_in_and_out_of_band,
+    filters::tones_through_random_filters,
+    filters::a_tone_swept_across_the_input,
+    timeline::a_pulse_at_every_rate,
+    timeline::phase_after_a_year,
+    timeline::however_the_input_is_cut,
+    timeline::chains_that_come_and_go,
+    spectra::tones_anywhere_in_a_bin,
+    spectra::every_sample_counts,
+    spectra::rows_against_the_reference,
+    agreement::chains_against_the_reference,
+    agreement::every_sample_format,
+    agreement::against_the_cpu,
+];
+
+#[cfg(test)]
+fn assert_holds(check: Check) {
+    let findings = check(&Rig::new(&open_cpu, ozyd_dsp::Latency::Normal)).unwrap();
+    assert!(!findings.is_empty());
+    findings.iter().for_each(|finding| println!("{finding}"));
+    assert!(findings.iter().all(Finding::holds));
+}

@@ -1,0 +1,210 @@
+//! Feeds made-up signals through a ring and an engine, as a source would, and keeps what comes out.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+use std::time::Duration;
+
+use ozyd_dsp::{ChainPlan, ChainSpec, Complex64, Geometry, Hz, Latency, Layout, Planner, SpectrumPlan, SpectrumSpec};
+use ozyd_engine::{Backend, CpuBackend, Engine, EngineError, Step, StreamId};
+use ozyd_ring::{Flags, Pace, Reader, Ring, Writer};
+use rand::rngs::SmallRng;
+use rand::{RngCore, SeedableRng};
+
+use crate::Failure;
+
+/// Makes the back end under test.
+pub type Open<'a> = dyn Fn(&Geometry, &Arc<Ring>) -> Result<Box<dyn Backend>, EngineError> + Sync + 'a;
+
+pub fn open_cpu(geometry: &Geometry, _: &Arc<Ring>) -> Result<Box<dyn Backend>, EngineError> {
+    Ok(Box::new(CpuBackend::new(*geometry)))
+}
+
+/// Frames of random bytes: full-scale white noise in any integer encoding.
+pub fn noise_frames(layout: &Layout, samples: usize) -> Vec<u8> {
+    let mut frames = vec![0; samples.div_ceil(layout.rows) * layout.frame_bytes];
+    SmallRng::seed_from_u64(samples as u64).fill_bytes(&mut frames);
+    frames
+}
+
+#[derive(Clone, Copy)]
+pub struct Rig<'a> {
+    open: &'a Open<'a>,
+    pub(crate) latency: Latency,
+}
+
+impl<'a> Rig<'a> {
+    pub fn new(open: &'a Open<'a>, latency: Latency) -> Self {
+        Self { open, latency }
+    }
+
+    pub(crate) fn source(&self, layout: Layout, rate: Hz) -> Result<Run, Failure> {
+        let geometry = Geometry::new(layout, rate, self.latency)?;
+        // Small, so that every check makes it wrap.
+        let (writer, ring) = Ring::create(layout, rate, 9 * (geometry.hop + layout.rows) as u64, Pace::Live)?;
+        let engine = Engine::new(Reader::new(ring.clone()), geometry, (self.open)(&geometry, &ring)?);
+        Ok(Run { geometry, writer, engine, planner: Planner::new(geometry), chains: Vec::new(), spectra: Vec::new() })
+    }
+
+    pub(crate) fn ozy(&self, rate: i64) -> Result<Run, Failure> {
+        self.source(Layout::ozy(1), Hz::new(rate))
+    }
+}
+
+/// What a chain delivered, since the last outage if there was one.
+pub(crate) struct Chain {
+    pub plan: ChainPlan,
+    pub first: Option<i64>,
+    pub samples: Vec<Complex64>,
+}
+
+impl Chain {
+    pub fn indices(&self) -> Range<i64> {
+        let first = self.first.unwrap_or(0);
+        first..first + self.samples.len() as i64
+    }
+
+    /// The indices whose filters saw nothing from outside the source's `samples`.
+    pub fn settled(&self, samples: Range<u64>) -> Range<i64> {
+        let edge = (self.plan.delay().as_secs_f64() * self.plan.rate().as_f64()).ceil() as i64 + 1;
+        let index = |sample| self.plan.geometry.rate.rescale(sample, self.plan.rate()) as i64;
+        index(samples.start) + edge..index(samples.end) - edge
+    }
+
+    /// Empty if any of `indices` was not delivered.
+    pub fn at(&self, indices: Range<i64>) -> &[Complex64] {
+        let first = self.indices().start;
+        self.samples.get((indices.start - first) as usize..(indices.end - first) as usize).unwrap_or_default()
+    }
+
+    pub fn describe(&self) -> String {
+        let ChainSpec { rate, passband: [low, high], transition, .. } = self.plan.spec;
+        format!("{rate} S/s from {}, {low} to {high} ± {transition}", self.plan.geometry.rate)
+    }
+}
+
+pub(crate) struct Spectrum {
+    pub plan: SpectrumPlan,
+    pub rows: BTreeMap<u64, Vec<f32>>,
+}
+
+pub(crate) struct Run {
+    pub geometry: Geometry,
+    pub writer: Writer,
+    pub engine: Engine,
+    planner: Planner,
+    /// A chain's id is its position here.
+    pub chains: Vec<Chain>,
+    /// A spectrum's id is the complement of its position here.
+    pub spectra: Vec<Spectrum>,
+}
+
+impl Run {
+    pub fn add_chain(&mut self, spec: ChainSpec) -> Result<StreamId, Failure> {
+        let (id, plan) = (StreamId(self.chains.len() as u32), self.planner.chain(&spec)?);
+        self.engine.add_chain(id, plan.clone());
+        self.chains.push(Chain { plan, first: None, samples: Vec::new() });
+        Ok(id)
+    }
+
+    pub fn add_spectrum(&mut self, receiver: usize, bins: usize, milliseconds: u64) -> Result<(), Failure> {
+        let plan =
+            self.planner.spectrum(&SpectrumSpec { receiver, bins, interval: Duration::from_millis(milliseconds) })?;
+        self.engine.add_spectrum(StreamId(!(self.spectra.len() as u32)), plan.clone());
+        self.spectra.push(Spectrum { plan, rows: BTreeMap::new() });
+        Ok(())
+    }
+
+    /// Frames that hold `signal` on every receiver, for `seconds` from the next index.
+    pub fn pack(&self, seconds: f64, signal: impl Fn(i64) -> Complex64) -> Vec<u8> {
+        let (layout, start) = (self.geometry.layout, self.writer.index() as i64);
+        let frames = (seconds * self.geometry.rate.as_f64() / layout.rows as f64).ceil() as usize;
+        let mut bytes = vec![0; frames * layout.frame_bytes];
+        for row in 0..frames * layout.rows {
+            let sample = signal(start + row as i64);
+            (0..layout.receivers).for_each(|n| layout.encoding.encode(sample, &mut bytes[layout.offset(row, n)..]));
+        }
+        bytes
+    }
+
+    pub fn noise(&self, seconds: f64) -> Vec<u8> {
+        noise_frames(&self.geometry.layout, (seconds * self.geometry.rate.as_f64()) as usize)
+    }
+
+    /// Pushes `frames` a few blocks at a time, so that a back end has as many in flight as it takes.
+    pub fn push(&mut self, frames: &[u8]) -> Result<(), Failure> {
+        let layout = self.geometry.layout;
+        for part in frames.chunks((4 * self.geometry.hop).div_ceil(layout.rows) * layout.frame_bytes) {
+            self.writer.push(part, Flags::empty()).map_err(|_| "the ring was closed")?;
+            self.drain()?;
+        }
+        Ok(())
+    }
+
+    pub fn gap(&mut self, samples: u64) -> Result<(), Failure> {
+        self.writer.gap(samples).map_err(|_| "the ring was closed")?;
+        self.drain()
+    }
+
+    /// Pushes the last `frames` and ends the stream. Returns its length.
+    pub fn finish(&mut self, frames: &[u8]) -> Result<u64, Failure> {
+        self.push(frames)?;
+        self.writer.ring().close();
+        self.drain()?;
+        Ok(self.writer.index())
+    }
+
+    fn drain(&mut self) -> Result<(), Failure> {
+        loop {
+            let block = match self.engine.step(Duration::ZERO)? {
+                Step::Block(block) => block,
+                Step::Outage { .. } => {
+                    self.chains.iter_mut().for_each(|chain| (chain.first, chain.samples) = (None, Vec::new()));
+                    continue;
+                }
+                Step::Idle | Step::End => return Ok(()),
+            };
+            for (id, first, samples) in block.chains() {
+                let chain = &mut self.chains[id.0 as usize];
+                if *chain.first.get_or_insert(first as i64) + chain.samples.len() as i64 != first as i64 {
+                    return Err(format!("the index jumped to {first}: {}", chain.describe()).into());
+                }
+                chain.samples.extend(samples.iter().map(|sample| Complex64::new(sample.re.into(), sample.im.into())));
+            }
+            for (id, index, row) in block.rows() {
+                if self.spectra[!id.0 as usize].rows.insert(index, row.to_vec()).is_some() {
+                    return Err(format!("row {index} came twice").into());
+                }
+            }
+        }
+    }
+}
+
+/// A chain for each combination of stages: plain, sharp, resampled, both, and faster than the receiver.
+pub(crate) fn assorted_chains(geometry: &Geometry) -> [ChainSpec; 6] {
+    let [low, high] = geometry.coverage();
+    let at = |percent: i64| low + (high - low) / 100 * percent + Hz::from_f64(0.123);
+    let sideband = |spec| ChainSpec { passband: [Hz::new(200), Hz::new(4000)], transition: Hz::new(200), ..spec };
+    let faster = (geometry.rate.as_f64() * 1.3) as u32 + 1;
+    [
+        ChainSpec::iq(at(23), 12_000),
+        sideband(ChainSpec::iq(at(51), 12_000)),
+        ChainSpec::iq(at(77), 44_100),
+        sideband(ChainSpec::iq(at(12), 11_025)),
+        ChainSpec::iq(at(99), 48_000),
+        ChainSpec::iq(at(40), faster.min(2_048_000)),
+    ]
+    .map(|spec| spec.clipped_to(geometry))
+}
+
+/// One receiver's sample at any index, read the plain way. Outside `frames` it is zero.
+pub fn decoded<'a>(layout: &'a Layout, frames: &'a [u8], receiver: usize) -> impl Fn(i64) -> Complex64 + 'a {
+    let rows = 0..(frames.len() / layout.frame_bytes * layout.rows) as i64;
+    move |t| {
+        if rows.contains(&t) {
+            layout.encoding.decode(&frames[layout.offset(t as usize, receiver)..])
+        } else {
+            Complex64::ZERO
+        }
+    }
+}
