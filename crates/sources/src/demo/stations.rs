@@ -24,7 +24,7 @@ enum Kind {
     AmMusic,
 }
 
-/// Hertz above the start of the plan, peak level in dBFS, and kind.
+/// Hertz above the start of the plan, the level in dBFS of an unmodulated carrier, and kind.
 const PLAN: [(i64, f64, Kind); 20] = [
     (7_300, -78.0, Kind::Morse(28.0, "CQ TEST OZYD OZYD TEST")),
     (12_000, -62.0, Kind::Morse(22.0, "CQ CQ CQ DE OZYD OZYD K")),

@@ -113,7 +113,8 @@ impl Programme for Speech {
             *ringing = *ringing * pole + drive;
             sample += gain * ringing.im;
         }
-        sample.clamp(-1.0, 1.0)
+        // A transmitter's speech processor.
+        (3.0 * sample).tanh()
     }
 }
 
