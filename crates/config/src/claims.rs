@@ -1,0 +1,43 @@
+//! The ports and files that a configuration uses, so that no two things use the same.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+
+use ozyd_outputs::file::{PathTemplate, resolve};
+
+use crate::error::Result;
+use crate::value::Value;
+
+/// Each claim is kept with its owner, such as `chain.ft8`.
+#[derive(Default)]
+pub struct Claims {
+    ports: HashMap<u16, Vec<(SocketAddr, String)>>,
+    files: HashMap<PathBuf, String>,
+}
+
+impl Claims {
+    pub fn listen(&mut self, address: SocketAddr, owner: &str, value: Value) -> Result<()> {
+        let holders = self.ports.entry(address.port()).or_default();
+        let clashes =
+            |other: &SocketAddr| other == &address || other.ip().is_unspecified() || address.ip().is_unspecified();
+        if let Some((_, holder)) = holders.iter().find(|(other, _)| clashes(other)) {
+            let cause = format!("port {} is already used by {holder}", address.port());
+            return Err(value.mistake(cause, "give each output a port of its own; one port serves many clients"));
+        }
+        // Port 0 is any free one.
+        holders.extend((address.port() != 0).then(|| (address, owner.to_owned())));
+        Ok(())
+    }
+
+    /// Any number of sources may read one file.
+    pub fn read(&mut self, path: &Path, owner: &str) {
+        self.files.insert(resolve(path), owner.to_owned());
+    }
+
+    pub fn write(&mut self, path: &PathTemplate, owner: &str, value: Value) -> Result<()> {
+        let Some(holder) = self.files.insert(path.identity(), owner.to_owned()) else { return Ok(()) };
+        let cause = format!("{path} is already used by {holder}");
+        Err(value.mistake(cause, "give each output a path of its own, for instance with {chain} in it"))
+    }
+}

@@ -1,0 +1,136 @@
+//! The file as a whole.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+
+use ozyd_dsp::Latency;
+use strum::{Display, EnumString, VariantNames};
+use toml::de::DeTable;
+
+use crate::claims::Claims;
+use crate::error::{Mistake, Result};
+use crate::table::Table;
+use crate::value::Value;
+use crate::{Error, Source, chain, source, spectrum};
+
+const MAX_FILE_BYTES: usize = 8 << 20;
+const MAX_SOURCES: usize = 64;
+const MAX_CHAINS: usize = 20_000;
+const MAX_SPECTRA: usize = 256;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum BackendChoice {
+    /// The GPU when one works, else the CPU.
+    #[default]
+    Auto,
+    Cuda,
+    Cpu,
+}
+
+#[derive(Debug)]
+pub struct Config {
+    pub backend: BackendChoice,
+    pub gpu: u32,
+    /// In the file's order, each with its chains and spectra.
+    pub sources: Vec<Source>,
+}
+
+/// What the tables of one file share while they are read.
+pub(crate) struct Context<'a> {
+    /// Where relative paths start.
+    pub folder: &'a Path,
+    pub claims: Claims,
+    streams: u32,
+}
+
+impl Context<'_> {
+    /// Chains count from 1 in the file's order, and spectra follow.
+    pub fn next_stream_id(&mut self) -> u32 {
+        self.streams += 1;
+        self.streams
+    }
+}
+
+impl Config {
+    pub fn load(file: &Path) -> std::result::Result<Self, Error> {
+        let mut bytes = Vec::new();
+        File::open(file)
+            .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| Error::new(file, error.to_string(), "give the path of a TOML file that ozyd can read"))?;
+        if bytes.len() > MAX_FILE_BYTES {
+            let cause = format!("the file is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
+            return Err(Error::new(file, cause, "check that this is the configuration, or split it between daemons"));
+        }
+        let text = str::from_utf8(&bytes).map_err(|error| {
+            let mistake =
+                Mistake::new(error.valid_up_to()..error.valid_up_to(), "the text is not UTF-8", "save it as UTF-8");
+            mistake.locate(file, &String::from_utf8_lossy(&bytes))
+        })?;
+        Self::parse(text, file)
+    }
+
+    /// `file` names the text in errors, and its folder is where relative paths start.
+    pub fn parse(text: &str, file: &Path) -> std::result::Result<Self, Error> {
+        let text = text.trim_start_matches('\u{feff}');
+        let syntax = |error: toml::de::Error| {
+            let fix = "mend the TOML here; text goes in straight quotes, as in frequency = \"7.074 MHz\"";
+            Mistake::new(error.span().unwrap_or_default(), error.message(), fix)
+        };
+        let mut context = Context { folder: file.parent().unwrap_or(file), claims: Claims::default(), streams: 0 };
+        context.claims.read(file, "the configuration itself");
+        DeTable::parse(text)
+            .map_err(syntax)
+            .and_then(|root| Self::read(&Table { entries: root.get_ref(), span: 0..0 }, &mut context))
+            .map_err(|mistake| mistake.locate(file, text))
+    }
+
+    fn read(root: &Table, context: &mut Context) -> Result<Self> {
+        root.allow(&["backend", "gpu", "latency", "source", "chain", "spectrum"])?;
+        let latencies = [("normal", Latency::Normal), ("lowest", Latency::Lowest)];
+        let latency = root.optional("latency", |value| value.choice(&latencies))?.unwrap_or_default();
+        let (chains, spectra) = (named(root, "chain", MAX_CHAINS)?, named(root, "spectrum", MAX_SPECTRA)?);
+
+        let mut sources = Vec::new();
+        for (name, table) in named(root, "source", MAX_SOURCES)? {
+            sources.push(source::read(name, &table, latency, context)?);
+        }
+        if sources.is_empty() {
+            return Err(root.mistake(
+                "source",
+                "there is no source",
+                "add one, such as [source.hf] with type = \"demo\"",
+            ));
+        }
+        for (name, table) in chains {
+            chain::read(name, &table, &mut sources, context)?;
+        }
+        for (name, table) in spectra {
+            spectrum::read(name, &table, &mut sources, context)?;
+        }
+        Ok(Self {
+            backend: root.optional("backend", Value::variant)?.unwrap_or_default(),
+            gpu: root.optional("gpu", Value::whole)?.unwrap_or_default(),
+            sources,
+        })
+    }
+}
+
+/// The tables `[kind.NAME]`.
+fn named<'a>(root: &Table<'a>, kind: &str, most: usize) -> Result<Vec<(&'a str, Table<'a>)>> {
+    let example = format!("[{kind}.NAME], with a name of your choice");
+    let Some(group) = root.optional(kind, |value| value.table(&example))? else { return Ok(Vec::new()) };
+    if let Some(excess) = group.values().nth(most) {
+        let cause = format!("there are {} `{kind}` tables, and the limit is {most}", group.entries.len());
+        return Err(excess.mistake(cause, "split them between daemons"));
+    }
+    let named = |value: Value<'a>| match value.table(&example) {
+        Ok(_) if value.key.is_empty() || value.key.contains(char::is_control) => {
+            Err(value.mistake(format!("{:?} cannot be a name", value.key), "use printable characters"))
+        }
+        Ok(table) => Ok((value.key, table)),
+        Err(_) => Err(root.mistake(kind, format!("this {kind} has no name"), format!("write {example}"))),
+    };
+    group.values().map(named).collect()
+}

@@ -1,0 +1,74 @@
+//! What is wrong with a configuration, where, and how to mend it.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+/// Characters of a long line that are quoted on each side of a mistake.
+const QUOTED: usize = 100;
+
+pub(crate) type Result<T> = std::result::Result<T, Mistake>;
+
+/// A mistake, by its bytes in the text.
+#[derive(Debug)]
+pub(crate) struct Mistake {
+    span: Range<usize>,
+    cause: String,
+    fix: String,
+}
+
+impl Mistake {
+    pub fn new(span: Range<usize>, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { span, cause: cause.into(), fix: fix.into() }
+    }
+
+    pub fn locate(self, file: &Path, text: &str) -> Error {
+        let (before, after) = text.split_at_checked(self.span.start).unwrap_or((text, ""));
+        let (line, before) = (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap_or_default());
+        let after = after.lines().next().unwrap_or_default();
+        let column = before.chars().count();
+        let printable = |c: char| if c.is_control() { ' ' } else { c };
+        let quoted = before.chars().skip(column.saturating_sub(QUOTED)).chain(after.chars().take(QUOTED));
+        let width = after.get(..self.span.len()).unwrap_or(after).chars().count().clamp(1, QUOTED);
+        let (quoted, indent) = (quoted.map(printable).collect::<String>(), " ".repeat(column.min(QUOTED)));
+        let excerpt = format!("{line:>5} | {quoted}\n      | {indent}{}\n", "^".repeat(width));
+        Error { file: file.to_owned(), line: Some(line), excerpt, cause: self.cause, fix: self.fix }
+    }
+}
+
+#[derive(Debug)]
+pub struct Error {
+    pub file: PathBuf,
+    pub line: Option<usize>,
+    excerpt: String,
+    pub cause: String,
+    pub fix: String,
+}
+
+impl Error {
+    /// An error of the file as a whole.
+    pub fn new(file: &Path, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { file: file.to_owned(), line: None, excerpt: String::new(), cause: cause.into(), fix: fix.into() }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        write!(f, "{}{line}: {}\n{}  fix: {}", self.file.display(), self.cause, self.excerpt, self.fix)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A fix for a word that is not among `known`.
+pub(crate) fn suggest(typed: &str, known: &[&str]) -> String {
+    let typed: String = typed.to_lowercase().chars().take(QUOTED).collect();
+    let likeness = |word: &&str| (strsim::jaro_winkler(&typed, &word.to_lowercase()) * 100.0) as u32;
+    let list = known.join(", ");
+    match known.iter().copied().max_by_key(likeness).filter(|word| likeness(word) >= 85) {
+        Some(word) if known.len() > 1 => format!("did you mean `{word}`? The choices are {list}"),
+        _ if known.len() == 1 => format!("use {list}"),
+        _ => format!("use one of {list}"),
+    }
+}

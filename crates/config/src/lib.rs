@@ -1,0 +1,20 @@
+//! From a TOML file to a plan that is known to work. Each kind of table is read by a file of its own.
+
+mod address;
+mod chain;
+mod claims;
+mod config;
+mod error;
+mod output;
+pub mod quantity;
+mod source;
+mod spectrum;
+mod table;
+mod value;
+
+pub use chain::Chain;
+pub use config::{BackendChoice, Config};
+pub use error::Error;
+pub use output::Output;
+pub use source::Source;
+pub use spectrum::Spectrum;

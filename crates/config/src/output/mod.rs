@@ -1,0 +1,71 @@
+//! The `output` list of a chain or a spectrum.
+
+mod file;
+mod tcp;
+mod udp;
+
+use std::fmt;
+
+use ozyd_outputs::{Format, Framing, Shape, Stream};
+
+use crate::config::Context;
+use crate::error::Result;
+use crate::table::Table;
+
+type Reader = fn(&Table, &Stream, &mut Context) -> Result<Output>;
+
+const TYPES: &[(&str, Reader)] = &[("tcp", tcp::read), ("udp", udp::read), ("file", file::read)];
+const MAX_OUTPUTS: usize = 64;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Output {
+    Tcp(ozyd_outputs::tcp::Settings),
+    Udp(ozyd_outputs::udp::Settings),
+    File(ozyd_outputs::file::Settings),
+}
+
+impl fmt::Display for Output {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tcp(tcp) => write!(f, "tcp on {}, {} {}", tcp.listen, tcp.framing, tcp.format),
+            Self::Udp(udp) => write!(f, "udp to {}, {} {}", udp.to, udp.framing, udp.format),
+            Self::File(file) => write!(f, "file {}, {}", file.path, file.contents),
+        }
+    }
+}
+
+pub fn read_all(table: &Table, stream: &Stream, context: &mut Context) -> Result<Vec<Output>> {
+    if let Some(excess) = table.get("output").and_then(|outputs| outputs.items().nth(MAX_OUTPUTS)) {
+        let cause = format!("a stream has at most {MAX_OUTPUTS} outputs");
+        return Err(excess.mistake(cause, "use fewer; one tcp output serves many clients"));
+    }
+    table.list("output", |value| {
+        let table = value.table("{ type = \"tcp\", listen = \"127.0.0.1:5001\" }")?;
+        table.required("type", "\"tcp\"")?.choice(TYPES)?(&table, stream, context)
+    })
+}
+
+/// The stream's table, for messages.
+fn owner(stream: &Stream) -> String {
+    format!("{}.{}", stream.shape.noun(), stream.name)
+}
+
+/// The formats that suit a stream, the default first.
+fn formats(stream: &Stream) -> &'static [Format] {
+    match stream.shape {
+        Shape::Iq { .. } => &[Format::Cf32, Format::Cs16, Format::Cu8],
+        Shape::Spectrum { .. } => &[Format::F32],
+    }
+}
+
+fn format(table: &Table, stream: &Stream) -> Result<Option<Format>> {
+    let choices: Vec<_> = formats(stream).iter().map(|&format| (format.name(), format)).collect();
+    table.optional("format", |value| value.choice(&choices))
+}
+
+/// What every network output has.
+fn format_and_framing(table: &Table, stream: &Stream) -> Result<(Format, Framing)> {
+    let framing =
+        table.optional("framing", |value| value.choice(&[("framed", Framing::Framed), ("raw", Framing::Raw)]))?;
+    Ok((format(table, stream)?.unwrap_or(formats(stream)[0]), framing.unwrap_or(Framing::Framed)))
+}

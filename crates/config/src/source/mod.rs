@@ -1,0 +1,71 @@
+//! `[source.NAME]`, and how chains and spectra name a source and its receivers.
+
+mod demo;
+mod file;
+mod ozy;
+
+use std::fmt;
+
+use ozyd_dsp::{Geometry, Latency, Planner};
+use ozyd_sources::Settings;
+
+use crate::config::Context;
+use crate::error::Result;
+use crate::table::Table;
+use crate::{Chain, Spectrum};
+
+type Reader = fn(&Table, &str, &mut Context) -> Result<Settings>;
+
+const TYPES: &[(&str, Reader)] = &[("ozy", ozy::read), ("file", file::read), ("demo", demo::read)];
+
+pub struct Source {
+    pub name: String,
+    /// As typed.
+    pub settings: Settings,
+    /// With everything filled in, and ready to start.
+    pub input: ozyd_sources::Source,
+    /// Shares its filters with any chain that is planned later.
+    pub planner: Planner,
+    pub chains: Vec<Chain>,
+    pub spectra: Vec<Spectrum>,
+}
+
+impl Source {
+    pub fn geometry(&self) -> &Geometry {
+        self.planner.geometry()
+    }
+
+    /// The index of the receiver that the table names, if it names one.
+    pub(crate) fn receiver(&self, table: &Table) -> Result<Option<usize>> {
+        table.optional("receiver", |value| {
+            let names: Vec<String> = (1..=self.input.centers.len()).map(|number| format!("rx{number}")).collect();
+            value.choice(&names.iter().map(String::as_str).zip(0..).collect::<Vec<_>>())
+        })
+    }
+}
+
+impl fmt::Debug for Source {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Source").field("name", &self.name).field("input", &self.input).finish_non_exhaustive()
+    }
+}
+
+pub fn read(name: &str, table: &Table, latency: Latency, context: &mut Context) -> Result<Source> {
+    let settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
+    let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
+    let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
+    let planner = Planner::new(geometry);
+    Ok(Source { name: name.into(), settings, input, planner, chains: Vec::new(), spectra: Vec::new() })
+}
+
+/// The source that a chain's or a spectrum's table names, or the only one.
+pub fn of<'a>(table: &Table, sources: &'a mut [Source]) -> Result<&'a mut Source> {
+    if sources.len() == 1 && table.get("source").is_none() {
+        return Ok(&mut sources[0]);
+    }
+    let names: Vec<&str> = sources.iter().map(|source| source.name.as_str()).collect();
+    let value = table.required("source", &format!("{:?}", names[0]))?;
+    let typed = value.literal()?;
+    let index = names.iter().position(|&name| name == typed).ok_or_else(|| value.not_among(&typed, &names))?;
+    Ok(&mut sources[index])
+}

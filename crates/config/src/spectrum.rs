@@ -1,0 +1,47 @@
+//! `[spectrum.NAME]`.
+
+use std::time::Duration;
+
+use ozyd_dsp::{SpectrumPlan, SpectrumSpec};
+use ozyd_outputs::{Shape, Stream};
+
+use crate::config::Context;
+use crate::error::Result;
+use crate::table::Table;
+use crate::value::Value;
+use crate::{Output, Source, output, source};
+
+const DEFAULT_BINS: u32 = 4096;
+const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
+
+#[derive(Debug)]
+pub struct Spectrum {
+    pub stream: Stream,
+    pub plan: SpectrumPlan,
+    pub outputs: Vec<Output>,
+}
+
+pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Context) -> Result<()> {
+    table.allow(&["source", "receiver", "bins", "interval", "output"])?;
+    let source = source::of(table, sources)?;
+    if source.input.centers.len() > 1 {
+        table.required("receiver", "\"rx1\"")?;
+    }
+    let receiver = source.receiver(table)?.unwrap_or_default();
+    let bins = table.optional("bins", Value::whole)?.unwrap_or(DEFAULT_BINS);
+    let interval = table.optional("interval", Value::duration)?.unwrap_or(DEFAULT_INTERVAL);
+    let spec = SpectrumSpec { receiver, bins: bins as usize, interval };
+    let plan = source.planner.spectrum(&spec).map_err(|error| table.unplannable(error))?;
+
+    let [low, high] = source.geometry().span();
+    let stream = Stream {
+        id: context.next_stream_id(),
+        name: name.into(),
+        frequency: source.input.centers[receiver] + plan.first_offset(),
+        rate: high - low,
+        shape: Shape::Spectrum { bins, interval },
+    };
+    let outputs = output::read_all(table, &stream, context)?;
+    source.spectra.push(Spectrum { stream, plan, outputs });
+    Ok(())
+}

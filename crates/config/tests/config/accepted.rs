@@ -1,0 +1,77 @@
+use std::fs;
+use std::path::Path;
+
+use ozyd_config::{Chain, Config};
+use ozyd_dsp::Hz;
+
+use crate::{SOURCE, parse};
+
+fn chain(keys: &str) -> Chain {
+    parse(&format!("{SOURCE}[chain.a]\n{keys}")).unwrap().sources.remove(0).chains.remove(0)
+}
+
+fn project_file(path: &str) -> std::path::PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+#[test]
+fn every_example_is_valid() {
+    let folder = tempfile::tempdir().unwrap();
+    fs::write(folder.path().join("capture.cs16"), [0; 400]).unwrap();
+    let examples: Vec<_> = fs::read_dir(project_file("config")).unwrap().map(|entry| entry.unwrap().path()).collect();
+    assert!(examples.len() >= 3);
+    for example in examples {
+        let copy = folder.path().join(example.file_name().unwrap());
+        fs::copy(&example, &copy).unwrap();
+        Config::load(&copy).unwrap_or_else(|error| panic!("{error}"));
+    }
+}
+
+#[test]
+fn the_reference_has_a_valid_example_and_every_key() {
+    let reference = fs::read_to_string(project_file("docs/configuration.md")).unwrap();
+    parse(reference.split("```").nth(1).unwrap().strip_prefix("toml").unwrap()).unwrap();
+
+    let sources = ["ozy", "file", "demo"].map(|kind| format!("[source.a]\ntype = '{kind}'\nzzz = 1"));
+    let streams = ["chain", "spectrum"].map(|kind| format!("{SOURCE}[{kind}.a]\nzzz = 1"));
+    let outputs = ["tcp", "udp", "file"]
+        .map(|kind| format!("{SOURCE}[chain.a]\nfrequency = 7.1e6\noutput = {{ type = '{kind}', zzz = 1 }}"));
+    for text in sources.iter().chain(&streams).chain(&outputs).chain([&"zzz = 1".to_owned()]) {
+        let fix = parse(text).unwrap_err().fix;
+        for key in fix.strip_prefix("use one of ").unwrap().split(", ") {
+            assert!(reference.contains(&format!("`{key}`")) || reference.contains(&format!("`[{key}.")), "{key}");
+        }
+    }
+}
+
+#[test]
+fn a_chain_has_the_documented_defaults_on_the_receiver_that_covers_it() {
+    let spec = chain("frequency = '14.074 MHz'").plan.spec;
+    assert_eq!((spec.receiver, spec.offset, spec.rate), (1, Hz::new(-26_000), 12_000));
+    assert_eq!((spec.passband, spec.transition), ([Hz::new(-4800), Hz::new(4800)], Hz::new(1200)));
+    assert_eq!(spec.stopband_db, 120.0);
+}
+
+#[test]
+fn defaults_give_way_to_the_receiver_and_to_a_wide_passband() {
+    let above_the_receivers_rate = chain("frequency = '7.1 MHz'\nsample_rate = '1 MHz'").plan;
+    assert_eq!(above_the_receivers_rate.spec.passband, above_the_receivers_rate.geometry.coverage());
+    assert_eq!(chain("frequency = '7.1 MHz'\npassband = [-5500, 5500]").plan.spec.transition, Hz::new(500));
+}
+
+#[test]
+fn a_file_as_people_type_it_means_the_same_as_a_clean_one() {
+    let clean = chain("frequency = 7074000\noutput = [{ type = 'tcp', listen = '127.0.0.1:5001', format = 'cs16' }]");
+    let typed = format!(
+        "\u{feff}{SOURCE}[chain.a]\nmode = 'IQ'\nreceiver = 'RX1'\nfrequency = '7074 khz'\nsample_rate = 12_000.0\n\
+         [[chain.a.output]]\ntype = 'TCP'\nlisten = 5001\nformat = 'CS16'"
+    );
+    let typed = parse(&typed.replace('\n', "\r\n")).unwrap().sources.remove(0).chains.remove(0);
+    assert_eq!((typed.stream, typed.plan.spec, typed.outputs), (clean.stream, clean.plan.spec, clean.outputs));
+}
+
+#[test]
+fn a_path_starts_beside_the_file_and_its_extension_gives_the_format() {
+    let outputs = chain("frequency = 7.1e6\noutput = { type = 'file', path = 'iq/{chain}.CU8' }").outputs;
+    assert_eq!(outputs[0].to_string(), "file /etc/ozyd/iq/a.CU8, cu8");
+}

@@ -1,0 +1,85 @@
+//! `ozyd cat`.
+
+mod copy;
+mod meter;
+
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
+use std::net::{Ipv4Addr, TcpStream, UdpSocket};
+use std::ops::ControlFlow;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use ozyd_config::quantity;
+use ozyd_outputs::frame::{self, Frame};
+
+const READ_BYTES: usize = 1 << 16;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "A chain comes out as cf32 at its true level, with zeros for anything missed, and a spectrum as \
+CSV.\nOn a terminal, levels are shown instead."
+)]
+pub struct Arguments {
+    /// A framed output's HOST:PORT, or its port on this machine
+    address: String,
+    /// Listen on the address for a UDP output, instead of connecting to a TCP one
+    #[arg(long)]
+    udp: bool,
+    /// Stop after this much signal, such as 10s
+    #[arg(long, value_parser = quantity::duration)]
+    duration: Option<Duration>,
+    /// Show levels even if the output is not a terminal
+    #[arg(long)]
+    levels: bool,
+}
+
+pub fn run(arguments: &Arguments) -> Result<()> {
+    let mut out = BufWriter::with_capacity(READ_BYTES, io::stdout().lock());
+    let mut meter = (arguments.levels || out.get_ref().is_terminal()).then(meter::Meter::default);
+    let mut copier = copy::Copier::new(arguments.duration);
+    let each = |frame: &Frame| {
+        let flow = match &mut meter {
+            Some(meter) => meter.show(frame, &mut out).and_then(|()| copier.write(frame, &mut io::sink())),
+            None => copier.write(frame, &mut out),
+        };
+        out.flush().and(flow)
+    };
+    let address = match arguments.address.trim_start_matches(':').parse::<u16>() {
+        Ok(port) => format!("{}:{port}", Ipv4Addr::LOCALHOST),
+        Err(_) => arguments.address.clone(),
+    };
+    if arguments.udp {
+        receive(&UdpSocket::bind(&address).with_context(|| format!("cannot listen on {address}"))?, each)
+    } else {
+        let failed = || format!("cannot connect to {address}; is ozyd running, with a tcp output there?");
+        read(TcpStream::connect(&address).with_context(failed)?, each)
+    }
+}
+
+fn read(mut socket: TcpStream, mut each: impl FnMut(&Frame) -> io::Result<ControlFlow<()>>) -> Result<()> {
+    let (mut pending, mut buffer) = (Vec::new(), vec![0; READ_BYTES]);
+    while let length @ 1.. = socket.read(&mut buffer)? {
+        pending.extend_from_slice(&buffer[..length]);
+        let mut used = 0;
+        while let Some((frame, length)) = frame::decode(&pending[used..])? {
+            if each(&frame)?.is_break() {
+                return Ok(());
+            }
+            used += length;
+        }
+        pending.drain(..used);
+    }
+    ensure!(pending.is_empty(), "the stream ended in the middle of a frame");
+    Ok(())
+}
+
+fn receive(socket: &UdpSocket, mut each: impl FnMut(&Frame) -> io::Result<ControlFlow<()>>) -> Result<()> {
+    let mut datagram = vec![0; READ_BYTES];
+    loop {
+        let length = socket.recv(&mut datagram)?;
+        let (frame, _) = frame::decode(&datagram[..length])?.context("a datagram holds less than a frame")?;
+        if each(&frame)?.is_break() {
+            return Ok(());
+        }
+    }
+}

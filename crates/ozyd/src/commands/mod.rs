@@ -1,0 +1,15 @@
+//! One file for each subcommand.
+
+pub mod cat;
+pub mod check;
+pub mod process;
+pub mod run;
+
+use std::path::Path;
+
+use ozyd_config::{BackendChoice, Config};
+
+/// The file's configuration, with what the command line overrides.
+fn load(file: &Path, backend: Option<BackendChoice>) -> Result<Config, ozyd_config::Error> {
+    Config::load(file).map(|config| Config { backend: backend.unwrap_or(config.backend), ..config })
+}

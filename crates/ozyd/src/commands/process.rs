@@ -1,0 +1,64 @@
+//! `ozyd process`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use indicatif::{ProgressBar, ProgressStyle};
+use ozyd_config::{BackendChoice, Config, Output};
+use ozyd_ring::Ring;
+use tracing::info;
+
+use crate::daemon::{self, Ending, Mode};
+use crate::logging::BARS;
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A TOML file whose sources are all files
+    config: PathBuf,
+    /// Replace output files that exist
+    #[arg(long)]
+    force: bool,
+}
+
+pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> {
+    let config = super::load(&arguments.config, backend)?;
+    check_that_it_can_be_processed(&config, &arguments.config)?;
+    let (started, sources) = (Instant::now(), config.sources.iter().map(|source| &source.input));
+    let bar = BARS.add(ProgressBar::new(sources.clone().filter_map(|source| source.length).sum()));
+    bar.set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} to go")?);
+
+    let follow = |rings: &[_]| drop(tokio::spawn(show_progress(bar.clone(), rings.to_vec())));
+    let ending = daemon::run(&config, Mode::Batch { force: arguments.force }, follow);
+    bar.finish_and_clear();
+    ensure!(ending? == Ending::SourcesEnded, "interrupted; the outputs hold what was done so far");
+
+    let seconds = sources.map(|source| source.length.unwrap_or_default() as f64 / source.rate.as_f64()).sum::<f64>();
+    let taken = started.elapsed().as_secs_f64();
+    info!("processed {seconds:.1} s of signal in {taken:.2} s, {:.0} × real time", seconds / taken);
+    Ok(())
+}
+
+fn check_that_it_can_be_processed(config: &Config, file: &Path) -> Result<(), ozyd_config::Error> {
+    if let Some(endless) = config.sources.iter().find(|source| source.input.length.is_none()) {
+        let cause = format!("source.{} never ends", endless.name);
+        return Err(ozyd_config::Error::new(file, cause, "`process` takes files without `loop`; use `ozyd run`"));
+    }
+    let mut outputs = config.sources.iter().flat_map(|source| {
+        let chains = source.chains.iter().flat_map(|chain| &chain.outputs);
+        chains.chain(source.spectra.iter().flat_map(|spectrum| &spectrum.outputs))
+    });
+    if outputs.all(|output| matches!(output, Output::Tcp(_))) {
+        let cause = "nothing would be written, since `process` takes no TCP clients";
+        return Err(ozyd_config::Error::new(file, cause, "add a file output, or use `ozyd run`"));
+    }
+    Ok(())
+}
+
+async fn show_progress(bar: ProgressBar, rings: Vec<Arc<Ring>>) {
+    while !bar.is_finished() {
+        bar.set_position(rings.iter().map(|ring| ring.totals().samples).sum());
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
+}

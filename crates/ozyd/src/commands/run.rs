@@ -1,0 +1,54 @@
+//! `ozyd run`.
+
+use std::io::{self, Write};
+use std::net::TcpListener;
+use std::path::{Path, PathBuf};
+
+use anyhow::Result;
+use ozyd_config::{BackendChoice, Config, Output};
+use ozyd_outputs::Shape;
+use tracing::info;
+
+use crate::daemon::{self, Ending, Mode};
+
+const DEMO: &str = include_str!("../../../../config/demo.toml");
+
+#[derive(clap::Args)]
+pub struct Arguments {
+    /// A TOML file of sources, chains and spectra
+    config: Option<PathBuf>,
+}
+
+pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> {
+    let (config, greeting) = match &arguments.config {
+        Some(file) => (super::load(file, backend)?, String::new()),
+        None => demo(backend.unwrap_or_default())?,
+    };
+    let greet = |_: &[_]| drop(io::stdout().write_all(greeting.as_bytes()));
+    if daemon::run(&config, Mode::Live, greet)? == Ending::SourcesEnded {
+        info!("every source has ended");
+    }
+    Ok(())
+}
+
+/// The demo, moved off any port that is taken, and how to connect to it.
+fn demo(backend: BackendChoice) -> Result<(Config, String)> {
+    let mut config = Config { backend, ..Config::parse(DEMO, Path::new("demo.toml"))? };
+    let program = std::env::args().next().unwrap_or("ozyd".into());
+    let mut greeting = String::from("\nThe demo radio is on the air. Connect from another terminal:\n\n");
+    for source in &mut config.sources {
+        let chains = source.chains.iter_mut().map(|chain| (&chain.stream, &mut chain.outputs));
+        let spectra = source.spectra.iter_mut().map(|spectrum| (&spectrum.stream, &mut spectrum.outputs));
+        for (stream, outputs) in chains.chain(spectra) {
+            let [Output::Tcp(tcp)] = &mut outputs[..] else { continue };
+            tcp.listen =
+                TcpListener::bind(tcp.listen).or_else(|_| TcpListener::bind((tcp.listen.ip(), 0)))?.local_addr()?;
+            let what = if matches!(stream.shape, Shape::Iq { .. }) { "I/Q at" } else { "spectrum around" };
+            greeting += &format!("  {program} cat {}    # {}: {what} {}\n", tcp.listen, stream.name, stream.center());
+        }
+    }
+    Ok((
+        config,
+        greeting + "\nOn a terminal that shows levels; into a pipe it writes cf32 or CSV. Ctrl-C ends the demo.\n\n",
+    ))
+}

@@ -1,0 +1,126 @@
+//! Every pipeline and output of a configuration, from start to end.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use ozyd_config::Config;
+use ozyd_ring::Ring;
+use ozyd_sources::Speed;
+use tokio::task::JoinSet;
+use tracing::{debug, info};
+
+use crate::pipeline::{Job, Pipeline};
+use crate::stop::Stop;
+use crate::{backend, outputs};
+
+/// How long sources get to stop and outputs to drain, within the two seconds that a stop may take.
+const GRACE: Duration = Duration::from_millis(1700);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// Sources keep their pace, and whatever is too slow for it misses out.
+    Live,
+    /// Sources go as fast as the slowest output. With `force`, files are replaced.
+    Batch { force: bool },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    SourcesEnded,
+    Signalled,
+}
+
+#[derive(Default)]
+struct Daemon {
+    rings: Vec<Arc<Ring>>,
+    /// Pipelines and outputs.
+    tasks: JoinSet<Result<()>>,
+}
+
+/// Runs until the sources end, a signal comes or anything fails. `on_ready` gets each source's ring.
+pub fn run(config: &Config, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> Result<Ending> {
+    // A listener, a client and a file each take a descriptor, and the usual soft limit is 1024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        debug!("cannot raise the limit on open files: {error}");
+    }
+    let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("outputs").enable_all().build()?;
+    let ending = runtime.block_on(async {
+        let (mut stop, mut daemon) = (Stop::listen()?, Daemon::default());
+        let work = async {
+            daemon.start(config, mode).await?;
+            on_ready(&daemon.rings);
+            daemon.wait().await
+        };
+        let ending = tokio::select! {
+            done = work => done.map(|()| Ending::SourcesEnded),
+            request = stop.requested() => request.map(|()| Ending::Signalled).inspect(|_| info!("stopping")),
+        };
+        let stopped = daemon.stop().await;
+        ending.and_then(|ending| stopped.map(|()| ending))
+    });
+    // A write to a stalled disk may never return.
+    runtime.shutdown_background();
+    ending
+}
+
+impl Daemon {
+    /// No source starts before every output is open, so a start that fails has touched no radio and no file.
+    async fn start(&mut self, config: &Config, mode: Mode) -> Result<()> {
+        let speed = if mode == Mode::Live { Speed::RealTime } else { Speed::FlatOut };
+        let mut prepared = Vec::new();
+        for source in &config.sources {
+            let (choice, gpu, geometry) = (config.backend, config.gpu, *source.geometry());
+            let backend = tokio::task::spawn_blocking(move || backend::open(choice, gpu, &geometry)).await??;
+            let (pipeline, handle) = Pipeline::new(source, speed, backend)?;
+            self.rings.push(pipeline.ring().clone());
+
+            let chains = source.chains.iter().map(|chain| (&chain.stream, Job::from(chain), &chain.outputs));
+            let spectra =
+                source.spectra.iter().map(|spectrum| (&spectrum.stream, Job::from(spectrum), &spectrum.outputs));
+            let (mut streams, mut sinks) = (Vec::new(), Vec::new());
+            for (stream, job, outputs) in chains.chain(spectra) {
+                let added = handle.add(stream.id, job);
+                for settings in outputs {
+                    if let Some(output) = outputs::open(stream, settings, mode).await? {
+                        sinks.push(added.attach(output.publisher));
+                        self.tasks.spawn(async { Ok(output.task.await?) });
+                    }
+                }
+                streams.push(added);
+            }
+            prepared.push((pipeline, (sinks, streams)));
+        }
+        for (pipeline, guards) in prepared {
+            let running = pipeline.start().await?;
+            self.tasks.spawn(async move {
+                let _guards = guards;
+                running.await
+            });
+        }
+        info!("ready");
+        Ok(())
+    }
+
+    /// Until all have ended, or one fails.
+    async fn wait(&mut self) -> Result<()> {
+        while let Some(ended) = self.tasks.join_next().await {
+            ended??;
+        }
+        Ok(())
+    }
+
+    /// Ends every stream where it stands, and lets the outputs write what they hold.
+    async fn stop(mut self) -> Result<()> {
+        self.rings.iter().for_each(|ring| ring.close());
+        let drained = async {
+            let mut outcome = Ok(());
+            while !self.tasks.is_empty() {
+                outcome = outcome.and(self.wait().await);
+            }
+            outcome
+        };
+        let late = |_| anyhow!("a source or an output did not stop in time, so a file may lack its end");
+        tokio::time::timeout(GRACE, drained).await.map_err(late)?
+    }
+}

@@ -1,0 +1,67 @@
+//! The `ozyd` command.
+
+mod backend;
+mod commands;
+mod daemon;
+mod logging;
+mod outputs;
+mod pipeline;
+mod stop;
+
+use std::io;
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+use ozyd_config::BackendChoice;
+use strum::VariantNames;
+
+use commands::{cat, check, process, run};
+
+#[derive(Parser)]
+#[command(version, about)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Where the filters run; overrides the configuration
+    #[arg(long, global = true, ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(BackendChoice::VARIANTS).try_map(|name| name.parse::<BackendChoice>()))]
+    backend: Option<BackendChoice>,
+    /// Also log details, such as each client that comes and goes
+    #[arg(short, long, global = true)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the daemon; with no file, a demo radio
+    Run(run::Arguments),
+    /// Validate a configuration without touching a radio, and print the plan
+    Check(check::Arguments),
+    /// Turn recordings into the configured outputs, as fast as possible
+    Process(process::Arguments),
+    /// Copy a framed stream to standard output
+    Cat(cat::Arguments),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    logging::start(cli.verbose);
+    let outcome = match cli.command {
+        Command::Run(arguments) => run::run(&arguments, cli.backend),
+        Command::Check(arguments) => check::run(&arguments, cli.backend),
+        Command::Process(arguments) => process::run(&arguments, cli.backend),
+        Command::Cat(arguments) => cat::run(&arguments),
+    };
+    match outcome {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever read standard output, `head` say, has had enough.
+        Err(error) if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) => {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {error:#}");
+            ExitCode::from(if error.is::<ozyd_config::Error>() { 2 } else { 1 })
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! The dispatch thread: takes the engine's batches apart and feeds each stream's sinks.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use ozyd_engine::Batch;
+use ozyd_ring::Ring;
+use tracing::{info, warn};
+
+use super::handle::Command;
+use super::losses::Losses;
+use super::route::{Route, Scratch};
+
+/// The pace of silence in an outage.
+const TICK: Duration = Duration::from_millis(20);
+/// Time that passed beyond this between two ticks is not made up for, so silence never comes in a burst.
+const LONGEST_TICK: Duration = Duration::from_millis(100);
+/// Batches between two looks at the marks of unfinished rows.
+const GATHER_EVERY: u64 = 8;
+
+pub enum Message {
+    Batch(Batch),
+    /// Until the next batch.
+    Outage,
+    /// One that the engine has done its part of.
+    Command(Command),
+}
+
+pub struct Dispatcher {
+    source: String,
+    ring: Arc<Ring>,
+    routes: HashMap<u32, Route>,
+    scratch: Scratch,
+    batches: u64,
+    /// The last tick, and the silence sent so far.
+    outage: Option<(Instant, Duration)>,
+}
+
+impl Dispatcher {
+    pub fn new(source: &str, ring: Arc<Ring>) -> Self {
+        Self {
+            source: source.into(),
+            ring,
+            routes: HashMap::new(),
+            scratch: Scratch::default(),
+            batches: 0,
+            outage: None,
+        }
+    }
+
+    /// Runs until the engine has gone. Its end drops every publisher, which ends their outputs.
+    pub fn run(mut self, messages: &Receiver<Message>, recycle: &Sender<Batch>) {
+        let mut losses = Losses::new(&self.source);
+        loop {
+            match messages.recv_timeout(if self.outage.is_some() { TICK } else { Duration::from_secs(1) }) {
+                Ok(Message::Batch(batch)) => {
+                    self.deliver(&batch);
+                    recycle.try_send(batch).ok();
+                }
+                Ok(Message::Outage) if self.outage.is_none() => {
+                    warn!("source.{}: an outage; nothing is computed or recorded until samples come", self.source);
+                    self.outage = Some((Instant::now(), Duration::ZERO));
+                }
+                Ok(Message::Command(command)) => self.obey(command),
+                Ok(Message::Outage) | Err(RecvTimeoutError::Timeout) => {}
+                Err(RecvTimeoutError::Disconnected) => return losses.report(&self.ring, true),
+            }
+            self.keep_silence();
+            losses.report(&self.ring, false);
+        }
+    }
+
+    fn deliver(&mut self, batch: &Batch) {
+        if self.outage.take().is_some() {
+            info!("source.{}: the outage is over", self.source);
+        }
+        for (stream, index, samples) in batch.chains() {
+            if let Some(route) = self.routes.get_mut(&stream.0) {
+                route.samples(&self.ring, index, samples, &mut self.scratch);
+            }
+        }
+        for (stream, index, values) in batch.rows() {
+            if let Some(route) = self.routes.get_mut(&stream.0) {
+                route.row(&self.ring, index, values);
+            }
+        }
+        self.batches += 1;
+        if self.batches.is_multiple_of(GATHER_EVERY) {
+            self.routes.values_mut().for_each(|route| route.gather_marks(&self.ring));
+        }
+    }
+
+    fn obey(&mut self, command: Command) {
+        match command {
+            Command::Add { stream, job } => drop(self.routes.insert(stream, Route::new(*job, &self.ring))),
+            Command::Remove { stream } => drop(self.routes.remove(&stream)),
+            Command::Attach { stream, sink, publisher } => {
+                self.routes.entry(stream).and_modify(|route| route.sinks.push((sink, publisher)));
+            }
+            Command::Detach { stream, sink } => {
+                self.routes.entry(stream).and_modify(|route| route.sinks.retain(|&(id, _)| id != sink));
+            }
+        }
+    }
+
+    fn keep_silence(&mut self) {
+        let Some((tick, sent)) = self.outage.filter(|(tick, _)| tick.elapsed() >= TICK) else { return };
+        let now = Instant::now();
+        let during = sent..sent + (now - tick).min(LONGEST_TICK);
+        self.routes.values_mut().for_each(|route| route.silence(&during, &mut self.scratch));
+        self.outage = Some((now, during.end));
+    }
+}

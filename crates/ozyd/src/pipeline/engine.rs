@@ -1,0 +1,68 @@
+//! The engine's thread: takes commands between blocks, and passes each block on to the dispatch thread.
+
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use crossbeam_channel::{Receiver, Sender};
+use ozyd_engine::{Batch, Engine, Step, StreamId};
+use tokio::sync::oneshot;
+
+use super::Job;
+use super::dispatch::Message;
+use super::handle::Command;
+
+/// How long a command can wait while no samples come.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+pub struct EngineThread {
+    pub engine: Engine,
+    pub commands: Receiver<Command>,
+    pub to_dispatch: Sender<Message>,
+    pub spare_batches: Receiver<Batch>,
+}
+
+impl EngineThread {
+    /// Runs to the end of the stream. `installed` is told once the back end holds the streams asked for so far.
+    pub fn run(mut self, installed: oneshot::Sender<()>) -> Result<()> {
+        let mut more = self.turn(Duration::ZERO)?;
+        installed.send(()).ok();
+        while more {
+            more = self.turn(PATIENCE)?;
+        }
+        Ok(())
+    }
+
+    /// False at the end of the stream.
+    fn turn(&mut self, timeout: Duration) -> Result<bool> {
+        while let Ok(command) = self.commands.try_recv() {
+            self.obey(&command);
+            self.send(Message::Command(command))?;
+        }
+        let message = match self.engine.step(timeout)? {
+            Step::Block(block) => {
+                let mut batch = self.spare_batches.try_recv().unwrap_or_default();
+                block.copy_into(&mut batch);
+                Message::Batch(batch)
+            }
+            Step::Outage { .. } => Message::Outage,
+            Step::Idle => return Ok(true),
+            Step::End => return Ok(false),
+        };
+        self.send(message).map(|()| true)
+    }
+
+    fn obey(&mut self, command: &Command) {
+        match command {
+            Command::Add { stream, job } => match &**job {
+                Job::Chain { plan, .. } => _ = self.engine.add_chain(StreamId(*stream), plan.clone()),
+                Job::Spectrum(plan) => self.engine.add_spectrum(StreamId(*stream), plan.clone()),
+            },
+            Command::Remove { stream } => self.engine.remove(StreamId(*stream)),
+            Command::Attach { .. } | Command::Detach { .. } => {}
+        }
+    }
+
+    fn send(&self, message: Message) -> Result<()> {
+        self.to_dispatch.send(message).map_err(|_| anyhow!("the dispatch thread has gone"))
+    }
+}

@@ -1,0 +1,94 @@
+//! The way of one source's samples: its thread, the ring, the engine's thread, the dispatch thread, the outputs.
+
+mod dispatch;
+mod engine;
+mod handle;
+mod losses;
+mod route;
+mod stretches;
+
+use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+
+use anyhow::{Context, Result, anyhow};
+use crossbeam_channel::Receiver;
+use ozyd_dsp::Geometry;
+use ozyd_engine::{Backend, Engine, with_workers};
+use ozyd_ring::{Pace, Reader, Ring, Writer};
+use ozyd_sources::Speed;
+use tokio::sync::oneshot;
+use tracing::info;
+
+use dispatch::Dispatcher;
+use engine::EngineThread;
+use handle::Command;
+pub use handle::{Handle, Job};
+
+/// How far the engine may fall behind a live source before samples are lost.
+const RING_SECONDS: f64 = 2.0;
+const RING_BLOCKS: u64 = 8;
+/// Blocks that may wait for the dispatch thread.
+const BATCHES: usize = 4;
+
+/// A pipeline that has not started. Streams that are added now begin with the source's first sample.
+pub struct Pipeline {
+    name: String,
+    source: ozyd_sources::Source,
+    speed: Speed,
+    writer: Writer,
+    engine: Engine,
+    commands: Receiver<Command>,
+}
+
+/// The samples that a source's ring holds.
+pub fn ring_samples(geometry: &Geometry) -> u64 {
+    ((RING_SECONDS * geometry.rate.as_f64()) as u64).max(RING_BLOCKS * geometry.size as u64)
+}
+
+impl Pipeline {
+    pub fn new(source: &ozyd_config::Source, speed: Speed, backend: Box<dyn Backend>) -> Result<(Self, Handle)> {
+        let (name, geometry) = (source.name.clone(), *source.geometry());
+        let pace = if speed == Speed::RealTime { Pace::Live } else { Pace::Lossless };
+        let (writer, ring) = Ring::create(geometry.layout, geometry.rate, ring_samples(&geometry), pace)
+            .with_context(|| format!("cannot allocate the ring of source.{name}"))?;
+        let (chains, spectra) = (source.chains.len(), source.spectra.len());
+        info!(chains, spectra, "source.{name}: {} on {}", geometry.rate, backend.name());
+        let (engine, (handle, commands)) = (Engine::new(Reader::new(ring), geometry, backend), Handle::new());
+        Ok((Self { name, source: source.input.clone(), speed, writer, engine, commands }, handle))
+    }
+
+    pub fn ring(&self) -> &Arc<Ring> {
+        self.writer.ring()
+    }
+
+    /// Starts the threads. The future that it yields ends when the stream has, and every sink has been given all of it.
+    pub async fn start(self) -> Result<impl Future<Output = Result<()>>> {
+        let (label, dispatcher) = (format!("source.{}", self.name), Dispatcher::new(&self.name, self.ring().clone()));
+        let (to_dispatch, messages) = crossbeam_channel::bounded(BATCHES);
+        let (recycle, spare_batches) = crossbeam_channel::bounded(BATCHES + 2);
+        let (report_installed, installed) = oneshot::channel();
+        let engine = EngineThread { engine: self.engine, commands: self.commands, to_dispatch, spare_batches };
+        let workers = thread::available_parallelism().map_or(1, usize::from);
+        let engine = spawn("engine", move || with_workers(workers, || engine.run(report_installed)))?;
+        let dispatch = spawn("dispatch", move || dispatcher.run(&messages, &recycle))?;
+        if installed.await.is_err() {
+            return Err(join(engine)?.expect_err("an engine that works reports it").context(label));
+        }
+
+        let source = self.source.start(&self.name, self.writer, self.speed).context(label.clone())?;
+        let ended = tokio::task::spawn_blocking(move || {
+            let (computed, stopped) = (join(engine), source.stop());
+            join(dispatch)?;
+            computed?.and(stopped.map_err(Into::into))
+        });
+        Ok(async { ended.await?.context(label) })
+    }
+}
+
+fn spawn<T: Send + 'static>(name: &str, run: impl FnOnce() -> T + Send + 'static) -> Result<JoinHandle<T>> {
+    thread::Builder::new().name(name.into()).spawn(run).context("cannot start a thread")
+}
+
+fn join<T>(thread: JoinHandle<T>) -> Result<T> {
+    thread.join().map_err(|_| anyhow!("a thread panicked, which is a bug in ozyd"))
+}

@@ -1,0 +1,78 @@
+//! Carries the marks on a source's samples over to a chain's.
+
+use std::ops::Range;
+
+use ozyd_dsp::Hz;
+use ozyd_outputs::frame::Flags;
+use ozyd_ring::{Mark, Ring};
+
+pub fn frame_flags(flags: ozyd_ring::Flags) -> Flags {
+    use ozyd_ring::Flags as Marked;
+    let pairs = [
+        (Marked::GAP, Flags::GAP),
+        (Marked::OVERLOAD, Flags::OVERLOAD),
+        (Marked::PHASE_BREAK, Flags::PHASE_BREAK),
+        (Marked::TIME_STEP, Flags::TIME_STEP),
+    ];
+    pairs.into_iter().filter(|&(marked, _)| flags.contains(marked)).map(|(_, flag)| flag).collect()
+}
+
+/// Cuts a chain's `samples` where their flags change. `marks` is scratch space.
+///
+/// A sample has the flags of its own instant. A mark that falls between two samples goes to the later one.
+pub fn stretches(
+    ring: &Ring,
+    rate: Hz,
+    samples: Range<u64>,
+    marks: &mut Vec<Mark>,
+) -> impl Iterator<Item = (Range<u64>, Flags)> {
+    let [first, end] = [samples.start.saturating_sub(1), samples.end].map(|index| rate.rescale(index, ring.rate()));
+    marks.clear();
+    ring.marks(first..end + 1, marks);
+    for mark in marks.iter_mut() {
+        let [start, end] = [mark.samples.start, mark.samples.end].map(|index| ring.rate().rescale(index, rate));
+        mark.samples = start..end.max(start + 1);
+    }
+
+    let mut at = samples.start;
+    std::iter::from_fn(move || {
+        let (start, mut end, mut flags) = (at, samples.end, Flags::empty());
+        for mark in marks.iter() {
+            let flag = frame_flags(mark.flag);
+            if mark.samples.start > start {
+                end = end.min(mark.samples.start);
+            } else if Flags::AT_START.contains(flag) {
+                flags |= if mark.samples.start == start { flag } else { Flags::empty() };
+            } else if mark.samples.end > start {
+                (end, flags) = (end.min(mark.samples.end), flags | flag);
+            }
+        }
+        at = end;
+        (start < end).then_some((start..end, flags))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use ozyd_dsp::{Encoding, Layout};
+    use ozyd_ring::Pace;
+
+    use super::*;
+
+    #[test]
+    fn marks_land_on_the_samples_of_their_instants_and_none_is_lost_between_two() {
+        let (mut writer, ring) = Ring::create(Layout::bare(Encoding::Cs8, 1), Hz::new(1000), 4000, Pace::Live).unwrap();
+        writer.push(&[0; 2 * 205], ozyd_ring::Flags::empty()).unwrap();
+        writer.gap(100).unwrap();
+        writer.flag_next(ozyd_ring::Flags::PHASE_BREAK);
+        writer.push(&[0; 2 * 196], ozyd_ring::Flags::empty()).unwrap();
+        writer.push(&[0; 2 * 3], ozyd_ring::Flags::OVERLOAD).unwrap();
+        writer.push(&[0; 2 * 500], ozyd_ring::Flags::empty()).unwrap();
+
+        let cut = |samples| stretches(&ring, Hz::new(100), samples, &mut Vec::new()).collect::<Vec<_>>();
+        let none = Flags::empty();
+        assert_eq!(cut(0..51), [(0..21, none), (21..31, Flags::GAP), (31..51, Flags::PHASE_BREAK)]);
+        assert_eq!(cut(51..90), [(51..52, Flags::OVERLOAD), (52..90, none)]);
+        assert_eq!(cut(25..28), [(25..28, Flags::GAP)]);
+    }
+}
