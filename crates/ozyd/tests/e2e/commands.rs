@@ -1,0 +1,51 @@
+//! The demo, `check`, and exit codes.
+
+use std::net::TcpListener;
+
+use crate::support::{Client, Daemon, Folder, level_dbfs, text};
+
+const DEMO: &str = "[source.hf]\ntype = 'demo'\n[chain.a]\nfrequency = '7.074 MHz'\n";
+
+#[test]
+fn with_no_file_the_demo_runs_and_says_how_to_connect() {
+    let folder = Folder::new("");
+    let mut daemon = Daemon::spawn(&mut folder.command("run"));
+    daemon.wait_for("Ctrl-C ends the demo");
+    let address = daemon.address("chain.broadcast");
+    assert!(address.ip().is_loopback() && daemon.log().contains(&format!("ozyd cat {address}")));
+    let carrier = level_dbfs(&Client::connect(address).samples(12_000).values, 0.0, 48_000.0);
+    assert!((-47.0..-39.0).contains(&carrier), "{carrier} dBFS");
+    assert_eq!(daemon.stop("INT"), Some(0));
+}
+
+#[test]
+fn check_prints_the_plan_and_touches_nothing() {
+    let folder = Folder::new(&format!("backend = 'cuda'\n{DEMO}output = {{ type = 'file', path = 'out/a.cs16' }}"));
+    let plan = text(&folder.ozyd("check ozyd.toml --backend CPU", 0).stdout);
+    for expected in ["backend cpu", "7.074 MHz on hf rx1", "20.00 ms block + 3.33 ms filter", "file out/a.cs16, cs16"] {
+        assert!(plan.contains(expected), "{expected} is not in:\n{plan}");
+    }
+    assert!(!folder.path("out").exists());
+}
+
+#[test]
+fn bad_usage_and_a_bad_configuration_exit_with_2() {
+    let folder = Folder::new(&format!("{DEMO}sample_rte = 8000"));
+    for command in ["run", "check", "process"] {
+        let message = text(&folder.ozyd(&format!("{command} ozyd.toml"), 2).stderr);
+        assert!(message.starts_with("error: ozyd.toml:5: unknown key `sample_rte`"), "{message}");
+    }
+    folder.ozyd("run absent.toml", 2);
+    folder.ozyd("run --backend opencl", 2);
+    assert!(text(&Folder::new(DEMO).ozyd("process ozyd.toml", 2).stderr).contains("source.hf never ends"));
+}
+
+#[test]
+fn a_port_that_another_program_has_exits_with_1_and_leaves_no_file() {
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = taken.local_addr().unwrap();
+    let outputs = format!("output = [{{ type = 'file', path = 'a.cf32' }}, {{ type = 'tcp', listen = '{address}' }}]");
+    let folder = Folder::new(&format!("{DEMO}{outputs}"));
+    assert!(text(&folder.ozyd("run ozyd.toml", 1).stderr).contains(&format!("chain.a cannot listen on {address}")));
+    assert!(!folder.path("a.cf32").exists());
+}

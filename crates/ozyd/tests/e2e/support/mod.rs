@@ -1,0 +1,80 @@
+//! Starts the real binary in a folder of its own, and reads what it sends.
+
+mod client;
+mod daemon;
+mod signal;
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::{Command, Output};
+use std::time::{Duration, Instant};
+
+pub use client::{Client, Received};
+pub use daemon::Daemon;
+pub use signal::{cf32, level_dbfs, tone};
+use tempfile::TempDir;
+
+/// Generous, for a loaded machine.
+pub const DEADLINE: Duration = Duration::from_secs(60);
+
+/// Polls until `found` has something.
+#[track_caller]
+pub fn eventually<T>(what: &str, mut found: impl FnMut() -> Option<T>) -> T {
+    let started = Instant::now();
+    loop {
+        if let Some(found) = found() {
+            return found;
+        }
+        assert!(started.elapsed() < DEADLINE, "timed out waiting for {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// A temporary folder with `ozyd.toml` in it.
+pub struct Folder(TempDir);
+
+impl Folder {
+    pub fn new(config: &str) -> Self {
+        let folder = Self(tempfile::tempdir().unwrap());
+        folder.write("ozyd.toml", config);
+        folder
+    }
+
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) {
+        fs::write(self.path(name), contents).unwrap();
+    }
+
+    pub fn read(&self, name: &str) -> Vec<u8> {
+        fs::read(self.path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+    }
+
+    /// `ozyd` with arguments that spaces divide.
+    pub fn command(&self, arguments: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ozyd"));
+        command.current_dir(self.0.path()).args(arguments.split_whitespace());
+        command
+    }
+
+    /// Runs `ozyd` to its end, which must have this exit code.
+    #[track_caller]
+    pub fn ozyd(&self, arguments: &str, code: i32) -> Output {
+        let output = self.command(arguments).output().unwrap();
+        assert_eq!(output.status.code(), Some(code), "{}", text(&output.stderr));
+        output
+    }
+
+    /// `ozyd run ozyd.toml`, once it is ready.
+    pub fn run(&self) -> Daemon {
+        let daemon = Daemon::spawn(&mut self.command("run ozyd.toml"));
+        daemon.wait_for("INFO ready");
+        daemon
+    }
+}
+
+pub fn text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
