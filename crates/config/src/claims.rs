@@ -13,7 +13,8 @@ use crate::value::Value;
 #[derive(Default)]
 pub struct Claims {
     ports: HashMap<u16, Vec<(SocketAddr, String)>>,
-    files: HashMap<PathBuf, String>,
+    inputs: Vec<(PathBuf, String)>,
+    outputs: HashMap<PathBuf, String>,
 }
 
 impl Claims {
@@ -32,12 +33,13 @@ impl Claims {
 
     /// Any number of sources may read one file.
     pub fn read(&mut self, path: &Path, owner: &str) {
-        self.files.insert(resolve(path), owner.to_owned());
+        self.inputs.push((resolve(path), owner.to_owned()));
     }
 
     pub fn write(&mut self, path: &PathTemplate, owner: &str, value: Value) -> Result<()> {
-        let Some(holder) = self.files.insert(path.identity(), owner.to_owned()) else { return Ok(()) };
-        let cause = format!("{path} is already used by {holder}");
+        let reader = self.inputs.iter().find(|(input, _)| path.can_name(input)).map(|(_, reader)| reader.clone());
+        let Some(holder) = reader.or(self.outputs.insert(path.identity(), owner.to_owned())) else { return Ok(()) };
+        let cause = format!("{path} can name a file that is already used by {holder}");
         Err(value.mistake(cause, "give each output a path of its own, for instance with {chain} in it"))
     }
 }

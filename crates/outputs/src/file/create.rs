@@ -1,7 +1,7 @@
 //! Makes files without overwriting any.
 
 use std::ffi::OsString;
-use std::fs::{self, File};
+use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
@@ -23,7 +23,15 @@ pub fn create(path: &Path, if_exists: IfExists) -> io::Result<(File, PathBuf)> {
         fs::create_dir_all(folder)?;
     }
     if if_exists == IfExists::Replace {
-        return Ok((File::create(path)?, path.to_owned()));
+        let file = File::options().append(true).create(true).open(path)?;
+        if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) {
+            return Err(io::Error::other("another output is writing it"));
+        }
+        // A pipe or a device has no length.
+        if file.metadata()?.is_file() {
+            file.set_len(0)?;
+        }
+        return Ok((file, path.to_owned()));
     }
     let (mut candidate, mut number) = (path.to_owned(), 1);
     loop {

@@ -59,6 +59,15 @@ impl PathTemplate {
     pub fn identity(&self) -> PathBuf {
         resolve(&self.at(Self::PROBES[0]))
     }
+
+    /// Whether at some time this names `file`, which has been through [`resolve`].
+    pub fn can_name(&self, file: &Path) -> bool {
+        let (pattern, is_timed) = (Path::new(&self.pattern), |part: &Path| part.to_string_lossy().contains('%'));
+        let Some(start) = pattern.ancestors().find(|start| !is_timed(start)) else { return false };
+        let rests = (pattern.strip_prefix(start), file.strip_prefix(resolve(&self.folder.join(start).join("."))));
+        let (Ok(fields), Ok(name)) = rests else { return false };
+        strtime::parse(fields.as_os_str().as_encoded_bytes(), name.as_os_str().as_encoded_bytes()).is_ok()
+    }
 }
 
 /// An absolute path without `.` or `..`, and without links as far as it exists.
@@ -104,6 +113,13 @@ mod tests {
         let identity = |text| template(text, "a").unwrap().identity();
         assert_eq!(identity("x/../{chain}/%F.cf32"), identity("./a/%Y-%m-%d.cf32"));
         assert_ne!(identity("a/%H.cf32"), identity("b/%H.cf32"));
+    }
+
+    #[test]
+    fn a_template_knows_the_files_that_it_could_name() {
+        let can_name = |text| template(text, "a").unwrap().can_name(Path::new("/100%/2026/260101_120000.cf32"));
+        assert!(can_name("%Y/%y%m%d_%H%M%S.cf32") && can_name("./2026/260101_120000.cf32"));
+        assert!(!can_name("%Y/%y%m%d_%H%M%S.cs16") && !can_name("out/%Y/%y%m%d_%H%M%S.cf32") && !can_name("2026"));
     }
 
     #[test]

@@ -6,6 +6,8 @@ mod handle;
 mod losses;
 mod route;
 mod stretches;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};

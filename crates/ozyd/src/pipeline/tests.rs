@@ -1,0 +1,80 @@
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use ozyd_config::Config;
+use ozyd_engine::CpuBackend;
+use ozyd_outputs::{Format, Framing, Publisher, Subscription, WhenFull, frame};
+
+use super::dispatch::Message;
+use super::*;
+
+fn source() -> ozyd_config::Source {
+    let text = "[source.hf]\ntype = 'demo'\nsample_rate = 48000\n[chain.a]\nfrequency = '7.09 MHz'";
+    Config::parse(text, Path::new("test.toml")).unwrap().sources.remove(0)
+}
+
+fn sink(source: &ozyd_config::Source, framing: Framing) -> (Publisher, Subscription) {
+    let publisher = Publisher::new(&source.chains[0].stream, Format::Cf32, framing, 1 << 20);
+    let subscription = publisher.subscribers().subscribe(Duration::from_secs(100), WhenFull::Skip);
+    (publisher, subscription)
+}
+
+/// Each sample's index and bytes: at least `samples` of them, unless the stream ends first.
+async fn read(subscription: &Subscription, samples: usize) -> Vec<(u64, Vec<u8>)> {
+    let (mut frames, mut all) = (Vec::new(), Vec::new());
+    while all.len() < samples && subscription.next(&mut frames).await {
+        for (frame, _) in frame::split(&frames) {
+            all.extend((frame.header.index..).zip(frame.payload.chunks(8).map(<[u8]>::to_vec)));
+        }
+    }
+    all
+}
+
+#[tokio::test]
+async fn streams_and_sinks_come_and_go_while_it_runs_and_nobody_else_notices() {
+    let source = source();
+    let backend = Box::new(CpuBackend::new(*source.geometry()));
+    let (pipeline, handle) = Pipeline::new(&source, Speed::RealTime, backend).unwrap();
+    let [(first, steady), (second, visitor), (third, stayer)] = [(); 3].map(|()| sink(&source, Framing::Framed));
+    let configured = handle.add(1, Job::from(&source.chains[0]));
+    let _sink = configured.attach(first);
+    let (ring, running) = (pipeline.ring().clone(), pipeline.start().await.unwrap());
+    let mut all = read(&steady, 1000).await;
+
+    let later = handle.add(2, Job::from(&source.chains[0]));
+    let (visit, _stay) = (later.attach(second), later.attach(third));
+    let visited = read(&visitor, 1000).await;
+    drop(visit);
+    read(&visitor, usize::MAX).await;
+    drop(later);
+    assert!(read(&stayer, usize::MAX).await.starts_with(&visited));
+
+    ring.close();
+    running.await.unwrap();
+    all.extend(read(&steady, usize::MAX).await);
+    assert!((0..).zip(&all).all(|(expected, (index, _))| *index == expected));
+    assert!(visited[0].0 >= 1000 && all[visited[0].0 as usize..].starts_with(&visited));
+}
+
+#[tokio::test]
+async fn in_an_outage_only_raw_readers_hear_silence_and_never_ahead_of_the_clock() {
+    let source = source();
+    let (_writer, ring) = Ring::create(source.input.layout, source.input.rate, 1000, Pace::Live).unwrap();
+    let ((send, messages), (recycle, _spare)) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
+    send.send(Message::Command(Command::Add { stream: 1, job: Box::new(Job::from(&source.chains[0])) })).unwrap();
+    let [raw, framed] = [Framing::Raw, Framing::Framed].map(|framing| {
+        let (publisher, subscription) = sink(&source, framing);
+        let attach = Command::Attach { stream: 1, sink: framing as u64, publisher: Box::new(publisher) };
+        send.send(Message::Command(attach)).unwrap();
+        subscription
+    });
+    send.send(Message::Outage).unwrap();
+    let started = Instant::now();
+    thread::spawn(move || Dispatcher::new("hf", ring).run(&messages, &recycle));
+
+    let silence = read(&raw, 2400).await;
+    assert!((2400.0..=12_000.0 * started.elapsed().as_secs_f64()).contains(&(silence.len() as f64)));
+    assert!(silence.iter().all(|(_, bytes)| bytes == &[0; 8]));
+    drop(send);
+    assert!(read(&framed, 1).await.is_empty());
+}
