@@ -73,7 +73,7 @@ impl Publisher {
         if clipped > 0
             && let Some(sum) = self.clipped.add(clipped, Instant::now())
         {
-            warn!("{}: {sum} values clipped; lower `gain`, or leave it out", self.stream.name);
+            warn!("{}: {sum} values clipped; lower `gain`, or leave it out", self.stream);
         }
     }
 
@@ -90,7 +90,7 @@ impl Drop for Publisher {
         self.subscribers.0.queues.lock().take().into_iter().flatten().for_each(|queue| queue.close());
         self.subscribers.0.ended.notify_waiters();
         if let Some(sum) = self.clipped.rest() {
-            warn!("{}: {sum} more values clipped", self.stream.name);
+            warn!("{}: {sum} more values clipped", self.stream);
         }
     }
 }
@@ -125,7 +125,7 @@ mod tests {
     use crate::frame;
 
     /// Three such chunks fill the smallest queue.
-    const VALUES: [f32; 5000] = [0.5; 5000];
+    static VALUES: [f32; 5000] = [0.5; 5000];
 
     fn publisher() -> Publisher {
         Publisher::new(&Stream::example(Shape::Iq { fixed_gain: false }), Format::Cf32, Framing::Framed, 1 << 20)

@@ -32,13 +32,11 @@ pub enum Shape {
     },
 }
 
-impl Shape {
-    /// What the configuration calls a stream of this shape.
-    pub const fn noun(self) -> &'static str {
-        match self {
-            Self::Iq { .. } => "chain",
-            Self::Spectrum { .. } => "spectrum",
-        }
+/// The name of its table in the configuration: `chain.ft8`.
+impl fmt::Display for Stream {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if matches!(self.shape, Shape::Spectrum { .. }) { "spectrum" } else { "chain" };
+        write!(f, "{kind}.{}", self.name)
     }
 }
 

@@ -32,7 +32,7 @@ pub async fn open(stream: &Stream, settings: &Settings) -> io::Result<(Output, S
     let listener = TcpListener::bind(settings.listen).await?;
     let address = listener.local_addr()?;
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_PAYLOAD_BYTES);
-    let task = Box::pin(accept(listener, publisher.subscribers().clone(), settings.framing, stream.name.clone()));
+    let task = Box::pin(accept(listener, publisher.subscribers().clone(), settings.framing, stream.to_string()));
     Ok((Output { publisher, task }, address))
 }
 

@@ -32,7 +32,7 @@ pub async fn open(stream: &Stream, settings: &Settings, when_full: WhenFull) -> 
     let socket = UdpSocket::bind(local).await?;
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_DATAGRAM_BYTES - HEADER_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full);
-    Ok(Output { publisher, task: Box::pin(send(socket, subscription, settings.clone(), stream.name.clone())) })
+    Ok(Output { publisher, task: Box::pin(send(socket, subscription, settings.clone(), stream.to_string())) })
 }
 
 async fn send(socket: UdpSocket, subscription: Subscription, settings: Settings, name: String) -> io::Result<()> {

@@ -9,7 +9,6 @@ use crate::daemon::Mode;
 
 /// `None` if this mode has no use for it.
 pub async fn open(stream: &Stream, settings: &ozyd_config::Output, mode: Mode) -> Result<Option<Output>> {
-    let name = format!("{}.{}", stream.shape.noun(), stream.name);
     let (when_full, if_exists) = match mode {
         Mode::Live => (WhenFull::Skip, IfExists::Renumber),
         Mode::Batch { force: false } => (WhenFull::Wait, IfExists::Refuse),
@@ -17,25 +16,27 @@ pub async fn open(stream: &Stream, settings: &ozyd_config::Output, mode: Mode) -
     };
     let output = match settings {
         ozyd_config::Output::Tcp(_) if mode != Mode::Live => {
-            warn!("{name}: leaving out {settings}, since `process` takes no clients");
+            warn!("{stream}: leaving out {settings}, since `process` takes no clients");
             return Ok(None);
         }
         ozyd_config::Output::Tcp(tcp) => {
             let failed = || {
                 format!(
-                    "{name} cannot listen on {}; check the address, and that no other program has the port",
+                    "{stream} cannot listen on {}; check the address, and that no other program has the port",
                     tcp.listen
                 )
             };
             let (output, listen) = tcp::open(stream, tcp).await.with_context(failed)?;
-            info!("{name}: {}", ozyd_config::Output::Tcp(tcp::Settings { listen, ..*tcp }));
+            info!("{stream}: {}", ozyd_config::Output::Tcp(tcp::Settings { listen, ..*tcp }));
             output
         }
         ozyd_config::Output::Udp(udp) => {
-            info!("{name}: {settings}");
-            udp::open(stream, udp, when_full).await.with_context(|| format!("{name} cannot open a UDP socket"))?
+            info!("{stream}: {settings}");
+            udp::open(stream, udp, when_full).await.with_context(|| format!("{stream} cannot open a UDP socket"))?
         }
-        ozyd_config::Output::File(file) => file::open(stream, file, if_exists, when_full).context(name)?,
+        ozyd_config::Output::File(file) => {
+            file::open(stream, file, if_exists, when_full).context(stream.to_string())?
+        }
     };
     Ok(Some(output))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use ozyd_outputs::file::{self, Contents, PathTemplate};
 use ozyd_outputs::{Shape, Stream};
 
-use super::{Output, format, formats, owner};
+use super::{Output, format, formats};
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
@@ -29,6 +29,6 @@ pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Out
         let cause = format!("the file would hold {contents}, but its name says .{extension}");
         return Err(value.mistake(cause, format!("end the path in .{contents}")));
     }
-    context.claims.write(&path, &owner(stream), value)?;
+    context.claims.write(&path, &stream.to_string(), value)?;
     Ok(Output::File(file::Settings { path, contents }))
 }

@@ -45,11 +45,6 @@ pub fn read_all(table: &Table, stream: &Stream, context: &mut Context) -> Result
     })
 }
 
-/// The stream's table, for messages.
-fn owner(stream: &Stream) -> String {
-    format!("{}.{}", stream.shape.noun(), stream.name)
-}
-
 /// The formats that suit a stream, the default first.
 fn formats(stream: &Stream) -> &'static [Format] {
     match stream.shape {

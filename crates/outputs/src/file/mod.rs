@@ -57,8 +57,8 @@ pub fn open(stream: &Stream, settings: &Settings, if_exists: IfExists, when_full
     }
     let publisher = Publisher::new(stream, settings.contents.format(), Framing::Framed, MAX_PAYLOAD_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full);
-    let recorder = Recorder::new(stream.name.clone(), settings.clone(), if_exists);
-    let task = Box::pin(record(recorder, subscription, when_full != WhenFull::Wait, stream.name.clone()));
+    let recorder = Recorder::new(stream.to_string(), settings.clone(), if_exists);
+    let task = Box::pin(record(recorder, subscription, when_full != WhenFull::Wait, stream.to_string()));
     Ok(Output { publisher, task })
 }
 

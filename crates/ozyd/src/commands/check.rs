@@ -56,7 +56,7 @@ fn print_source(out: &mut impl Write, source: &Source) -> io::Result<()> {
 fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Result<()> {
     let (stream, ChainSpec { receiver, passband: [low, high], transition, stopband_db, .. }) =
         (&chain.stream, chain.plan.spec);
-    writeln!(out, "\nchain.{} (stream {})", stream.name, stream.id)?;
+    writeln!(out, "\n{stream} (stream {})", stream.id)?;
     line(out, "frequency", format_args!("{} on {} rx{}", stream.frequency, source.name, receiver + 1))?;
     line(out, "mode", format_args!("iq at {}", stream.rate))?;
     line(out, "filter", format_args!("flat from {low} to {high}, {stopband_db} dB down {transition} beyond"))?;
@@ -70,7 +70,7 @@ fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Resu
 
 fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) -> io::Result<()> {
     let (stream, SpectrumSpec { receiver, bins, interval }) = (&spectrum.stream, spectrum.plan.spec);
-    writeln!(out, "\nspectrum.{} (stream {})", stream.name, stream.id)?;
+    writeln!(out, "\n{stream} (stream {})", stream.id)?;
     let (low, high) = (stream.frequency, stream.frequency + stream.rate);
     line(out, "span", format_args!("{low} to {high} on {} rx{}", source.name, receiver + 1))?;
     line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / bins as i64))?;

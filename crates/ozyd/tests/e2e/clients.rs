@@ -40,10 +40,9 @@ fn a_weak_tone_arrives_in_every_format_with_its_sign_level_and_time() {
         let Received { header, values } = client.samples(6000);
         assert_holds_the_tone(&values);
         assert_eq!((header.stream, header.kind, header.format.name()), (stream, Kind::Iq, name));
-        assert_eq!(
-            (header.frequency, header.rate, header.flags),
-            (Hz::new(7_074_000), Hz::new(12_000), Flags::empty())
-        );
+        assert_eq!((header.frequency, header.rate), (Hz::new(7_074_000), Hz::new(12_000)));
+        // Phase breaks where the file starts again.
+        assert_eq!(header.flags - Flags::PHASE_BREAK, Flags::empty());
         let since_start = header.utc.as_nanosecond() - 1_767_225_600_000_000_000;
         assert!((since_start - i128::from(header.index) * 1_000_000_000 / 12_000).abs() <= 1);
     }

@@ -67,7 +67,7 @@ fn no_file_is_overwritten_unless_process_is_forced() {
 
 #[test]
 fn even_when_forced_two_outputs_do_not_write_one_file() {
-    let folder = recording(5, "output = [{ type = 'file', path = '%H.cf32' }, { type = 'file', path = '12.cf32' }]");
+    let folder = recording(30, "output = [{ type = 'file', path = '%H.cf32' }, { type = 'file', path = '12.cf32' }]");
     assert!(text(&folder.ozyd("process ozyd.toml --force", 1).stderr).contains("another output is writing it"));
 }
 
