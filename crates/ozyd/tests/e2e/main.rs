@@ -3,4 +3,6 @@
 mod clients;
 mod commands;
 mod files;
+mod ft8;
+mod ozy;
 mod support;

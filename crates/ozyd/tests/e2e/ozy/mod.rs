@@ -1,0 +1,145 @@
+//! The real binary and real libusb, against a mock Ozy that hears one tone: -20 dBFS on 7.1015 MHz.
+
+mod mock;
+
+use mock::MockOzy;
+use ozyd_outputs::frame::Flags;
+use serde_json::json;
+
+use crate::support::{Client, Daemon, Folder, level_dbfs};
+
+const IMAGES: &str = "firmware = 'fx2.hex'\nfpga = 'fpga.rbf'";
+
+/// Not a whole number of requests.
+fn fpga_image() -> Vec<u8> {
+    (0..5000u32).map(|n| (n * n / 7) as u8).collect()
+}
+
+/// A source with these keys, and a chain in which the tone lies at +1000 Hz.
+fn station(keys: &str) -> Folder {
+    let chain = "[chain.tone]\nfrequency = '7.1005 MHz'\noutput = { type = 'tcp', listen = 0 }";
+    let folder = Folder::new(&format!("[source.hf]\ntype = 'ozy'\n{keys}\n{chain}"));
+    folder.write("fx2.hex", ":03000000020006F5\r\n:02E00000ABCDA6\r\n:00000001FF\r\n");
+    folder.write("fpga.rbf", fpga_image());
+    folder
+}
+
+/// Connects, and checks the first stretch without flags: on a busy machine, the mock itself may fall behind.
+#[track_caller]
+fn hear_the_tone(daemon: &Daemon) -> Client {
+    let (mut client, mut values) = (Client::connect(daemon.address("chain.tone")), Vec::new());
+    for frame in client.by_ref().take(10_000) {
+        values.extend(frame.values);
+        if !frame.header.flags.is_empty() {
+            values.clear();
+        } else if values.len() >= 7200 {
+            break;
+        }
+    }
+    let [wanted, mirrored] = [1000.0, -1000.0].map(|hertz| level_dbfs(&values[2400..4800], hertz, 12_000.0));
+    assert!((wanted + 20.0).abs() < 0.01 && mirrored < -130.0, "{wanted} dBFS, and {mirrored} dBFS mirrored");
+    client
+}
+
+#[test]
+#[ignore = "needs umockdev and python3-gi"]
+fn a_cold_radio_is_loaded_and_its_tone_arrives_with_its_sign_and_level() {
+    let (radio, folder) = (MockOzy::start("cold"), station(&format!("center = '7.08 MHz'\n{IMAGES}")));
+    let mut daemon = radio.run(&folder);
+    hear_the_tone(&daemon);
+    assert_eq!(daemon.stop("TERM"), Some(0));
+
+    let seen = radio.finish();
+    assert_eq!(seen["firmware"], json!([[0, 2], [1, 0], [2, 6], [0xe000, 0xab], [0xe001, 0xcd]]));
+    assert_eq!((&seen["fpga"], &seen["fpga_loads"]), (&json!(fpga_image()), &json!(1)));
+    assert_eq!((&seen["read_sizes"], &seen["most_queued"]), (&json!([16_384]), &json!(32)));
+    let registers = ["00", "09", "0f"].map(|address| &seen["registers"][address]);
+    assert_eq!(registers, ["5b000404", "00400802", "00000000"], "defaults; drive and keyer actively zeroed");
+}
+
+#[test]
+#[ignore = "needs umockdev and python3-gi"]
+fn a_loaded_radio_streams_at_every_rate_and_receiver_count_without_being_loaded_again() {
+    for (keys, general) in [
+        ("sample_rate = '384 kHz'\ncenter = ['7.12 MHz']\npreamp = false".into(), "5b000004"),
+        (format!("sample_rate = '192 kHz'\ncenter = ['14.1 MHz', '7.1 MHz']\ndither = true\n{IMAGES}"), "5a000c0c"),
+        (
+            "sample_rate = '96 kHz'\ncenter = [3.6e6, 7.11e6, 14.1e6]\ngain_db = -30\nantenna = 'ant3'".into(),
+            "59000716",
+        ),
+        (
+            "sample_rate = '48 kHz'\ncenter = [1e6, 2e6, 3e6, 7.09e6]\nrandom = true\nreference = 'external'".into(),
+            "5000141c",
+        ),
+    ] {
+        let (radio, folder) = (MockOzy::start("warm"), station(&keys));
+        let mut daemon = radio.run(&folder);
+        hear_the_tone(&daemon);
+        assert_eq!(daemon.stop("INT"), Some(0));
+        let seen = radio.finish();
+        assert_eq!((&seen["firmware"], &seen["fpga_loads"]), (&json!([]), &json!(0)), "{keys}");
+        assert_eq!(seen["registers"]["00"], general, "{keys}");
+    }
+}
+
+#[test]
+#[ignore = "needs umockdev and python3-gi"]
+fn a_radio_with_firmware_alone_gets_its_fpga_image_alone() {
+    let (radio, folder) = (MockOzy::start("firmware"), station(&format!("center = '7.1 MHz'\n{IMAGES}")));
+    hear_the_tone(&radio.run(&folder));
+    let seen = radio.finish();
+    assert_eq!((&seen["firmware"], &seen["fpga"]), (&json!([]), &json!(fpga_image())));
+}
+
+#[test]
+#[ignore = "needs umockdev and python3-gi"]
+fn a_loss_an_overload_and_a_pulled_plug_are_all_told() {
+    let (mut radio, folder) = (MockOzy::start("warm"), station("center = '7.1 MHz'\nsample_rate = '96 kHz'"));
+    let mut daemon = radio.run(&folder);
+    let mut frames = hear_the_tone(&daemon).take(10_000);
+
+    radio.tell("skip 0.5");
+    let (mut zeros, mut after) = (0, Flags::empty());
+    while zeros < 5800 || after.contains(Flags::GAP) {
+        let frame = frames.next().expect("a gap of 0.5 s");
+        after = frame.header.flags;
+        zeros += if after.contains(Flags::GAP) { frame.values.len() / 2 } else { 0 };
+    }
+    assert!(zeros < 9000, "a gap of {zeros} samples");
+    daemon.wait_for("frames from the radio are missing");
+
+    radio.tell("overload");
+    assert!(frames.any(|frame| frame.header.flags.contains(Flags::OVERLOAD)));
+    radio.tell("unplug");
+    assert_eq!(daemon.wait(), Some(1));
+    daemon.wait_for("the Ozy was unplugged or switched off");
+    radio.finish();
+}
+
+#[test]
+#[ignore = "needs umockdev and python3-gi"]
+fn each_stage_of_start_up_fails_with_its_own_message() {
+    let cases = [
+        ("absent", IMAGES, "no Ozy found on USB"),
+        ("cold --forbidden", IMAGES, "no permission to open the Ozy at /dev/bus/usb/001/002"),
+        ("warm --busy", IMAGES, "in use by another program"),
+        ("cold --speed 12", IMAGES, "on a USB 1.1 link"),
+        ("cold", "", "no firmware file is configured"),
+        ("cold", "firmware = 'gone.hex'", "gone.hex: No such file"),
+        ("cold", "firmware = 'fpga.rbf'", "fpga.rbf: it is not Intel HEX"),
+        ("cold", "firmware = 'fx2.hex'\nfpga = 'gone.rbf'", "cannot use the fpga file"),
+        ("firmware", "", "no fpga file is configured"),
+        ("cold --bad-firmware", IMAGES, "did not come back after its firmware was loaded"),
+        ("cold --silent", IMAGES, "no data from the Ozy"),
+    ];
+    // Side by side, because the last ones spend their time waiting.
+    let running = cases.map(|(state, keys, message)| {
+        let (radio, folder) = (MockOzy::start(state), station(&format!("center = '7.1 MHz'\n{keys}")));
+        (radio.run(&folder), radio, folder, message)
+    });
+    for (mut daemon, radio, _folder, message) in running {
+        assert_eq!(daemon.wait(), Some(1), "{message}");
+        assert!(daemon.log().contains(message), "{message}");
+        radio.finish();
+    }
+}
