@@ -120,3 +120,49 @@ fn announce(frames: &[Frame]) {
     let mercury = general.and_then(|general| version(general.mercury_version));
     info!(fpga, mercury, "the Ozy is streaming");
 }
+
+#[cfg(test)]
+mod tests {
+    use ozyd_dsp::{Complex64, Hz};
+    use ozyd_hpsdr::Packer;
+    use ozyd_ring::{Flags, Pace, Piece, Reader, Ring};
+
+    use super::*;
+    use crate::ozy::reads::{QUEUED_READS, READ_BYTES};
+
+    const BYTES_A_SECOND: f64 = 384_000.0 / 63.0 * 512.0;
+    const SAMPLES: u64 = 63 * 8000;
+
+    /// The host stalls at read 20 until the queue is full and the radio has thrown away `lost_bytes` more.
+    fn stall(lost_bytes: usize) -> Reader {
+        let (layout, mut packer) = (Layout::ozy(1), Packer::new(1));
+        let counting = (0..SAMPLES).map(|n| Complex64::new(n as f64 / 8_388_608.0, 0.0));
+        let mut bytes: Vec<u8> = counting.filter_map(|sample| packer.push([sample]).copied()).flatten().collect();
+        let full = (20 + QUEUED_READS) * READ_BYTES;
+        bytes.drain(full..full + lost_bytes);
+
+        let (mut writer, ring) = Ring::create(layout, Hz::new(384_000), SAMPLES, Pace::Live).unwrap();
+        let (mut intake, origin, mut end) = (Intake::new(layout, 384_000.0), Instant::now(), 0);
+        for (n, read) in bytes.chunks(READ_BYTES).enumerate() {
+            end += read.len();
+            let sent = if n < 20 { end } else { end.max(full) + lost_bytes };
+            intake.take(read, origin + Duration::from_secs_f64(sent as f64 / BYTES_A_SECOND), &mut writer).unwrap();
+        }
+        Reader::new(ring)
+    }
+
+    #[test]
+    fn samples_keep_their_index_across_a_stall_whether_or_not_it_breaks_sync() {
+        for lost_bytes in [16 * 512, 300 * 512, 300 * 512 + 100] {
+            let mut reader = stall(lost_bytes);
+            let (totals, gap_start) = (reader.ring().totals(), (20 + QUEUED_READS as u64) * 2016);
+            let gap_end = gap_start + totals.lost;
+            assert_eq!((totals.gaps, totals.samples, totals.lost), (1, SAMPLES, lost_bytes.div_ceil(512) as u64 * 63));
+            assert_eq!(reader.ring().flags(gap_end..gap_end + 1), Flags::PHASE_BREAK);
+            for index in [gap_start - 1, gap_end, SAMPLES - 1] {
+                let Piece::Data { frames, skip, .. } = reader.read(index..index + 1) else { panic!("{index} is lost") };
+                assert_eq!(frames[8 + skip * 8 + 3..][..3], index.to_be_bytes()[5..], "sample {index}");
+            }
+        }
+    }
+}
