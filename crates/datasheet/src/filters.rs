@@ -119,7 +119,8 @@ pub fn tones_through_random_filters(rig: &Rig<'_>) -> Result<Vec<Finding>, Failu
 
 /// Every frequency that could alias into a chain passes through the input once.
 pub fn a_tone_swept_across_the_input(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {
-    const SECONDS: f64 = 2.0;
+    // Slow enough to be nearly one frequency for as long as a filter lasts: a fast sweep has skirts of its own.
+    const SECONDS: f64 = 12.0;
     let mut leak = Finding::new("stop band and aliases, full sweep", -120.0, "dBc");
     let mut run = rig.ozy(384_000)?;
     for spec in &assorted_chains(&run.geometry)[..5] {

@@ -9,6 +9,6 @@ mod rows;
 
 pub use backend::{Backend, EngineError, Job, Span};
 pub use block::{Batch, Block};
-pub use cpu::{CpuBackend, with_workers};
+pub use cpu::{CpuBackend, resize_ring, with_workers};
 pub use engine::{Engine, Step};
 pub use roster::{ChainEntry, Roster, SpectrumEntry, StreamId};

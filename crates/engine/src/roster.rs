@@ -62,6 +62,14 @@ impl Roster {
         windows.fold(geometry.size, usize::max)
     }
 
+    /// A block's work, in transform points or what costs as much.
+    pub fn work(&self, geometry: &Geometry) -> usize {
+        let transformed = (0..geometry.layout.receivers).filter(|&receiver| self.has_chains_on(receiver)).count();
+        let chains = self.chains.iter().map(|chain| chain.plan.filter.work());
+        transformed * geometry.size
+            + chains.chain(self.spectra.iter().map(|spectrum| spectrum.plan.work())).sum::<usize>()
+    }
+
     /// Whether a receiver needs its forward transform.
     pub fn has_chains_on(&self, receiver: usize) -> bool {
         self.chains.iter().any(|chain| chain.plan.spec.receiver == receiver)

@@ -78,6 +78,13 @@ impl FilterPlan {
         self.coarse.size + sharp + self.resampler.map_or(0, |_| 4 * self.most_outputs())
     }
 
+    /// The complex values that a chain carries from block to block.
+    pub fn state_len(&self) -> usize {
+        let hop = self.coarse.hop;
+        self.sharp.as_ref().map_or(0, |sharp| 2 * hop + sharp.responses.len())
+            + self.resampler.map_or(0, |_| Resampler::TAPS + hop)
+    }
+
     /// The first index that is right in a chain whose first block is `block`: before it the filters are filling.
     pub fn first_settled(&self, block: u64) -> u64 {
         let filtered = self.first_filtered(block) + self.sharp.as_ref().map_or(0, |sharp| 2 * sharp.delay as i64);

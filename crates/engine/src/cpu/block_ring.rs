@@ -10,17 +10,8 @@ impl BlockRing {
         Self(vec![Complex32::ZERO; len])
     }
 
-    /// Keeps as many of the samples before `index` as fit.
     pub fn resize(&mut self, len: usize, index: u64) {
-        if len != self.0.len() {
-            let samples = &mut self.0;
-            let oldest = (index % samples.len() as u64) as usize;
-            samples.rotate_left(oldest);
-            samples.reverse();
-            samples.resize(len, Complex32::ZERO);
-            samples.reverse();
-            samples.rotate_right((index % len as u64) as usize);
-        }
+        resize_ring(&mut self.0, len, index);
     }
 
     pub fn silence(&mut self) {
@@ -43,5 +34,17 @@ impl BlockRing {
 
     fn position(&self, index: i64) -> usize {
         index.rem_euclid(self.0.len() as i64) as usize
+    }
+}
+
+/// Changes a block ring's length, keeping as many of the samples before `index` as fit.
+pub fn resize_ring(samples: &mut Vec<Complex32>, len: usize, index: u64) {
+    if len != samples.len() {
+        let oldest = (index % samples.len() as u64) as usize;
+        samples.rotate_left(oldest);
+        samples.reverse();
+        samples.resize(len, Complex32::ZERO);
+        samples.reverse();
+        samples.rotate_right((index % len as u64) as usize);
     }
 }

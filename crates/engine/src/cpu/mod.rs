@@ -16,6 +16,7 @@ use rayon::prelude::*;
 use rustfft::FftPlanner;
 
 use self::block_ring::BlockRing;
+pub use self::block_ring::resize_ring;
 use self::chain::{Chain, ChainScratch};
 use self::forward::Forward;
 use self::spectrum::Spectrum;

@@ -1,0 +1,102 @@
+//! What the host hands to the kernels. `kernels/plan.cuh` is the twin of this file, and says what the fields mean.
+
+use std::sync::atomic::AtomicU32;
+
+use bytemuck::{Pod, Zeroable};
+
+/// An address as the GPU sees it; zero is null.
+pub type Address = u64;
+
+macro_rules! shared_structs {
+    ($(struct $name:ident { $($field:ident: $type:ty),* })*) => {$(
+        #[repr(C)]
+        #[derive(Clone, Copy, Default, Pod, Zeroable)]
+        pub struct $name { $(pub $field: $type),* }
+    )*};
+}
+
+shared_structs! {
+    struct FftPlan { twiddles: Address, order: Address, radices: u64, size: u32, reciprocal: u32 }
+    struct Filter {
+        coarse_fft: FftPlan, sharp_fft: FftPlan, weights: Address, responses: Address, step_whole: u64, step_fraction: u64,
+        weight_count: u32, hop: u32, skip: u32, delay: u32, partitions: u32, unused: u32
+    }
+    struct Chain {
+        filter: Address, bins: Address, state: Address, spill: Address, start: u64, per_block: u64, per_sample: u64,
+        first_bin: u32, output: u32
+    }
+    struct Unpack {
+        frames: Address, ring: Address, ring_len: u32, position: u32, skip: u32, samples: u32, tile_frames: u32,
+        encoding: u32, receivers: u32, frame_bytes: u32, rows: u32, header_bytes: u32, row_stride: u32, receiver_stride: u32
+    }
+    struct Transform {
+        fft: FftPlan, input: Address, output: Address, input_len: u32, input_start: u32, lines: u32, tile_log2: u32,
+        flags: u32, unused: u32
+    }
+    struct Chains {
+        chains: Address, resampler_table: Address, output: Address, block: u64, count: u32, bins: u32, team_size: u32,
+        team_points: u32
+    }
+    struct Frames {
+        fft: FftPlan, ring: Address, window: Address, power: Address, spill: Address, spacing: u64, fraction: u32,
+        position: u32, ring_len: u32, frames: u32
+    }
+    struct Row {
+        power: Address, output: Address, scale: f64, parts: u32, size: u32, first_bin: u32, bins: u32, floor_db: f32,
+        unused: u32
+    }
+    struct Copy { from: Address, to: Address, count: u64 }
+}
+
+pub const COLUMNS_IN: u32 = 1;
+pub const COLUMNS_OUT: u32 = 2;
+pub const TWIDDLE: u32 = 4;
+
+/// By a step's kind.
+pub const KERNELS: [&str; 6] = ["unpack", "transform", "chains", "frames", "row", "copy"];
+pub const WARP: usize = 32;
+/// The most threads in a thread block, and what the resident kernel always has.
+pub const MOST_THREADS: usize = 512;
+
+pub trait Stage: Pod {
+    const KIND: u32;
+}
+
+macro_rules! stages {
+    ($($name:ident = $kind:literal),*) => { $(impl Stage for $name { const KIND: u32 = $kind; })* };
+}
+
+stages!(Unpack = 0, Transform = 1, Chains = 2, Frames = 3, Row = 4, Copy = 5);
+
+#[repr(C, align(16))]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Step {
+    pub kind: u32,
+    pub items: u32,
+    pub shared_bytes: u32,
+    pub threads: u32,
+    words: [u64; 12],
+}
+
+impl Step {
+    pub fn new<S: Stage>(stage: S, items: usize, threads: usize, shared_bytes: usize) -> Self {
+        let mut words = [0; 12];
+        bytemuck::bytes_of_mut(&mut words)[..size_of::<S>()].copy_from_slice(bytemuck::bytes_of(&stage));
+        Self { kind: S::KIND, items: items as u32, shared_bytes: shared_bytes as u32, threads: threads as u32, words }
+    }
+}
+
+pub const MAILBOX_STEPS: usize = 16;
+
+#[repr(C)]
+pub struct Mailbox {
+    pub posted: AtomicU32,
+    pub stop: AtomicU32,
+    unused: [u32; 30],
+    pub done: AtomicU32,
+    also_unused: [u32; 31],
+    pub steps: std::cell::UnsafeCell<[Step; MAILBOX_STEPS]>,
+}
+
+const _: () =
+    assert!(size_of::<Step>() == 112 && size_of::<Filter>() == 120 && size_of::<Chain>() == 64, "as in plan.cuh");

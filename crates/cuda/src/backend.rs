@@ -1,0 +1,113 @@
+//! Turns the engine's blocks into steps.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use ozyd_dsp::{Geometry, Latency};
+use ozyd_engine::{Backend, Job, Roster};
+use ozyd_ring::{Piece, Ring};
+
+use crate::abi::MOST_THREADS;
+use crate::arena::Arena;
+use crate::chains::Chains;
+use crate::executor::Executor;
+use crate::fft::Ffts;
+use crate::host_memory::PinnedRing;
+use crate::launched::Launched;
+use crate::receivers::Receivers;
+use crate::resident::Resident;
+use crate::spectra::Spectrum;
+use crate::{Gpu, Result};
+
+/// Two chains a thread block, so that a few hundred chains reach every multiprocessor.
+const LAUNCHED_CHAIN_THREADS: usize = 64;
+
+pub struct CudaBackend {
+    // First, so that the GPU is idle before any memory goes.
+    executor: Box<dyn Executor>,
+    geometry: Geometry,
+    ring: Arc<PinnedRing>,
+    receivers: Receivers,
+    chains: Chains,
+    spectra: Vec<Spectrum>,
+    ffts: Ffts,
+    arena: Arc<Arena>,
+}
+
+impl CudaBackend {
+    /// A back end for an engine that reads `ring`.
+    pub fn open(gpu: &Arc<Gpu>, geometry: &Geometry, ring: &Arc<Ring>) -> Result<Box<dyn Backend>> {
+        let (arena, mut ffts) = (Arena::new(gpu)?, Ffts::default());
+        let (executor, chain_threads): (Box<dyn Executor>, _) = match geometry.latency {
+            Latency::Normal => (Box::new(Launched::new(&arena, geometry)?), LAUNCHED_CHAIN_THREADS),
+            Latency::Lowest => (Box::new(Resident::new(&arena)?), MOST_THREADS),
+        };
+        Ok(Box::new(Self {
+            executor,
+            geometry: *geometry,
+            ring: PinnedRing::of(gpu, ring)?,
+            receivers: Receivers::new(*geometry, &arena, &mut ffts)?,
+            chains: Chains::new(&arena, geometry.size, chain_threads)?,
+            spectra: Vec::new(),
+            ffts,
+            arena,
+        }))
+    }
+}
+
+impl Backend for CudaBackend {
+    fn name(&self) -> String {
+        self.arena.gpu.card.name.clone()
+    }
+
+    fn depth(&self) -> usize {
+        self.executor.depth()
+    }
+
+    fn install(&mut self, roster: &Roster, index: u64) -> Result<()> {
+        self.arena.gpu.enter()?;
+        self.executor.pause()?;
+        self.receivers.install(roster, index)?;
+        self.chains.install(roster, &self.receivers, &mut self.ffts)?;
+        let mut earlier: HashMap<_, _> = self.spectra.drain(..).map(|spectrum| (spectrum.serial, spectrum)).collect();
+        for entry in &roster.spectra {
+            let kept = earlier.remove(&entry.serial);
+            self.spectra.push(kept.map_or_else(|| Spectrum::new(entry, &self.arena, &mut self.ffts), Ok)?);
+        }
+        self.executor.prepare(roster.work(&self.geometry), roster.output_capacity() * size_of::<f32>())?;
+        self.arena.stream.synchronize()
+    }
+
+    fn silence(&mut self) -> Result<()> {
+        self.arena.gpu.enter()?;
+        self.executor.pause()?;
+        self.receivers.silence()?;
+        self.chains.silence()?;
+        self.arena.stream.synchronize()
+    }
+
+    fn feed(&mut self, index: u64, piece: Piece<'_>) -> Result<()> {
+        self.arena.gpu.enter()?;
+        let (frames, skip, samples) = match piece {
+            Piece::Data { frames, skip, samples } => {
+                (self.executor.input(frames, self.ring.address_of(frames))?, skip, samples)
+            }
+            Piece::Zeros { samples } => (0, 0, samples),
+        };
+        self.executor.run(self.receivers.unpack_step(index, frames, skip, samples))
+    }
+
+    fn submit(&mut self, job: &Job<'_>) -> Result<()> {
+        let output = self.executor.output();
+        let spectra =
+            job.spans.iter().flat_map(|span| self.spectra[span.spectrum].steps(span, &self.receivers, output));
+        let steps = self.receivers.forward_steps(job.block).chain(self.chains.steps(job.block, output)).chain(spectra);
+        steps.filter(|step| step.items > 0).try_for_each(|step| self.executor.run(step))?;
+        self.executor.finish(job.output_len * size_of::<f32>())
+    }
+
+    fn collect(&mut self) -> Result<&[f32]> {
+        self.arena.gpu.enter()?;
+        self.executor.collect()
+    }
+}

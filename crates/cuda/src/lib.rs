@@ -1,0 +1,24 @@
+//! The CUDA back end. It needs only NVIDIA's driver, and only when it runs; the kernels are in `kernels/`.
+#![allow(unsafe_code)]
+
+mod abi;
+mod arena;
+mod backend;
+mod chains;
+mod driver;
+mod executor;
+mod fft;
+mod gpu;
+mod host_memory;
+mod launched;
+pub mod probe;
+mod receivers;
+mod resident;
+mod spectra;
+mod stream;
+
+pub use backend::CudaBackend;
+pub use gpu::{Card, Gpu};
+use ozyd_engine::EngineError;
+
+type Result<T> = std::result::Result<T, EngineError>;

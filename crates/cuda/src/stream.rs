@@ -1,0 +1,132 @@
+//! A queue of copies and launches, and events to order queues by.
+//!
+//! Device addresses come from the arena, whose owner waits for its streams before it frees anything.
+
+use std::time::{Duration, Instant};
+
+use bytemuck::Pod;
+use cust::stream::StreamFlags;
+use cust::sys;
+
+use crate::abi::{Address, Step};
+use crate::driver::{Doing, is_ready};
+use crate::{Gpu, Result};
+
+/// A block is usually done sooner than a thread could sleep and wake.
+const SPIN: Duration = Duration::from_micros(400);
+const NAP: Duration = Duration::from_micros(50);
+
+pub struct Stream(cust::stream::Stream);
+
+impl Stream {
+    pub fn new() -> Result<Self> {
+        cust::stream::Stream::new(StreamFlags::NON_BLOCKING, None).map(Self).doing("to make a stream")
+    }
+
+    pub fn raw(&self) -> sys::CUstream {
+        self.0.as_inner()
+    }
+
+    /// The driver takes a copy of pageable `values` at once. Pinned ones must stay until the stream gets there.
+    pub fn upload<T: Pod>(&self, to: Address, values: &[T]) -> Result<()> {
+        // SAFETY: the slice is readable for its length, now and as said above.
+        unsafe { sys::cuMemcpyHtoDAsync_v2(to, values.as_ptr().cast(), size_of_val(values), self.raw()) }
+            .doing("to upload")
+    }
+
+    /// # Safety
+    /// `to` has room for `bytes`, and is left alone until the stream gets there.
+    pub unsafe fn download(&self, to: *mut u8, from: Address, bytes: usize) -> Result<()> {
+        // SAFETY: the caller's word.
+        unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), from, bytes, self.raw()) }.doing("to download")
+    }
+
+    /// Downloads and waits.
+    pub fn read<T: Pod>(&self, from: Address, count: usize) -> Result<Vec<T>> {
+        let mut values = vec![T::zeroed(); count];
+        // SAFETY: the vector has the room, and is not touched before the wait.
+        unsafe { self.download(values.as_mut_ptr().cast(), from, size_of_val(&values[..])) }?;
+        self.synchronize().map(|()| values)
+    }
+
+    pub fn zero(&self, address: Address, bytes: usize) -> Result<()> {
+        // SAFETY: it touches device memory only.
+        unsafe { sys::cuMemsetD8Async(address, 0, bytes, self.raw()) }.doing("to clear memory")
+    }
+
+    pub fn launch(&self, gpu: &Gpu, step: &Step) -> Result<()> {
+        let (kernel, mut parameters) =
+            (gpu.kernels[step.kind as usize].0, [std::ptr::from_ref(step).cast_mut().cast()]);
+        let (parameters, extra) = (parameters.as_mut_ptr(), std::ptr::null_mut());
+        // SAFETY: each of these kernels takes one Step, which the driver copies.
+        unsafe {
+            sys::cuLaunchKernel(
+                kernel,
+                step.items,
+                1,
+                1,
+                step.threads,
+                1,
+                1,
+                step.shared_bytes,
+                self.raw(),
+                parameters,
+                extra,
+            )
+        }
+        .doing("to launch a kernel")
+    }
+
+    pub fn record(&self, event: &Event) -> Result<()> {
+        // SAFETY: both handles are live.
+        unsafe { sys::cuEventRecord(event.0, self.raw()) }.doing("to record an event")
+    }
+
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        // SAFETY: both handles are live.
+        unsafe { sys::cuStreamWaitEvent(self.raw(), event.0, 0) }.doing("to order its streams")
+    }
+
+    pub fn is_idle(&self) -> Result<bool> {
+        // SAFETY: the handle is live.
+        is_ready(unsafe { sys::cuStreamQuery(self.raw()) })
+    }
+
+    pub fn synchronize(&self) -> Result<()> {
+        self.0.synchronize().doing("in a block")
+    }
+}
+
+/// `cust`'s events cannot be waited for twice.
+pub struct Event(sys::CUevent);
+
+// SAFETY: an event is valid on any thread whose context is current.
+unsafe impl Send for Event {}
+
+impl Event {
+    pub fn new() -> Result<Self> {
+        let mut event = std::ptr::null_mut();
+        // SAFETY: `event` outlives the call.
+        unsafe { sys::cuEventCreate(&mut event, sys::CUevent_flags::CU_EVENT_DISABLE_TIMING as u32) }
+            .doing("to make an event")?;
+        Ok(Self(event))
+    }
+
+    pub fn wait(&self) -> Result<()> {
+        let start = Instant::now();
+        // SAFETY: the handle is live.
+        while !is_ready(unsafe { sys::cuEventQuery(self.0) })? {
+            if start.elapsed() > SPIN {
+                std::thread::sleep(NAP);
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the handle is live, and not used again.
+        unsafe { sys::cuEventDestroy_v2(self.0) };
+    }
+}

@@ -1,0 +1,53 @@
+// The entry points. Each stage is a __device__ function of a Step, so a launch and the resident kernel run one code.
+#include "chain.cuh"
+#include "resident.cuh"
+#include "spectrum.cuh"
+#include "transform.cuh"
+#include "unpack.cuh"
+
+// copy: what `ozyd bench` times each route across the bus with. Reads 16 B a thread, writes 16 B.
+INLINE void run(const Copy& job, u32 item, u32 items) {
+  for (u64 i = item * blockDim.x + threadIdx.x; i < job.count; i += items * blockDim.x) job.to[i] = __ldcv(job.from + i);
+}
+
+#define KERNEL extern "C" __global__ void
+
+KERNEL unpack(Step step) { run(step.unpack, blockIdx.x); }
+KERNEL __launch_bounds__(512, 2) transform(Step step) { run(step.transform, blockIdx.x); }
+KERNEL __launch_bounds__(512, 1) chains(Step step) { run(step.chains, blockIdx.x); }
+KERNEL __launch_bounds__(512, 1) frames(Step step) { run(step.frames, blockIdx.x, gridDim.x); }
+KERNEL row(Step step) { run(step.row, blockIdx.x); }
+KERNEL copy(Step step) { run(step.copy, blockIdx.x, gridDim.x); }
+
+// Runs each list of steps that the host posts, with no launch and no copy, until told or left alone.
+KERNEL __launch_bounds__(512, 1) resident(Mailbox* mailbox, const u32* parking, Rendezvous* rendezvous, u32 command) {
+  __shared__ Step steps[MAILBOX_STEPS];
+  u32 arrivals = 0;
+  while ((command = next_command(mailbox, parking, rendezvous, command)) != LEAVE) {
+    u32 count = command & 255;
+    if (threadIdx.x < count * sizeof(Step) / 16) ((uint4*)steps)[threadIdx.x] = __ldcv((const uint4*)mailbox->steps + threadIdx.x);
+    __syncthreads();
+
+    for (u32 number = 0; number < count; number++) {
+      const Step& step = steps[number];
+      for (u32 item = blockIdx.x; item < step.items; item += gridDim.x) {
+        // Copies, which stay in registers.
+        switch (step.kind) {
+          case UNPACK: run(Unpack(step.unpack), item); break;
+          case TRANSFORM: run(Transform(step.transform), item); break;
+          case CHAINS: run(Chains(step.chains), item); break;
+          case FRAMES: run(Frames(step.frames), item, step.items); break;
+          case ROW: run(Row(step.row), item); break;
+          case COPY: run(Copy(step.copy), item, step.items); break;
+        }
+        __syncthreads();
+      }
+      meet(rendezvous, arrivals);
+    }
+    if (blockIdx.x == 0 && threadIdx.x == 0) {
+      // The barriers put every thread's output before this fence, and the fence puts it before the answer.
+      __threadfence_system();
+      *(volatile u32*)&mailbox->done = command;
+    }
+  }
+}

@@ -1,0 +1,153 @@
+// What the host hands to the kernels. crates/cuda/src/abi.rs is the twin of this file, field for field.
+#pragma once
+
+typedef unsigned char u8;
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef long long i64;
+
+struct FftPlan {
+  const float2* twiddles;  // pass after pass, [r - 1][j]
+  const u32* order;        // where each bin ends up
+  u64 radices;             // five bits each, the first pass lowest
+  u32 size;
+  u32 reciprocal;          // 2^32 / size, rounded up
+};
+
+// Shared by all chains with equal filters.
+struct Filter {
+  FftPlan coarse_fft;
+  FftPlan sharp_fft;
+  const float* weights;
+  const float2* responses;  // null without a sharp stage
+  u64 step_whole;           // the resampler's; both parts are zero without one
+  u64 step_fraction;
+  u32 weight_count;
+  u32 hop;
+  u32 skip;
+  u32 delay;
+  u32 partitions;
+  u32 unused;
+};
+
+struct Chain {
+  const Filter* filter;
+  const float2* bins;
+  float2* state;  // the sharp stage's two blocks of input and its spectra, then the resampler's input
+  float2* spill;  // room for the transforms, where shared memory is too small
+  u64 start;      // phases, in 2^-64 turns
+  u64 per_block;
+  u64 per_sample;
+  u32 first_bin;
+  u32 output;
+};
+
+struct Unpack {
+  const u8* frames;  // null for zeros
+  float2* ring;      // receiver after receiver
+  u32 ring_len;
+  u32 position;
+  u32 skip;
+  u32 samples;
+  u32 tile_frames;
+  u32 encoding;
+  u32 receivers;
+  u32 frame_bytes;
+  u32 rows;
+  u32 header_bytes;
+  u32 row_stride;
+  u32 receiver_stride;
+};
+
+enum : u32 { COLUMNS_IN = 1, COLUMNS_OUT = 2, TWIDDLE = 4 };
+
+// Transforms every line of some matrices. A line is a row, or where a flag says so a column.
+struct Transform {
+  FftPlan fft;
+  const float2* input;  // a ring for each matrix
+  float2* output;
+  u32 input_len;
+  u32 input_start;
+  u32 lines;
+  u32 tile_log2;  // lines that one item takes
+  u32 flags;
+  u32 unused;
+};
+
+struct Chains {
+  const Chain* chains;
+  const float4* resampler_table;
+  float2* output;
+  u64 block;
+  u32 count;
+  u32 bins;
+  u32 team_size;    // threads that share a chain: a warp or the thread block
+  u32 team_points;  // of shared memory
+};
+
+struct Frames {
+  FftPlan fft;
+  const float2* ring;
+  const float* window;
+  double* power;  // an array for each item
+  float2* spill;  // likewise, or null
+  u64 spacing;
+  u32 fraction;
+  u32 position;
+  u32 ring_len;
+  u32 frames;
+};
+
+struct Row {
+  double* power;
+  float* output;
+  double scale;
+  u32 parts;
+  u32 size;
+  u32 first_bin;
+  u32 bins;
+  float floor_db;
+  u32 unused;
+};
+
+struct Copy {
+  const uint4* from;
+  uint4* to;
+  u64 count;
+};
+
+enum : u32 { UNPACK, TRANSFORM, CHAINS, FRAMES, ROW, COPY };
+
+// One stage of a block. Its items are independent, and each is one thread block's work.
+struct __align__(16) Step {
+  u32 kind;
+  u32 items;
+  u32 shared_bytes;
+  u32 threads;
+  union {
+    Unpack unpack;
+    Transform transform;
+    Chains chains;
+    Frames frames;
+    Row row;
+    Copy copy;
+    u64 words[12];
+  };
+};
+
+constexpr u32 MAILBOX_STEPS = 16;
+
+// In mapped host memory. Each side writes its own cache lines.
+struct Mailbox {
+  u32 posted;  // a serial number times 256, plus the count of steps
+  u32 stop;
+  u32 unused[30];
+  u32 done;  // the last `posted` that is finished
+  u32 also_unused[31];
+  Step steps[MAILBOX_STEPS];
+};
+
+static_assert(sizeof(Step) == 112 && sizeof(Filter) == 120 && sizeof(Chain) == 64, "as in abi.rs");
+
+// Each stage lays out the thread block's dynamic shared memory as it likes.
+extern __shared__ uint4 shared_memory[];
