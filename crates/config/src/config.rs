@@ -33,6 +33,7 @@ pub enum BackendChoice {
 pub struct Config {
     pub backend: BackendChoice,
     pub gpu: u32,
+    pub latency: Latency,
     /// In the file's order, each with its chains and spectra.
     pub sources: Vec<Source>,
 }
@@ -112,6 +113,7 @@ impl Config {
         Ok(Self {
             backend: root.optional("backend", Value::variant)?.unwrap_or_default(),
             gpu: root.optional("gpu", Value::whole)?.unwrap_or_default(),
+            latency,
             sources,
         })
     }

@@ -94,7 +94,8 @@ impl PinnedRing {
         let (start, bytes) = (range.start.cast_mut().cast(), range.end.addr() - range.start.addr());
         gpu.manage_memory(|| {
             // SAFETY: the ring's mapping lives until `drop` has unregistered it.
-            unsafe { sys::cuMemHostRegister_v2(start, bytes, sys::CU_MEMHOSTREGISTER_DEVICEMAP) }.doing("to pin the ring")
+            unsafe { sys::cuMemHostRegister_v2(start, bytes, sys::CU_MEMHOSTREGISTER_DEVICEMAP) }
+                .doing("to pin the ring")
         })?;
         let mut pinned = Self { ring: ring.clone(), address: 0, gpu: gpu.clone() };
         pinned.address = address_of(range.start)?;

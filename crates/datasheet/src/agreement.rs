@@ -60,10 +60,11 @@ pub fn every_sample_format(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {
         }
         let mut frames = run.noise(0.25);
         if layout.encoding == Cf32 {
-            for (number, word) in frames.as_chunks_mut::<4>().0.iter_mut().enumerate() {
-                let poison = [f32::NAN, f32::INFINITY, -3e38].get(number % 1000).copied();
-                *word = poison.unwrap_or(i32::from_le_bytes(*word) as f32 / 2e9).to_le_bytes();
-            }
+            let poisons = [f32::NAN, f32::INFINITY, -3e38].into_iter().cycle();
+            frames
+                .chunks_exact_mut(1332)
+                .zip(poisons)
+                .for_each(|(at, poison)| at[..4].copy_from_slice(&poison.to_le_bytes()));
         }
         compare_with_reference(run, &frames, 16, &mut error)?;
     }

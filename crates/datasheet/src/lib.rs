@@ -7,7 +7,7 @@ mod rig;
 mod spectra;
 mod timeline;
 
-pub use finding::Finding;
+pub use finding::{Finding, db, difference};
 pub use rig::{Open, Rig, decoded, noise_frames, open_cpu};
 
 /// Why a measurement could not be made.

@@ -5,7 +5,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use ozyd_dsp::{ChainPlan, ChainSpec, Complex64, Geometry, Hz, Latency, Layout, Planner, SpectrumPlan, SpectrumSpec};
+use ozyd_dsp::{
+    ChainPlan, ChainSpec, Complex64, Encoding, Geometry, Hz, Latency, Layout, Planner, SpectrumPlan, SpectrumSpec,
+};
 use ozyd_engine::{Backend, CpuBackend, Engine, EngineError, Step, StreamId};
 use ozyd_ring::{Flags, Pace, Reader, Ring, Writer};
 use rand::rngs::SmallRng;
@@ -20,10 +22,14 @@ pub fn open_cpu(geometry: &Geometry, _: &Arc<Ring>) -> Result<Box<dyn Backend>, 
     Ok(Box::new(CpuBackend::new(*geometry)))
 }
 
-/// Frames of random bytes: full-scale white noise in any integer encoding.
+/// Frames of full-scale white noise.
 pub fn noise_frames(layout: &Layout, samples: usize) -> Vec<u8> {
     let mut frames = vec![0; samples.div_ceil(layout.rows) * layout.frame_bytes];
     SmallRng::seed_from_u64(samples as u64).fill_bytes(&mut frames);
+    if layout.encoding == Encoding::Cf32 {
+        let words = frames.as_chunks_mut::<4>().0;
+        words.iter_mut().for_each(|word| *word = (i32::from_le_bytes(*word) as f32 / 2f32.powi(31)).to_le_bytes());
+    }
     frames
 }
 

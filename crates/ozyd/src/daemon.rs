@@ -7,12 +7,13 @@ use anyhow::{Result, anyhow};
 use ozyd_config::Config;
 use ozyd_ring::Ring;
 use ozyd_sources::Speed;
-use tokio::task::JoinSet;
+use tokio::task::{JoinSet, block_in_place, spawn_blocking};
 use tracing::{debug, info};
 
+use crate::hardware::Hardware;
+use crate::outputs;
 use crate::pipeline::{Job, Pipeline};
 use crate::stop::Stop;
-use crate::{backend, outputs};
 
 /// How long sources get to stop and outputs to drain, within the two seconds that a stop may take.
 const GRACE: Duration = Duration::from_millis(1700);
@@ -68,11 +69,11 @@ impl Daemon {
     /// No source starts before every output is open, so a start that fails has touched no radio and no file.
     async fn start(&mut self, config: &Config, mode: Mode) -> Result<()> {
         let speed = if mode == Mode::Live { Speed::RealTime } else { Speed::FlatOut };
+        let (choice, gpu, latency) = (config.backend, config.gpu, config.latency);
+        let hardware = spawn_blocking(move || Hardware::choose(choice, gpu, latency)).await??;
         let mut prepared = Vec::new();
         for source in &config.sources {
-            let (choice, gpu, geometry) = (config.backend, config.gpu, *source.geometry());
-            let backend = tokio::task::spawn_blocking(move || backend::open(choice, gpu, &geometry)).await??;
-            let (pipeline, handle) = Pipeline::new(source, speed, backend)?;
+            let (pipeline, handle) = block_in_place(|| Pipeline::new(source, speed, &hardware))?;
             self.rings.push(pipeline.ring().clone());
 
             let chains = source.chains.iter().map(|chain| (&chain.stream, Job::from(chain), &chain.outputs));

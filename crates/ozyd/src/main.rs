@@ -1,8 +1,8 @@
 //! The `ozyd` command.
 
-mod backend;
 mod commands;
 mod daemon;
+mod hardware;
 mod logging;
 mod outputs;
 mod pipeline;
@@ -16,7 +16,7 @@ use clap::{Parser, Subcommand};
 use ozyd_config::BackendChoice;
 use strum::VariantNames;
 
-use commands::{cat, check, process, run};
+use commands::{bench, cat, check, process, run, selftest};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -42,6 +42,10 @@ enum Command {
     Process(process::Arguments),
     /// Copy a framed stream to standard output
     Cat(cat::Arguments),
+    /// Measure this machine
+    Bench(bench::Arguments),
+    /// Check the GPU against the CPU and known answers
+    Selftest(selftest::Arguments),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +56,8 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments, cli.backend),
         Command::Process(arguments) => process::run(&arguments, cli.backend),
         Command::Cat(arguments) => cat::run(&arguments),
+        Command::Bench(arguments) => bench::run(&arguments, cli.backend),
+        Command::Selftest(arguments) => selftest::run(&arguments, cli.backend),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -4,18 +4,23 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::Result;
-use indicatif::HumanBytes;
+use anyhow::{Error, Result};
+use indicatif::{DecimalBytes, HumanBytes};
+use ozyd_bench::Workload;
 use ozyd_config::{BackendChoice, Chain, Output, Source, Spectrum};
 use ozyd_dsp::{ChainSpec, SpectrumSpec};
 use ozyd_ring::Ring;
 
+use crate::hardware::Hardware;
 use crate::pipeline::ring_samples;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A TOML file of sources, chains and spectra
     config: PathBuf,
+    /// Also run each source's chains and spectra on noise, and report the load on this machine
+    #[arg(long)]
+    measure: bool,
 }
 
 pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> {
@@ -27,6 +32,9 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
         source.chains.iter().try_for_each(|chain| print_chain(out, source, chain))?;
         source.spectra.iter().try_for_each(|spectrum| print_spectrum(out, source, spectrum))?;
     }
+    let hardware =
+        arguments.measure.then(|| Hardware::choose(config.backend, config.gpu, config.latency)).transpose()?;
+    config.sources.iter().try_for_each(|source| print_demand(out, source, hardware.as_ref()))?;
     writeln!(out, "\nThe configuration is valid.")?;
     Ok(out.flush()?)
 }
@@ -75,6 +83,27 @@ fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) ->
     line(out, "span", format_args!("{low} to {high} on {} rx{}", source.name, receiver + 1))?;
     line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / bins as i64))?;
     print_outputs(out, &spectrum.outputs)
+}
+
+fn print_demand(out: &mut impl Write, source: &Source, hardware: Option<&Hardware>) -> Result<()> {
+    let workload = Workload {
+        geometry: *source.geometry(),
+        chains: source.chains.iter().map(|chain| chain.plan.clone()).collect(),
+        spectra: source.spectra.iter().map(|spectrum| spectrum.plan.clone()).collect(),
+    };
+    let demand = workload.demand();
+    let [upload, download] = [demand.upload, demand.download].map(|bytes| DecimalBytes(bytes as u64));
+    writeln!(out, "\nsource.{} demands", source.name)?;
+    line(out, "bus", format_args!("{upload}/s to a GPU, {download}/s back"))?;
+    line(out, "memory", format_args!("{} in the back end, beside the ring", HumanBytes(demand.memory as u64)))?;
+    line(out, "FFT work", format_args!("{:.2} million points a second", demand.points / 1e6))?;
+    let Some(hardware) = hardware else { return Ok(()) };
+    let cores = std::thread::available_parallelism()?.get();
+    let load =
+        workload.measure(&|geometry, ring| hardware.backend(geometry, ring), cores).map_err(Error::from_boxed)?;
+    let verdict = if load.wall < 1.0 { "it fits" } else { "it does NOT fit" };
+    let (busy, speed) = (100.0 * load.wall, 1.0 / load.wall);
+    Ok(line(out, "measured", format_args!("{busy:.2}% busy, {speed:.1} × real time on {}: {verdict}", load.backend))?)
 }
 
 fn print_outputs(out: &mut impl Write, outputs: &[Output]) -> io::Result<()> {

@@ -1,9 +1,11 @@
 //! One file for each subcommand.
 
+pub mod bench;
 pub mod cat;
 pub mod check;
 pub mod process;
 pub mod run;
+pub mod selftest;
 
 use std::path::Path;
 

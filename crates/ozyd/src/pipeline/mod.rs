@@ -15,12 +15,13 @@ use std::thread::{self, JoinHandle};
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::Receiver;
 use ozyd_dsp::Geometry;
-use ozyd_engine::{Backend, Engine, with_workers};
+use ozyd_engine::{Engine, with_workers};
 use ozyd_ring::{Pace, Reader, Ring, Writer};
 use ozyd_sources::Speed;
 use tokio::sync::oneshot;
 use tracing::info;
 
+use crate::hardware::Hardware;
 use dispatch::Dispatcher;
 use engine::EngineThread;
 use handle::Command;
@@ -48,11 +49,12 @@ pub fn ring_samples(geometry: &Geometry) -> u64 {
 }
 
 impl Pipeline {
-    pub fn new(source: &ozyd_config::Source, speed: Speed, backend: Box<dyn Backend>) -> Result<(Self, Handle)> {
+    pub fn new(source: &ozyd_config::Source, speed: Speed, hardware: &Hardware) -> Result<(Self, Handle)> {
         let (name, geometry) = (source.name.clone(), *source.geometry());
         let pace = if speed == Speed::RealTime { Pace::Live } else { Pace::Lossless };
         let (writer, ring) = Ring::create(geometry.layout, geometry.rate, ring_samples(&geometry), pace)
             .with_context(|| format!("cannot allocate the ring of source.{name}"))?;
+        let backend = hardware.backend(&geometry, &ring).with_context(|| format!("source.{name}"))?;
         let (chains, spectra) = (source.chains.len(), source.spectra.len());
         info!(chains, spectra, "source.{name}: {} on {}", geometry.rate, backend.name());
         let (engine, (handle, commands)) = (Engine::new(Reader::new(ring), geometry, backend), Handle::new());
