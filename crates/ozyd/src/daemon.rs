@@ -8,7 +8,7 @@ use ozyd_config::Config;
 use ozyd_ring::Ring;
 use ozyd_sources::Speed;
 use tokio::task::{JoinSet, block_in_place, spawn_blocking};
-use tracing::{debug, info};
+use tracing::{debug, error, info};
 
 use crate::hardware::Hardware;
 use crate::outputs;
@@ -51,13 +51,13 @@ pub fn run(config: &Config, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
         let work = async {
             daemon.start(config, mode).await?;
             on_ready(&daemon.rings);
-            daemon.wait().await
+            daemon.wait(mode).await
         };
         let ending = tokio::select! {
             done = work => done.map(|()| Ending::SourcesEnded),
             request = stop.requested() => request.map(|()| Ending::Signalled).inspect(|_| info!("stopping")),
         };
-        let stopped = daemon.stop().await;
+        let stopped = daemon.stop(mode).await;
         ending.and_then(|ending| stopped.map(|()| ending))
     });
     // A write to a stalled disk may never return.
@@ -103,25 +103,36 @@ impl Daemon {
         Ok(())
     }
 
-    /// Until all have ended, or one fails.
-    async fn wait(&mut self) -> Result<()> {
+    /// Until all have ended, or one fails. A live source that cannot read on fails alone, and is reported at the end.
+    async fn wait(&mut self, mode: Mode) -> Result<()> {
+        let mut outcome = Ok(());
         while let Some(ended) = self.tasks.join_next().await {
-            ended??;
+            match ended? {
+                Err(failure) if mode == Mode::Live && concerns_one_source(&failure) => {
+                    error!("{failure:#}");
+                    outcome = outcome.and(Err(failure));
+                }
+                ended => ended?,
+            }
         }
-        Ok(())
+        outcome
     }
 
     /// Ends every stream where it stands, and lets the outputs write what they hold.
-    async fn stop(mut self) -> Result<()> {
+    async fn stop(mut self, mode: Mode) -> Result<()> {
         self.rings.iter().for_each(|ring| ring.close());
         let drained = async {
             let mut outcome = Ok(());
             while !self.tasks.is_empty() {
-                outcome = outcome.and(self.wait().await);
+                outcome = outcome.and(self.wait(mode).await);
             }
             outcome
         };
         let late = |_| anyhow!("a source or an output did not stop in time, so a file may lack its end");
         tokio::time::timeout(GRACE, drained).await.map_err(late)?
     }
+}
+
+fn concerns_one_source(failure: &anyhow::Error) -> bool {
+    failure.downcast_ref().is_some_and(|error| !matches!(error, ozyd_sources::Error::Panicked))
 }

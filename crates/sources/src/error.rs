@@ -3,8 +3,6 @@
 use std::io;
 use std::path::PathBuf;
 
-use crate::OzyError;
-
 /// A setting that cannot work.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{problem}: {fix}")]
@@ -26,8 +24,6 @@ impl SettingError {
 pub enum Error {
     #[error("cannot read {}: {cause}", path.display())]
     Read { path: PathBuf, cause: io::Error },
-    #[error(transparent)]
-    Ozy(#[from] OzyError),
     #[error("cannot start a thread: {0}")]
     Thread(io::Error),
     #[error("the source's thread panicked")]

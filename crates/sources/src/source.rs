@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ozyd_dsp::{Hz, Layout};
 use ozyd_ring::Writer;
 
-use crate::{DemoSettings, Error, FileSettings, Handle, OzySettings, SettingError};
+use crate::{DemoSettings, Error, FileSettings, Handle, OzySettings, SettingError, Status};
 
 /// A source as the user wrote it. Fields bear the names of their configuration keys, and paths are used as given.
 #[derive(Clone, Debug, PartialEq)]
@@ -53,7 +53,7 @@ impl Source {
     pub fn start(&self, name: &str, writer: Writer, speed: Speed) -> Result<Handle, Error> {
         assert_eq!(writer.ring().layout(), self.layout);
         let driver = self.driver.clone();
-        Handle::spawn(name, writer, move |writer| driver.run(writer, speed))
+        Handle::spawn(name, writer, move |writer, status| driver.run(writer, speed, status))
     }
 }
 
@@ -65,5 +65,5 @@ impl std::fmt::Debug for Source {
 
 pub(crate) trait Driver: Send + Sync {
     /// Writes until the input ends or the ring is closed.
-    fn run(&self, writer: &mut Writer, speed: Speed) -> Result<(), Error>;
+    fn run(&self, writer: &mut Writer, speed: Speed, status: &Status) -> Result<(), Error>;
 }

@@ -14,7 +14,7 @@ use ozyd_ring::{Closed, Flags, Writer};
 
 use crate::pace::Pacer;
 use crate::source::Driver;
-use crate::{Error, SettingError, Source, Speed};
+use crate::{Error, SettingError, Source, Speed, State, Status};
 
 /// Every station's programme is real audio at this many samples a second.
 const AUDIO_RATE: f32 = 8000.0;
@@ -73,7 +73,8 @@ impl DemoSettings {
 }
 
 impl Driver for DemoSettings {
-    fn run(&self, writer: &mut Writer, speed: Speed) -> Result<(), Error> {
+    fn run(&self, writer: &mut Writer, speed: Speed, status: &Status) -> Result<(), Error> {
+        status.set(State::Running, None);
         let Err(Closed) = self.play(writer, speed);
         Ok(())
     }

@@ -16,7 +16,7 @@ use tracing::warn;
 use crate::frames::FrameWriter;
 use crate::pace::Pacer;
 use crate::source::Driver;
-use crate::{Error, Speed};
+use crate::{Error, Speed, State, Status};
 
 /// A paced file arrives in pieces of this many seconds, much as a radio's reads do.
 const PACED_READ_SECONDS: f64 = 0.005;
@@ -46,7 +46,8 @@ impl From<io::Error> for Interruption {
 }
 
 impl Driver for Player {
-    fn run(&self, writer: &mut Writer, speed: Speed) -> Result<(), Error> {
+    fn run(&self, writer: &mut Writer, speed: Speed, status: &Status) -> Result<(), Error> {
+        status.set(State::Running, None);
         match self.play(writer, speed) {
             Ok(()) | Err(Interruption::Closed) => Ok(()),
             Err(Interruption::Unreadable(cause)) => Err(Error::Read { path: self.path.clone(), cause }),

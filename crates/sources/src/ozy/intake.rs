@@ -3,7 +3,6 @@
 use std::convert::Infallible;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use ozyd_dsp::Layout;
 use ozyd_hpsdr::{Ending, FRAME_BYTES, Found, Frame, FrameSync, Status};
 use ozyd_ring::{Closed, Writer};
@@ -11,6 +10,7 @@ use tracing::{info, warn};
 
 use super::loss::{LossDetector, Verdict};
 use crate::frames::{FrameWriter, Throttle};
+use crate::live::Feed;
 
 /// A place among the held frames where sync broke.
 struct Break {
@@ -52,7 +52,7 @@ impl Intake {
     }
 
     /// Takes a read that came at `now`. True if it held any frame.
-    pub fn take(&mut self, bytes: &[u8], now: Instant, writer: &mut Writer) -> Result<bool, Closed> {
+    pub fn take(&mut self, bytes: &[u8], now: Instant, feed: &Feed) -> Result<bool, Closed> {
         let (first, mut broken_frames) = (self.held.len(), 0);
         let Ok(()) = self.sync.feed::<Infallible>(bytes, Ending::Pause, |found| {
             match found {
@@ -75,7 +75,6 @@ impl Intake {
 
         let seconds = (frames.len() as u64 + broken_frames) as f64 * self.frame_seconds;
         let origin = *self.origin.get_or_insert_with(|| {
-            writer.set_time(Timestamp::now() - Duration::from_secs_f64(seconds), writer.ring().rate().as_f64());
             announce(frames);
             now
         });
@@ -85,7 +84,8 @@ impl Intake {
             Verdict::Whole => {}
             Verdict::Lost { seconds, after_reads } => self.add_loss(seconds, after_reads),
         }
-        self.release(writer).map(|()| true)
+        let samples = (self.held.len() * feed.ring().layout().rows) as u64;
+        feed.deliver(samples, |writer| self.release(writer)).map(|()| true)
     }
 
     /// A loss belongs where sync broke, if it did.
@@ -143,10 +143,11 @@ mod tests {
 
         let (mut writer, ring) = Ring::create(layout, Hz::new(384_000), SAMPLES, Pace::Live).unwrap();
         let (mut intake, origin, mut end) = (Intake::new(layout, 384_000.0), Instant::now(), 0);
+        let feed = Feed::new(&mut writer, crate::Status::default());
         for (n, read) in bytes.chunks(READ_BYTES).enumerate() {
             end += read.len();
             let sent = if n < 20 { end } else { end.max(full) + lost_bytes };
-            intake.take(read, origin + Duration::from_secs_f64(sent as f64 / BYTES_A_SECOND), &mut writer).unwrap();
+            intake.take(read, origin + Duration::from_secs_f64(sent as f64 / BYTES_A_SECOND), &feed).unwrap();
         }
         Reader::new(ring)
     }

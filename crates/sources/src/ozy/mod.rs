@@ -15,17 +15,18 @@ use std::time::{Duration, Instant};
 
 use control::Control;
 use device::{Device, FpgaStep, REQUEST_BYTES};
-pub use error::OzyError;
+use error::OzyError;
 use image::Image;
 use intake::Intake;
 use ozyd_hpsdr::Registers;
-use ozyd_ring::{Closed, Writer};
+use ozyd_ring::Writer;
 use reads::Reads;
 pub use settings::{FilterBoard, OzySettings};
-use tracing::{Span, info, warn};
+use tracing::{Span, debug, info, warn};
 
+use crate::live::{self, Feed};
 use crate::source::Driver;
-use crate::{Error, Speed};
+use crate::{Error, Speed, Status};
 
 /// Every wait is cut into steps of this length, with a look at the ring between them.
 const STEP: Duration = Duration::from_millis(100);
@@ -33,11 +34,9 @@ const STEP: Duration = Duration::from_millis(100);
 const DEPARTURE: Duration = Duration::from_secs(1);
 const RETURN: Duration = Duration::from_secs(8);
 const FPGA_SETTLING: Duration = Duration::from_secs(1);
-/// How long data may take: from a loaded FPGA; from a fresh one, which holds the Atlas bus in reset for 5.6 s; and
-/// from one that has been streaming.
+/// How long data may take: from a loaded FPGA, and from a fresh one, which holds the Atlas bus in reset for 5.6 s.
 const WARM_PATIENCE: Duration = Duration::from_secs(2);
 const COLD_PATIENCE: Duration = Duration::from_secs(8);
-const RUNNING_PATIENCE: Duration = Duration::from_secs(5);
 /// Reads are dropped for this long after the registers are in: they hold older settings, and relays are moving.
 const STALE: Duration = Duration::from_millis(100);
 
@@ -47,46 +46,34 @@ struct Ozy {
     fpga: Image,
 }
 
-enum Ended {
-    Closed,
-    Failed(OzyError),
-}
-
-impl From<Closed> for Ended {
-    fn from(_: Closed) -> Self {
-        Self::Closed
-    }
-}
+type Ended = live::Ended<OzyError>;
 
 impl From<OzyError> for Ended {
     fn from(error: OzyError) -> Self {
-        Self::Failed(error)
+        Self::Down(error)
     }
 }
 
 impl Driver for Ozy {
-    fn run(&self, writer: &mut Writer, _: Speed) -> Result<(), Error> {
-        match self.start_and_stream(writer) {
-            Err(Ended::Closed) => Ok(()),
-            Err(Ended::Failed(error)) => Err(error.into()),
-        }
+    fn run(&self, writer: &mut Writer, _: Speed, status: &Status) -> Result<(), Error> {
+        live::supervise(writer, status, |feed| self.start_and_stream(feed))
     }
 }
 
 impl Ozy {
-    fn start_and_stream(&self, writer: &mut Writer) -> Result<Infallible, Ended> {
+    fn start_and_stream(&self, feed: &Feed) -> Result<Infallible, Ended> {
         let mut device = Device::open()?;
         let fpga;
         if let Some(version) = device.firmware_version() {
-            info!("the Ozy has firmware {version} already");
+            debug!("the Ozy has firmware {version} already");
             for error in [self.firmware.hex_records().err(), self.fpga.bytes().err()].into_iter().flatten() {
                 if matches!(error, OzyError::BadImage { .. }) {
                     warn!("the next cold start will fail: {error}");
                 }
             }
             // Nothing tells whether the FPGA is loaded, except that a loaded one streams.
-            match self.stream(&device, writer, WARM_PATIENCE) {
-                Err(Ended::Failed(OzyError::NoData | OzyError::NoFrames)) => fpga = self.fpga.bytes()?,
+            match self.stream(&device, feed, WARM_PATIENCE) {
+                Err(Ended::Down(OzyError::NoData | OzyError::NoFrames)) => fpga = self.fpga.bytes()?,
                 ended => return ended,
             }
         } else {
@@ -94,59 +81,59 @@ impl Ozy {
             fpga = self.fpga.bytes()?;
             info!("loading the Ozy's firmware");
             device.load_firmware(&records)?;
-            device = await_return(writer)?;
+            device = await_return(feed)?;
         }
-        load_fpga(&device, &fpga, writer)?;
-        self.stream(&device, writer, COLD_PATIENCE)
+        load_fpga(&device, &fpga, feed)?;
+        self.stream(&device, feed, COLD_PATIENCE)
     }
 
-    fn stream(&self, device: &Device, writer: &mut Writer, patience: Duration) -> Result<Infallible, Ended> {
+    fn stream(&self, device: &Device, feed: &Feed, patience: Duration) -> Result<Infallible, Ended> {
         let (control, span) = (Control::default(), Span::current());
         let mut reads = Reads::start(device).map_err(OzyError::while_("queueing reads"))?;
         thread::scope(|scope| {
             let _stop = control.stop_on_drop();
             scope.spawn(|| control.send_registers(device, &self.registers));
             scope.spawn(|| span.in_scope(|| control.poll_mercury(device)));
-            receive(&mut reads, &control, writer, patience)
+            receive(&mut reads, &control, feed, patience)
         })
     }
 }
 
-fn await_return(writer: &Writer) -> Result<Device, Ended> {
-    sleep(DEPARTURE, writer)?;
+fn await_return(feed: &Feed) -> Result<Device, Ended> {
+    feed.sleep(DEPARTURE)?;
     let deadline = Instant::now() + RETURN;
     loop {
         // The new device may be there a moment before udev has set its permissions.
         match (Device::open(), Instant::now() < deadline) {
             (Ok(device), _) if device.firmware_version().is_some() => return Ok(device),
-            (_, true) => sleep(STEP, writer)?,
+            (_, true) => feed.sleep(STEP)?,
             (Ok(_) | Err(OzyError::NoDevice), false) => return Err(OzyError::FirmwareDidNotStart.into()),
             (Err(error), false) => return Err(error.into()),
         }
     }
 }
 
-fn load_fpga(device: &Device, image: &[u8], writer: &Writer) -> Result<(), Ended> {
+fn load_fpga(device: &Device, image: &[u8], feed: &Feed) -> Result<(), Ended> {
     info!("loading the Ozy's FPGA");
     device.load_fpga(FpgaStep::Begin, &[])?;
     for piece in image.chunks(REQUEST_BYTES) {
-        carry_on(writer)?;
+        feed.carry_on()?;
         device.load_fpga(FpgaStep::Data, piece)?;
     }
     device.load_fpga(FpgaStep::End, &[])?;
-    Ok(sleep(FPGA_SETTLING, writer)?)
+    Ok(feed.sleep(FPGA_SETTLING)?)
 }
 
-fn receive(reads: &mut Reads, control: &Control, writer: &mut Writer, patience: Duration) -> Result<Infallible, Ended> {
-    let mut intake = Intake::new(writer.ring().layout(), writer.ring().rate().as_f64());
+fn receive(reads: &mut Reads, control: &Control, feed: &Feed, patience: Duration) -> Result<Infallible, Ended> {
+    let mut intake = Intake::new(feed.ring().layout(), feed.ring().rate().as_f64());
     let (mut fresh_from, mut silence) = (None, Duration::ZERO);
     loop {
-        carry_on(writer)?;
+        feed.carry_on()?;
         let asked = Instant::now();
         let read = reads.next(STEP, |bytes| {
             let now = Instant::now();
             if control.has_configured() && !bytes.is_empty() && now >= *fresh_from.get_or_insert(now + STALE) {
-                intake.take(bytes, now, writer)
+                intake.take(bytes, now, feed)
             } else {
                 Ok(false)
             }
@@ -155,21 +142,10 @@ fn receive(reads: &mut Reads, control: &Control, writer: &mut Writer, patience: 
         // Time in which this thread did not run is not the radio's silence.
         silence = if had_frames == Some(true) { Duration::ZERO } else { silence + asked.elapsed().min(STEP) };
         match intake.has_started() {
-            true if silence > RUNNING_PATIENCE => return Err(OzyError::FellSilent.into()),
+            true if silence > live::SILENCE => return Err(OzyError::FellSilent.into()),
             false if silence > patience && fresh_from.is_some() => return Err(OzyError::NoFrames.into()),
             false if silence > patience => return Err(OzyError::NoData.into()),
             _ => {}
         }
     }
-}
-
-fn sleep(duration: Duration, writer: &Writer) -> Result<(), Closed> {
-    (0..duration.as_millis() / STEP.as_millis()).try_for_each(|_| {
-        thread::sleep(STEP);
-        carry_on(writer)
-    })
-}
-
-fn carry_on(writer: &Writer) -> Result<(), Closed> {
-    if writer.is_closed() { Err(Closed) } else { Ok(()) }
 }

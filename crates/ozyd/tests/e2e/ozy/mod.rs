@@ -111,8 +111,9 @@ fn a_loss_an_overload_and_a_pulled_plug_are_all_told() {
     radio.tell("overload");
     assert!(frames.any(|frame| frame.header.flags.contains(Flags::OVERLOAD)));
     radio.tell("unplug");
-    assert_eq!(daemon.wait(), Some(1));
-    daemon.wait_for("the Ozy was unplugged or switched off");
+    daemon.wait_for("down: the Ozy was unplugged or switched off");
+    assert!(frames.any(|frame| frame.header.flags.contains(Flags::GAP)));
+    assert_eq!(daemon.stop("TERM"), Some(0));
     radio.finish();
 }
 
@@ -138,8 +139,8 @@ fn each_stage_of_start_up_fails_with_its_own_message() {
         (radio.run(&folder), radio, folder, message)
     });
     for (mut daemon, radio, _folder, message) in running {
-        assert_eq!(daemon.wait(), Some(1), "{message}");
-        assert!(daemon.log().contains(message), "{message}");
+        daemon.wait_for(message);
+        assert_eq!(daemon.stop("TERM"), Some(0), "{message}");
         radio.finish();
     }
 }

@@ -1,0 +1,137 @@
+//! A live source's end of the ring.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use ozyd_ring::{Closed, Flags, Ring, Writer};
+use parking_lot::Mutex;
+use tracing::{info, warn};
+
+use super::SILENCE;
+use super::clock::{Clock, HostTime};
+use crate::{State, Status};
+
+/// The pace at which a gap grows, and at which a sleeper looks at the ring.
+const TICK: Duration = Duration::from_millis(20);
+/// A gap stays this far behind the clock, which leaves room for the first read of a source that returns.
+const GAP_LAG: Duration = Duration::from_millis(200);
+/// A reason that changes with every attempt must not fill the log.
+const MOST_REASONS: usize = 8;
+
+pub struct Feed<'w> {
+    ring: Arc<Ring>,
+    status: Status,
+    started: Instant,
+    line: Mutex<Line<'w>>,
+}
+
+struct Line<'w> {
+    writer: &'w mut Writer,
+    /// The timeline begins with the first sample, so waiting for that loses nothing.
+    clock: Option<Clock>,
+    up: bool,
+    /// Those logged since the last sample.
+    reasons: HashSet<String>,
+}
+
+impl<'w> Feed<'w> {
+    pub fn new(writer: &'w mut Writer, status: Status) -> Self {
+        let ring = writer.ring().clone();
+        let line = Mutex::new(Line { writer, clock: None, up: false, reasons: HashSet::new() });
+        Self { ring, status, started: Instant::now(), line }
+    }
+
+    pub fn ring(&self) -> &Arc<Ring> {
+        &self.ring
+    }
+
+    /// Lets `write` append about `samples`, the last of which has only just arrived. The source is up from then on.
+    pub fn deliver(&self, samples: u64, write: impl FnOnce(&mut Writer) -> Result<(), Closed>) -> Result<(), Closed> {
+        let (mut line, now) = (self.line.lock(), self.now());
+        if !line.up {
+            self.come_up(&mut line, samples, now)?;
+        }
+        let Line { writer, clock: Some(clock), .. } = &mut *line else { unreachable!("coming up starts the clock") };
+        write(writer)?;
+        if let Some(course) = clock.observe(writer.index(), now) {
+            writer.set_time(course.utc, course.samples_per_second);
+            if let Some(seconds) = course.step {
+                writer.flag_next(Flags::TIME_STEP);
+                warn!("UTC is set anew by {seconds:+.3} s, to agree with the host's clock");
+            }
+        }
+        Ok(())
+    }
+
+    pub fn carry_on(&self) -> Result<(), Closed> {
+        if self.line.lock().writer.is_closed() { Err(Closed) } else { Ok(()) }
+    }
+
+    /// Ends early if the ring is closed.
+    pub fn sleep(&self, duration: Duration) -> Result<(), Closed> {
+        let end = Instant::now() + duration;
+        while let Some(left) = end.checked_duration_since(Instant::now()) {
+            thread::sleep(left.min(TICK));
+            self.carry_on()?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn go_down(&self, reason: String) {
+        let mut line = self.line.lock();
+        line.up = false;
+        if line.reasons.len() < MOST_REASONS && line.reasons.insert(reason.clone()) {
+            warn!("down: {reason}");
+        }
+        self.status.set(State::Down, Some(reason));
+    }
+
+    /// Runs until the ring is closed.
+    pub(super) fn fill_absences(&self) -> Result<(), Closed> {
+        loop {
+            thread::sleep(if self.line.lock().up { 5 * TICK } else { TICK });
+            self.carry_on()?;
+            let Line { writer, clock, up: false, .. } = &mut *self.line.lock() else { continue };
+            if let Some(clock) = clock {
+                let due = clock.index_at(self.started.elapsed().saturating_sub(GAP_LAG));
+                writer.gap(due.saturating_sub(writer.index()))?;
+            } else if self.started.elapsed() > SILENCE && self.status.report().state == State::Starting {
+                self.status.set(State::Down, Some("no sample has come yet".into()));
+            }
+        }
+    }
+
+    fn come_up(&self, line: &mut Line, samples: u64, now: HostTime) -> Result<(), Closed> {
+        if let Some(clock) = &line.clock {
+            let due = clock.index_at(now.monotonic).saturating_sub(samples);
+            line.writer.gap(due.saturating_sub(line.writer.index()))?;
+            line.writer.flag_next(Flags::PHASE_BREAK);
+            self.status.update(|report| report.recoveries += 1);
+        } else {
+            let rate = self.ring.rate().as_f64();
+            let start = now.utc - Duration::from_secs_f64(samples as f64 / rate);
+            line.writer.set_time(start, rate);
+            line.clock = Some(Clock::new(start, rate, now));
+        }
+        if !line.reasons.is_empty() {
+            info!("up: samples are coming");
+        }
+        line.up = true;
+        line.reasons.clear();
+        self.status.set(State::Running, None);
+        Ok(())
+    }
+
+    fn now(&self) -> HostTime {
+        loop {
+            // A thread that is held up between the two clocks would see a step that is none.
+            let (monotonic, utc) = (self.started.elapsed(), Timestamp::now());
+            if self.started.elapsed() - monotonic < Duration::from_millis(1) {
+                return HostTime { monotonic, utc };
+            }
+        }
+    }
+}
