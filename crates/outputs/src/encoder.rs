@@ -18,7 +18,7 @@ pub struct Encoder {
 
 impl Encoder {
     pub fn new(stream: &Stream, format: Format, max_payload_bytes: usize) -> Self {
-        let fixed_gain = stream.shape == Shape::Iq { fixed_gain: true };
+        let fixed_gain = stream.shape != Shape::Iq { fixed_gain: false };
         let quantizer = Quantizer::new(format, stream.rate.as_f64(), fixed_gain);
         Self { format, frame_samples: max_payload_bytes / format.sample_bytes(), quantizer, payload: Vec::new() }
     }
@@ -47,7 +47,7 @@ impl Encoder {
     /// The header of the frame that starts `skipped` samples into `chunk`.
     fn header(&self, stream: &Stream, chunk: &Chunk, skipped: usize) -> Header {
         let mut header = Header {
-            kind: Kind::Iq,
+            kind: if stream.shape == Shape::Audio { Kind::Audio } else { Kind::Iq },
             format: self.format,
             stream: stream.id,
             index: chunk.index,
@@ -64,13 +64,13 @@ impl Encoder {
             Shape::Spectrum { bins, interval } => {
                 header = Header { kind: Kind::Spectrum, first_bin: skipped as u32, bins, interval, ..header };
             }
-            Shape::Iq { .. } if skipped > 0 => {
+            Shape::Iq { .. } | Shape::Audio if skipped > 0 => {
                 let later = Duration::from_nanos(stream.rate.rescale(skipped as u64, Hz::new(1_000_000_000)));
                 header.index += skipped as u64;
                 header.utc = chunk.utc.checked_add(later).unwrap_or(chunk.utc);
                 header.flags -= Flags::AT_START;
             }
-            Shape::Iq { .. } => {}
+            Shape::Iq { .. } | Shape::Audio => {}
         }
         header
     }

@@ -10,10 +10,13 @@ pub enum Format {
     /// Offset binary, zero at 127.5.
     Cu8 = 3,
     F32 = 4,
+    S16 = 5,
+    /// G.711 µ-law, whose codes stand for 16-bit numbers.
+    Ulaw = 6,
 }
 
 impl Format {
-    pub const ALL: [Self; 4] = [Self::Cf32, Self::Cs16, Self::Cu8, Self::F32];
+    pub const ALL: [Self; 6] = [Self::Cf32, Self::Cs16, Self::Cu8, Self::F32, Self::S16, Self::Ulaw];
 
     pub const fn name(self) -> &'static str {
         match self {
@@ -21,11 +24,13 @@ impl Format {
             Self::Cs16 => "cs16",
             Self::Cu8 => "cu8",
             Self::F32 => "f32",
+            Self::S16 => "s16",
+            Self::Ulaw => "ulaw",
         }
     }
 
     pub const fn is_complex(self) -> bool {
-        !matches!(self, Self::F32)
+        matches!(self, Self::Cf32 | Self::Cs16 | Self::Cu8)
     }
 
     /// The numbers that make one sample.
@@ -37,21 +42,27 @@ impl Format {
         match self {
             Self::Cf32 => 8,
             Self::Cs16 | Self::F32 => 4,
-            Self::Cu8 => 2,
+            Self::Cu8 | Self::S16 => 2,
+            Self::Ulaw => 1,
         }
     }
 
     /// The byte that silence is made of.
     pub const fn silence(self) -> u8 {
-        if matches!(self, Self::Cu8) { 128 } else { 0 }
+        match self {
+            Self::Cu8 => 128,
+            Self::Ulaw => 255,
+            _ => 0,
+        }
     }
 
     /// The stored numbers in `payload`, before any scale.
     pub fn numbers(self, payload: &[u8]) -> impl Iterator<Item = f32> {
         payload.chunks_exact(self.sample_bytes() / self.parts()).map(move |b| match self {
             Self::Cf32 | Self::F32 => f32::from_le_bytes([b[0], b[1], b[2], b[3]]),
-            Self::Cs16 => f32::from(i16::from_le_bytes([b[0], b[1]])),
+            Self::Cs16 | Self::S16 => f32::from(i16::from_le_bytes([b[0], b[1]])),
             Self::Cu8 => f32::from(b[0]) - 127.5,
+            Self::Ulaw => audio_codec_algorithms::decode_ulaw(b[0]).into(),
         })
     }
 }

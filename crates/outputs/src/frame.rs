@@ -40,6 +40,7 @@ impl Flags {
 pub enum Kind {
     Iq = 1,
     Spectrum = 2,
+    Audio = 3,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -103,7 +104,7 @@ impl Frame<'_> {
         self.payload.len() / self.header.format.sample_bytes()
     }
 
-    /// The payload with its scale applied: I and Q by turns, or dBFS.
+    /// The payload with its scale applied: I and Q by turns, audio, or dBFS.
     pub fn values(&self) -> impl Iterator<Item = f32> {
         self.header.format.numbers(self.payload).map(|number| number * self.header.scale)
     }
@@ -120,7 +121,7 @@ pub fn decode(bytes: &[u8]) -> Result<Option<(Frame<'_>, usize)>, FrameError> {
     }
     let word = |at: usize| u32::from_le_bytes(std::array::from_fn(|i| head[at + i]));
     let long = |at: usize| u64::from_le_bytes(std::array::from_fn(|i| head[at + i]));
-    let kind = [Kind::Iq, Kind::Spectrum].into_iter().find(|&kind| kind as u8 == head[6]);
+    let kind = [Kind::Iq, Kind::Spectrum, Kind::Audio].into_iter().find(|&kind| kind as u8 == head[6]);
     let format = Format::ALL.into_iter().find(|&format| format as u8 == head[7]);
     let header = Header {
         kind: kind.ok_or(FrameError::Unknown("kind", head[6]))?,

@@ -31,7 +31,7 @@ impl Quantizer {
     /// `None` for a float format.
     pub fn new(format: Format, samples_per_second: f64, fixed_gain: bool) -> Option<Self> {
         let full_scale = match format {
-            Format::Cs16 => 32768.0,
+            Format::Cs16 | Format::S16 | Format::Ulaw => 32768.0,
             Format::Cu8 => 128.0,
             Format::Cf32 | Format::F32 => return None,
         };
@@ -86,6 +86,7 @@ impl Quantizer {
             let step = (exact + dither).round();
             match self.format {
                 Format::Cu8 => out.push(step as u8),
+                Format::Ulaw => out.push(audio_codec_algorithms::encode_ulaw(step as i16)),
                 _ => out.extend((step as i16).to_le_bytes()),
             }
         }
@@ -119,6 +120,20 @@ mod tests {
                 let (gain, clipped) = pass(&mut quantizer, dbfs);
                 assert!(gain.abs() < 0.01 && clipped == 0, "{format} at {dbfs} dBFS: {gain} dB, {clipped} clipped");
             }
+        }
+    }
+
+    #[test]
+    fn audio_keeps_its_level_and_its_silence() {
+        for format in [Format::S16, Format::Ulaw] {
+            let (mut quantizer, mut bytes) = (Quantizer::new(format, 12_000.0, true).unwrap(), Vec::new());
+            for dbfs in [-50.0, -12.0, -1.0] {
+                let (gain, clipped) = pass(&mut quantizer, dbfs);
+                assert!(gain.abs() < 0.1 && clipped == 0, "{format} at {dbfs} dBFS: {gain} dB, {clipped} clipped");
+            }
+            assert!(pass(&mut quantizer, 6.0).1 > 15_000);
+            quantizer.write(&[0.0], &mut bytes);
+            assert_eq!(bytes, vec![format.silence(); format.sample_bytes()]);
         }
     }
 

@@ -26,6 +26,8 @@ pub enum Shape {
     Iq {
         fixed_gain: bool,
     },
+    /// Real samples. An integer's full scale is 1.0: AGC, a fixed gain or the FM limiter has set the level.
+    Audio,
     Spectrum {
         bins: u32,
         interval: Duration,
@@ -43,7 +45,7 @@ impl fmt::Display for Stream {
 impl Stream {
     pub fn bytes_per_second(&self, format: Format) -> f64 {
         let samples = match self.shape {
-            Shape::Iq { .. } => self.rate.as_f64(),
+            Shape::Iq { .. } | Shape::Audio => self.rate.as_f64(),
             Shape::Spectrum { bins, interval } => f64::from(bins) / interval.as_secs_f64(),
         };
         samples * format.sample_bytes() as f64
@@ -52,7 +54,7 @@ impl Stream {
     /// The frequency in the middle of the stream.
     pub fn center(&self) -> Hz {
         match self.shape {
-            Shape::Iq { .. } => self.frequency,
+            Shape::Iq { .. } | Shape::Audio => self.frequency,
             Shape::Spectrum { .. } => self.frequency + self.rate / 2,
         }
     }
@@ -64,7 +66,7 @@ pub struct Chunk<'a> {
     pub index: u64,
     pub utc: Timestamp,
     pub flags: Flags,
-    /// I and Q by turns, or dBFS.
+    /// I and Q by turns, audio, or dBFS.
     pub values: &'a [f32],
 }
 

@@ -49,6 +49,7 @@ pub fn read_all(table: &Table, stream: &Stream, context: &mut Context) -> Result
 fn formats(stream: &Stream) -> &'static [Format] {
     match stream.shape {
         Shape::Iq { .. } => &[Format::Cf32, Format::Cs16, Format::Cu8],
+        Shape::Audio => &[Format::F32, Format::S16, Format::Ulaw],
         Shape::Spectrum { .. } => &[Format::F32],
     }
 }

@@ -43,7 +43,11 @@ fn demo(backend: BackendChoice) -> Result<(Config, String)> {
             let [Output::Tcp(tcp)] = &mut outputs[..] else { continue };
             tcp.listen =
                 TcpListener::bind(tcp.listen).or_else(|_| TcpListener::bind((tcp.listen.ip(), 0)))?.local_addr()?;
-            let what = if matches!(stream.shape, Shape::Iq { .. }) { "I/Q at" } else { "spectrum around" };
+            let what = match stream.shape {
+                Shape::Iq { .. } => "I/Q at",
+                Shape::Audio => "audio from",
+                Shape::Spectrum { .. } => "spectrum around",
+            };
             greeting += &format!("  {program} cat {}    # {}: {what} {}\n", tcp.listen, stream.name, stream.center());
         }
     }

@@ -4,9 +4,9 @@ use std::io::{self, Read, Write};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+use ozyd_outputs::Tally;
 use ozyd_outputs::file::csv;
 use ozyd_outputs::frame::{Flags, Frame, Kind};
-use ozyd_outputs::{Format, Tally};
 use ozyd_ring::OUTAGE_AFTER;
 use tracing::warn;
 
@@ -54,7 +54,7 @@ impl Copier {
             warn!("{sum} frames lie in a gap of the source");
         }
         match header.kind {
-            Kind::Iq => self.samples(frame, missed, wanted, out)?,
+            Kind::Iq | Kind::Audio => self.samples(frame, missed, wanted, out)?,
             Kind::Spectrum => self.row(frame, missed, out)?,
         }
         Ok(if self.written < wanted { ControlFlow::Continue(()) } else { ControlFlow::Break(()) })
@@ -63,10 +63,11 @@ impl Copier {
     fn samples(&mut self, frame: &Frame, missed: u64, wanted: u64, out: &mut impl Write) -> io::Result<()> {
         let zeros = missed.min(wanted.saturating_sub(self.written));
         let samples = (frame.samples() as u64).min(wanted.saturating_sub(self.written + zeros));
-        io::copy(&mut io::repeat(0).take(zeros.saturating_mul(Format::Cf32.sample_bytes() as u64)), out)?;
+        let parts = frame.header.format.parts();
+        io::copy(&mut io::repeat(0).take(zeros.saturating_mul((parts * size_of::<f32>()) as u64)), out)?;
         self.written += zeros + samples;
         self.next_index = Some(frame.header.index.wrapping_add(frame.samples() as u64));
-        frame.values().take(2 * samples as usize).try_for_each(|value| out.write_all(&value.to_le_bytes()))
+        frame.values().take(parts * samples as usize).try_for_each(|value| out.write_all(&value.to_le_bytes()))
     }
 
     /// A row that lacks a datagram is left out.
@@ -92,6 +93,7 @@ impl Copier {
 #[cfg(test)]
 mod tests {
     use ozyd_dsp::Hz;
+    use ozyd_outputs::Format;
     use ozyd_outputs::frame::Header;
 
     use super::*;
@@ -124,6 +126,12 @@ mod tests {
     fn lost_and_late_datagrams_keep_the_timeline() {
         let out = copy(Kind::Iq, Format::Cs16, &[(5, 0, &[2, 0, 4, 0]), (7, 0, &[6, 0, 8, 0]), (6, 0, &[9, 0, 9, 0])]);
         assert_eq!(Format::Cf32.numbers(&out).collect::<Vec<_>>(), [1.0, 2.0, 0.0, 0.0, 3.0, 4.0]);
+    }
+
+    #[test]
+    fn audio_comes_out_as_f32_with_one_zero_for_each_missed_sample() {
+        let out = copy(Kind::Audio, Format::S16, &[(5, 0, &[2, 0, 4, 0]), (8, 0, &[6, 0])]);
+        assert_eq!(Format::F32.numbers(&out).collect::<Vec<_>>(), [1.0, 2.0, 0.0, 3.0]);
     }
 
     #[test]

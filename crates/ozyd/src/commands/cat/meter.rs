@@ -26,7 +26,7 @@ impl Meter {
         let (header, rate) = (&frame.header, frame.header.rate.as_f64());
         self.flags |= header.flags;
         match header.kind {
-            Kind::Iq => {
+            Kind::Iq | Kind::Audio => {
                 self.seconds += frame.samples() as f64 / rate;
                 self.energy += frame.values().map(|value| f64::from(value).powi(2)).sum::<f64>() / rate;
             }

@@ -16,8 +16,8 @@ const READ_BYTES: usize = 1 << 16;
 
 #[derive(clap::Args)]
 #[command(
-    after_help = "A chain comes out as cf32 at its true level, with zeros for anything missed, and a spectrum as \
-CSV.\nOn a terminal, levels are shown instead."
+    after_help = "I/Q comes out as cf32 and audio as f32, at their true level and with zeros for anything missed, and a \
+spectrum as CSV.\nOn a terminal, levels are shown instead."
 )]
 pub struct Arguments {
     /// A framed output's HOST:PORT, or its port on this machine
