@@ -3,5 +3,6 @@
 //! ozyd describes every recording with one [`sigmf::Metadata`]. It lies beside a SigMF dataset or a source's raw
 //! frames as `NAME.sigmf-meta`, and inside a WAV file as its last chunk.
 
+pub mod read;
 pub mod sigmf;
 pub mod wav;

@@ -1,5 +1,6 @@
 //! `type = "file"`.
 
+use jiff::tz::TimeZone;
 use ozyd_sources::{FileSettings, Settings};
 
 use crate::config::Context;
@@ -8,16 +9,37 @@ use crate::table::Table;
 use crate::value::Value;
 
 pub fn read(table: &Table, name: &str, context: &mut Context) -> Result<Settings> {
-    table.allow(&["type", "path", "format", "sample_rate", "center", "receivers", "start_time", "loop"])?;
+    table.allow(&[
+        "type",
+        "path",
+        "format",
+        "sample_rate",
+        "center",
+        "receivers",
+        "start_time",
+        "time_zone",
+        "loop",
+    ])?;
     let path = table.required("path", "\"capture.cf32\"")?.path(context.folder)?;
-    context.claims.read(&path, &format!("source.{name}"));
-    Ok(Settings::File(FileSettings {
+    let settings = FileSettings {
         path,
         format: table.optional("format", Value::variant)?,
         sample_rate: table.optional("sample_rate", Value::frequency)?,
         center: table.list("center", Value::frequency)?,
         receivers: table.optional("receivers", Value::whole)?,
         start_time: table.optional("start_time", Value::time)?,
+        time_zone: table.optional("time_zone", time_zone)?,
         looped: table.optional("loop", Value::boolean)?.unwrap_or_default(),
-    }))
+    };
+    for file in settings.files() {
+        context.claims.read(&file, &format!("source.{name}"));
+    }
+    Ok(Settings::File(settings))
+}
+
+fn time_zone(value: Value) -> Result<TimeZone> {
+    let name = value.text()?.trim();
+    let zone = if name.eq_ignore_ascii_case("local") { TimeZone::try_system() } else { TimeZone::get(name) };
+    let fix = "write \"local\" for this computer's, \"UTC\", or a name such as \"Europe/Berlin\"";
+    zone.map_err(|_| value.mistake(format!("\"{name:.60}\" is not a time zone that this computer knows"), fix))
 }

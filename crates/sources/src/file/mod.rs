@@ -1,16 +1,21 @@
-//! Recordings: bare samples, or Ozy frames as they came off the USB.
+//! Recordings: WAV, SigMF, bare samples, or Ozy frames as they came off the USB.
 
+mod format;
+mod recording;
+mod samples;
+mod score;
 mod settings;
 
-use std::fs::File;
 use std::io::{self, Read};
-use std::path::PathBuf;
 
+use format::Decoding;
+pub use format::FileFormat;
 use jiff::Timestamp;
-use ozyd_dsp::Encoding;
 use ozyd_hpsdr::{Ending, Found, FrameSync};
 use ozyd_ring::{Closed, Flags, Writer};
-pub use settings::{FileFormat, FileSettings};
+use samples::{Location, Samples};
+use score::{Seam, Stretch};
+pub use settings::FileSettings;
 use tracing::warn;
 
 use crate::frames::FrameWriter;
@@ -23,8 +28,13 @@ const PACED_READ_SECONDS: f64 = 0.005;
 const LONGEST_READ_BYTES: usize = 256 << 10;
 
 struct Player {
-    path: PathBuf,
+    location: Location,
+    decoding: Decoding,
+    score: Vec<Stretch>,
+    repairs: Vec<String>,
     start_time: Option<Timestamp>,
+    /// Samples in a second of UTC.
+    clock_rate: f64,
     looped: bool,
 }
 
@@ -50,58 +60,118 @@ impl Driver for Player {
         status.set(State::Running, None);
         match self.play(writer, speed) {
             Ok(()) | Err(Interruption::Closed) => Ok(()),
-            Err(Interruption::Unreadable(cause)) => Err(Error::Read { path: self.path.clone(), cause }),
+            Err(Interruption::Unreadable(cause)) => Err(Error::Read { path: self.location.path.clone(), cause }),
         }
     }
 }
 
 impl Player {
     fn play(&self, writer: &mut Writer, speed: Speed) -> Result<(), Interruption> {
-        let (layout, rate) = (writer.ring().layout(), writer.ring().rate().as_f64());
-        let longest = LONGEST_READ_BYTES / layout.frame_bytes;
-        let paced = ((rate * PACED_READ_SECONDS) as usize / layout.rows).clamp(1, longest);
-        let read_bytes = if speed == Speed::RealTime { paced } else { longest } * layout.frame_bytes;
-        let (pacer, mut frames) = (Pacer::start(writer, speed, self.start_time), FrameWriter::default());
-        let mut bytes = Vec::with_capacity(read_bytes);
+        for repair in &self.repairs {
+            warn!("{}: {repair}", self.location.path.display());
+        }
+        let pacer = Pacer::start(writer, speed, self.start_time);
+        writer.set_time(writer.ring().utc(0, writer.ring().rate()), self.clock_rate);
+        let longest = LONGEST_READ_BYTES / self.decoding.frame_bytes();
+        let paced = (self.clock_rate * PACED_READ_SECONDS) as usize / self.decoding.layout().rows;
+        let read_frames = if speed == Speed::RealTime { paced.clamp(1, longest) } else { longest } as u64;
+        let mut deck =
+            Deck { writer, pacer, speed, decoding: self.decoding, read_frames, bytes: Vec::new(), floats: Vec::new() };
+        let mut frames = FrameWriter::default();
 
         for pass in 0u64.. {
-            let (mut file, first_index) = (File::open(&self.path)?, writer.index());
-            let mut sync = (layout.encoding == Encoding::Hpsdr24).then(|| FrameSync::new(layout));
-            let mut ending = Ending::More;
-            while ending == Ending::More {
-                bytes.clear();
-                if file.by_ref().take(read_bytes as u64).read_to_end(&mut bytes)? < read_bytes {
-                    ending = Ending::Last;
+            let (mut samples, first_index) = (self.location.open()?, deck.writer.index());
+            if let Decoding::Synced(layout) = self.decoding {
+                deck.play_capture(&mut samples, FrameSync::new(layout), &mut frames)?;
+            } else {
+                for stretch in &self.score {
+                    // Time runs on across a loop's seam, so the file's own times hold only once.
+                    let utc = stretch.seam.utc.filter(|_| pass == 0);
+                    deck.cross(&mut samples, Seam { utc, ..stretch.seam }, self.clock_rate)?;
+                    deck.play_stretch(&mut samples, stretch)?;
                 }
-                match &mut sync {
-                    _ if writer.is_closed() => return Ok(()),
-                    Some(sync) => sync.feed(&bytes, ending, |found| write_found(found, writer, &pacer, &mut frames))?,
-                    None => write_bare(&bytes, writer, &pacer)?,
-                }
-            }
-            if pass == 0 && !bytes.len().is_multiple_of(layout.frame_bytes) {
-                let unit = if sync.is_some() { "frames" } else { "samples" };
-                warn!(
-                    "{} is not a whole number of {unit}: any part of one at its ends is left out",
-                    self.path.display()
-                );
             }
             if !self.looped {
                 break;
-            } else if writer.index() == first_index {
+            } else if deck.writer.index() == first_index {
                 return Err(io::Error::other("it no longer holds any samples").into());
             }
-            writer.flag_next(Flags::PHASE_BREAK);
+            deck.writer.flag_next(Flags::PHASE_BREAK);
         }
         Ok(())
     }
 }
 
-fn write_bare(bytes: &[u8], writer: &mut Writer, pacer: &Pacer) -> Result<(), Closed> {
-    let frame_bytes = writer.ring().layout().frame_bytes;
-    let samples = bytes.len() / frame_bytes;
-    pacer.wait(writer, samples as u64)?;
-    writer.push(&bytes[..samples * frame_bytes], Flags::empty())
+/// Moves a file's bytes into the ring, one read at a time.
+struct Deck<'w> {
+    writer: &'w mut Writer,
+    pacer: Pacer,
+    speed: Speed,
+    decoding: Decoding,
+    read_frames: u64,
+    bytes: Vec<u8>,
+    floats: Vec<u8>,
+}
+
+impl Deck<'_> {
+    fn cross(&mut self, samples: &mut Samples, seam: Seam, clock_rate: f64) -> Result<(), Interruption> {
+        io::copy(&mut samples.take(seam.header_bytes), &mut io::sink())?;
+        let paced = self.read_frames * self.decoding.layout().rows as u64;
+        for piece in pieces(seam.missing, if self.speed == Speed::RealTime { paced } else { u64::MAX }) {
+            self.pacer.wait(self.writer, piece)?;
+            self.writer.gap(piece)?;
+        }
+        if let Some(utc) = seam.utc {
+            self.writer.set_time(utc, clock_rate);
+        }
+        self.writer.flag_next(seam.flags);
+        Ok(())
+    }
+
+    fn play_stretch(&mut self, samples: &mut Samples, stretch: &Stretch) -> Result<(), Interruption> {
+        let (frame_bytes, rows) = (self.decoding.frame_bytes() as u64, self.decoding.layout().rows as u64);
+        for frames in pieces(stretch.frames, self.read_frames) {
+            samples.fill(&mut self.bytes, frames * frame_bytes)?;
+            if (self.bytes.len() as u64) < frames * frame_bytes {
+                return Err(io::Error::other("it has become shorter since ozyd started").into());
+            }
+            self.pacer.wait(self.writer, frames * rows)?;
+            match self.decoding {
+                _ if stretch.flags.contains(Flags::GAP) => self.writer.gap(frames * rows)?,
+                Decoding::Converted(sample, _) => {
+                    self.floats.clear();
+                    sample.to_cf32(&self.bytes, stretch.scale, &mut self.floats);
+                    self.writer.push(&self.floats, stretch.flags)?;
+                }
+                _ => self.writer.push(&self.bytes, stretch.flags)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn play_capture(
+        &mut self,
+        samples: &mut Samples,
+        mut sync: FrameSync,
+        output: &mut FrameWriter,
+    ) -> Result<(), Interruption> {
+        let (length, mut ending) = (self.read_frames * self.decoding.frame_bytes() as u64, Ending::More);
+        while ending == Ending::More {
+            samples.fill(&mut self.bytes, length)?;
+            if self.writer.is_closed() {
+                return Err(Interruption::Closed);
+            } else if (self.bytes.len() as u64) < length {
+                ending = Ending::Last;
+            }
+            sync.feed(&self.bytes, ending, |found| write_found(found, self.writer, &self.pacer, output))?;
+        }
+        Ok(())
+    }
+}
+
+/// Lengths of at most `longest` that add up to `total`.
+fn pieces(total: u64, longest: u64) -> impl Iterator<Item = u64> {
+    (0..total.div_ceil(longest)).map(move |piece| longest.min(total - piece * longest))
 }
 
 fn write_found(found: Found<'_>, writer: &mut Writer, pacer: &Pacer, output: &mut FrameWriter) -> Result<(), Closed> {

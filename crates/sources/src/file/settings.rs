@@ -1,134 +1,147 @@
-//! A file's settings, completed from its name and its first frames.
+//! A file's settings, completed from what the recording states and from its name.
 
-use std::fs::File;
-use std::io::{self, Read};
+use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jiff::Timestamp;
-use ozyd_dsp::{Encoding, Hz, Layout};
+use jiff::tz::TimeZone;
+use ozyd_dsp::{Hz, Layout};
+use ozyd_formats::read::NamedTime;
 use ozyd_hpsdr::{Ending, Found, Frame, FrameSync, MAX_RECEIVERS, detect_receivers};
-use serde::Deserialize;
-use strum::{Display, EnumString, VariantNames};
+use strum::VariantNames;
 
-use super::Player;
+use super::format::Decoding;
+use super::recording::{self, Recording};
+use super::{FileFormat, Player, score};
 use crate::{SettingError, Source};
 
 /// An Ozy capture's receivers are counted from this many frames, if they lie within this many bytes of its start.
 const PROBE_FRAMES: usize = 512;
 const PROBE_BYTES: u64 = 4 << 20;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, Display, EnumString, VariantNames)]
-#[serde(rename_all = "lowercase")]
-#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
-pub enum FileFormat {
-    Ozy,
-    #[strum(to_string = "cf32", serialize = "fc32", serialize = "cfile")]
-    Cf32,
-    Cs32,
-    Cs24,
-    Cs16,
-    Cs8,
-    Cu8,
-    S16,
-}
-
-impl FileFormat {
-    fn layout(self, receivers: usize) -> Layout {
-        let encoding = match self {
-            Self::Ozy => return Layout::ozy(receivers),
-            Self::Cf32 => Encoding::Cf32,
-            Self::Cs32 => Encoding::Cs32,
-            Self::Cs24 => Encoding::Cs24,
-            Self::Cs16 => Encoding::Cs16,
-            Self::Cs8 => Encoding::Cs8,
-            Self::Cu8 => Encoding::Cu8,
-            Self::S16 => Encoding::S16,
-        };
-        Layout::bare(encoding, receivers)
-    }
-}
-
+/// Whatever is left out comes from the recording's header or metadata, or else from its name.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FileSettings {
     pub path: PathBuf,
-    /// Left out, the extension tells.
     pub format: Option<FileFormat>,
-    /// Required; [`crate::Settings::describe`] asks for it.
     pub sample_rate: Option<Hz>,
-    /// One for each receiver, or one for all. Left out, it is 0 Hz.
+    /// One for each receiver, or one for all. Where nothing tells, it is 0 Hz.
     pub center: Vec<Hz>,
-    /// Left out, an Ozy capture's frames tell, or else the number of centres.
+    /// Left out, the file tells, or else the number of centres.
     pub receivers: Option<usize>,
-    /// The time of the first sample. Left out, it is the moment that the source starts.
+    /// The time of the first sample. Where nothing tells, it is the moment that the source starts.
     pub start_time: Option<Timestamp>,
+    /// For a name that gives local time.
+    pub time_zone: Option<TimeZone>,
     /// The key `loop`.
     pub looped: bool,
 }
 
 impl FileSettings {
+    /// Every file that the source reads.
+    pub fn files(&self) -> Vec<PathBuf> {
+        recording::files(&self.path)
+    }
+
     pub(crate) fn describe(&self) -> Result<Source, SettingError> {
-        let (bytes, head) = self.head().map_err(|cause| {
-            let problem = format!("cannot read {}: {cause}", self.path.display());
-            SettingError::new("path", problem, "name a recording, relative to the configuration file")
-        })?;
-        let format = self.format()?;
-        let rate = self.sample_rate.filter(|&rate| rate >= Hz::new(1)).ok_or_else(|| {
-            let problem = format!("a file in format {format} does not state its sample rate");
+        let recording = Recording::open(&self.path, self.format).map_err(|cause| self.unreadable(cause))?;
+        let (stated, shown) = (&recording.stated, self.path.display());
+        let (decoding, format) = self.decoding(&recording)?;
+        let rate = self.sample_rate.or(stated.rate).or(recording.name.rate).filter(|&rate| rate >= Hz::new(1));
+        let rate = rate.ok_or_else(|| {
+            let problem = format!("{shown} does not state its sample rate");
             SettingError::new("sample_rate", problem, "give the recording's, such as sample_rate = \"384 kHz\"")
         })?;
-        let layout = format.layout(self.receivers(format, &head)?);
-        let length = bytes / layout.frame_bytes as u64 * layout.rows as u64;
-        if length == 0 {
-            let problem = format!("{} holds no samples", self.path.display());
-            return Err(SettingError::new("path", problem, "name a recording"));
+        let headers: u64 = stated.captures.iter().map(|capture| capture.header_bytes).sum();
+        let (layout, bytes) = (decoding.layout(), recording.bytes.saturating_sub(headers));
+        let (frames, rows) = (bytes / decoding.frame_bytes() as u64, layout.rows as u64);
+        if frames == 0 {
+            return Err(SettingError::new("path", format!("{shown} holds no samples"), "name a recording"));
         }
+        let mut repairs = stated.repairs.clone();
+        if !bytes.is_multiple_of(decoding.frame_bytes() as u64) {
+            let unit = if rows > 1 { "frames" } else { "samples" };
+            repairs.push(format!("it is not a whole number of {unit}, so any part of one at its ends is left out"));
+        }
+
+        let (centers, only) = self.centers(&recording)?;
+        let start_time = self.start_time.map_or_else(|| self.stated_start(&recording, rate), |time| Ok(Some(time)))?;
+        let mut score = score::stretches(stated, frames, rows, rate.as_f64(), only);
+        if self.start_time.is_some() {
+            score.iter_mut().for_each(|stretch| stretch.seam.utc = None);
+        }
+        let length = score.iter().map(|stretch| stretch.seam.missing).fold(frames * rows, u64::saturating_add);
+        let clock_rate = stated.clock_rate.filter(|_| self.sample_rate.is_none()).unwrap_or(rate.as_f64());
+        let location = recording.location;
         Ok(Source {
             layout,
             rate,
-            centers: self.centers(layout.receivers)?,
+            centers: one_for_each(&centers, layout.receivers)?,
             length: (!self.looped).then_some(length),
             values: vec![
-                ("path", self.path.display().to_string()),
-                ("format", format.to_string()),
+                ("path", shown.to_string()),
+                ("format", format),
                 ("receivers", layout.receivers.to_string()),
-                ("start_time", self.start_time.map_or("when it starts".into(), |time| time.to_string())),
+                ("start_time", start_time.map_or("when it starts".into(), |time| time.to_string())),
                 ("loop", self.looped.to_string()),
             ],
-            driver: Arc::new(Player { path: self.path.clone(), start_time: self.start_time, looped: self.looped }),
+            driver: Arc::new(Player {
+                location,
+                decoding,
+                score,
+                repairs,
+                start_time,
+                clock_rate,
+                looped: self.looped,
+            }),
         })
     }
 
-    /// The file's size and its first bytes.
-    fn head(&self) -> io::Result<(u64, Vec<u8>)> {
-        // Opening a pipe would wait for its writer.
-        let metadata = self.path.metadata()?;
-        if !metadata.is_file() {
-            return Err(io::Error::other("not a regular file"));
-        }
+    fn unreadable(&self, cause: io::Error) -> SettingError {
+        let fix = match cause.kind() {
+            io::ErrorKind::NotFound => "name a recording, relative to the configuration file",
+            _ => "name a recording that is whole and readable; bare samples need their `format`",
+        };
+        SettingError::new("path", format!("cannot read {}: {cause}", self.path.display()), fix)
+    }
+
+    /// With the format in words.
+    fn decoding(&self, recording: &Recording) -> Result<(Decoding, String), SettingError> {
+        let stated = &recording.stated;
+        let by_name =
+            || self.path.extension()?.to_str()?.parse().ok().or(recording.name.is_gqrx.then_some(FileFormat::Cf32));
+        let format = self.format.or(recording.container).or_else(by_name);
+        let sample = match (format.and_then(FileFormat::sample), &stated.frames) {
+            (None, Some((layout, _))) => return Ok((Decoding::Copied(*layout), "raw frames".into())),
+            (None, None) if format == Some(FileFormat::Ozy) => {
+                return Ok((Decoding::Synced(Layout::ozy(self.ozy_receivers(recording)?)), "ozy".into()));
+            }
+            (sample, _) => sample.or(stated.sample),
+        };
+        let Some((sample, format)) = sample.zip(format) else {
+            let teller = if recording.container.is_some() { "`core:datatype`" } else { "name" };
+            let problem = format!("the {teller} of {} does not tell its format", self.path.display());
+            let bare = FileFormat::VARIANTS.iter().filter(|name| !["wav", "sigmf"].contains(name));
+            let fix = format!("set format to one of {}", bare.copied().collect::<Vec<_>>().join(", "));
+            return Err(SettingError::new("format", problem, fix));
+        };
+        let in_file = stated.receivers.or(recording.container.map(|_| 1));
+        let receivers = receivers_given(self.receivers.or(in_file), &self.center)?.map_or(1, |(_, count)| count);
+        let is_scaled = stated.captures.iter().any(|capture| capture.scale.is_some_and(|scale| scale != 1.0));
+        let decoding = match sample.encoding() {
+            Some(encoding) if !is_scaled => Decoding::Copied(Layout::bare(encoding, receivers)),
+            _ => Decoding::Converted(sample, receivers),
+        };
+        Ok((decoding, recording.container.map_or(format.to_string(), |container| format!("{container} ({sample})"))))
+    }
+
+    fn ozy_receivers(&self, recording: &Recording) -> Result<usize, SettingError> {
         let mut head = Vec::new();
-        File::open(&self.path)?.take(PROBE_BYTES).read_to_end(&mut head)?;
-        Ok((metadata.len(), head))
-    }
-
-    fn format(&self) -> Result<FileFormat, SettingError> {
-        self.format.or_else(|| self.path.extension()?.to_str()?.parse().ok()).ok_or_else(|| {
-            let problem = format!("the name of {} does not tell its format", self.path.display());
-            SettingError::new("format", problem, format!("set format to one of {}", FileFormat::VARIANTS.join(", ")))
-        })
-    }
-
-    fn receivers(&self, format: FileFormat, head: &[u8]) -> Result<usize, SettingError> {
-        let listed = (self.center.len() > 1).then_some(("center", self.center.len()));
-        let stated = self.receivers.map(|count| ("receivers", count)).or(listed);
-        if let Some((key, count)) = stated.filter(|(_, count)| !(1..=MAX_RECEIVERS).contains(count)) {
-            let problem = format!("a file cannot have {count} receivers");
-            return Err(SettingError::new(key, problem, format!("give 1 to {MAX_RECEIVERS}")));
-        }
-        if format != FileFormat::Ozy {
-            return Ok(stated.map_or(1, |(_, count)| count));
-        }
-        match (stated, detect_receivers(&self.first_frames(head)?)) {
+        let probed = recording.location.open().and_then(|mut samples| samples.fill(&mut head, PROBE_BYTES));
+        probed.map_err(|cause| self.unreadable(cause))?;
+        match (receivers_given(self.receivers, &self.center)?, detect_receivers(&self.first_frames(&head)?)) {
             (Some((key, count)), Some(found)) if count != found => {
                 let problem = format!("the frames of {} hold {found} receivers, not {count}", self.path.display());
                 Err(SettingError::new(key, problem, format!("give {found}")))
@@ -156,15 +169,70 @@ impl FileSettings {
         Ok(frames.iter().step_by(frames.len().div_ceil(PROBE_FRAMES)).copied().collect())
     }
 
-    fn centers(&self, receivers: usize) -> Result<Vec<Hz>, SettingError> {
-        match self.center[..] {
-            [] => Ok(vec![Hz::ZERO; receivers]),
-            [center] => Ok(vec![center; receivers]),
-            _ if self.center.len() == receivers => Ok(self.center.clone()),
-            _ => {
-                let problem = format!("{} centres do not suit {receivers} receivers", self.center.len());
-                Err(SettingError::new("center", problem, "give one for each receiver, or one for all"))
+    /// The centres, and for a recording that is retuned, the one of its frequencies that is played.
+    fn centers(&self, recording: &Recording) -> Result<(Vec<Hz>, Option<Hz>), SettingError> {
+        let mut tuned: Vec<Hz> = recording.stated.captures.iter().filter_map(|capture| capture.center).collect();
+        tuned.sort();
+        tuned.dedup();
+        let ask = |what: &str, among: &[Hz], fix| {
+            let listed: Vec<_> = among.iter().take(8).map(Hz::to_string).collect();
+            Err(SettingError::new("center", format!("{} {what} {}", self.path.display(), listed.join(", ")), fix))
+        };
+        let named = &recording.name.centers;
+        match (&self.center[..], &tuned[..], &recording.stated.frames) {
+            ([], _, Some((_, centers))) => Ok((centers.clone(), None)),
+            ([center], [_, _, ..], None) if tuned.contains(center) => Ok((self.center.clone(), Some(*center))),
+            (_, [_, _, ..], None) => {
+                ask("is retuned among", &tuned, "set center to one of them; the others become gaps")
             }
+            ([], [], _) if named.len() > 1 => ask("has in its name", named, "set center to the one it was tuned to"),
+            ([], [], _) => Ok((named.clone(), None)),
+            ([], _, _) => Ok((tuned, None)),
+            _ => Ok((self.center.clone(), None)),
+        }
+    }
+
+    fn stated_start(&self, recording: &Recording, rate: Hz) -> Result<Option<Timestamp>, SettingError> {
+        let in_file = recording.stated.captures.iter().find_map(|capture| {
+            capture.utc?.checked_sub(Duration::try_from_secs_f64(capture.position as f64 / rate.as_f64()).ok()?).ok()
+        });
+        let local = match (in_file, recording.name.time) {
+            (Some(utc), _) | (None, Some(NamedTime::Utc(utc))) => return Ok(Some(utc)),
+            (None, None) => return Ok(None),
+            (None, Some(NamedTime::Local(local))) => local,
+        };
+        let problem = format!("the name of {} gives {local} in local time", self.path.display());
+        let Some(zone) = &self.time_zone else {
+            let fix = "add time_zone = \"local\" if it was recorded in this computer's zone, or a zone such as \
+                       \"Europe/Berlin\", or give start_time";
+            return Err(SettingError::new("time_zone", problem, fix));
+        };
+        zone.to_ambiguous_timestamp(local).unambiguous().map(Some).map_err(|_| {
+            SettingError::new("start_time", format!("{problem}, just when the clocks changed"), "give start_time")
+        })
+    }
+}
+
+/// The count of receivers that was given or that several centres imply, with its key.
+pub fn receivers_given(receivers: Option<usize>, center: &[Hz]) -> Result<Option<(&'static str, usize)>, SettingError> {
+    let listed = (center.len() > 1).then_some(("center", center.len()));
+    match receivers.map(|count| ("receivers", count)).or(listed) {
+        Some((key, count)) if !(1..=MAX_RECEIVERS).contains(&count) => {
+            let problem = format!("a source cannot have {count} receivers");
+            Err(SettingError::new(key, problem, format!("give 1 to {MAX_RECEIVERS}")))
+        }
+        given => Ok(given),
+    }
+}
+
+pub fn one_for_each(centers: &[Hz], receivers: usize) -> Result<Vec<Hz>, SettingError> {
+    match centers {
+        [] => Ok(vec![Hz::ZERO; receivers]),
+        [center] => Ok(vec![*center; receivers]),
+        _ if centers.len() == receivers => Ok(centers.to_vec()),
+        _ => {
+            let problem = format!("{} centres do not suit {receivers} receivers", centers.len());
+            Err(SettingError::new("center", problem, "give one for each receiver, or one for all"))
         }
     }
 }

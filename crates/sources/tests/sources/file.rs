@@ -36,11 +36,11 @@ pub fn saved(name: &str, bytes: &[u8]) -> (FileSettings, TempDir) {
     (FileSettings { path, sample_rate: Some(Hz::new(48_000)), ..FileSettings::default() }, folder)
 }
 
-fn described(settings: FileSettings) -> Source {
+pub fn described(settings: FileSettings) -> Source {
     Settings::File(settings).describe().unwrap()
 }
 
-fn marks(ring: &Ring) -> Vec<(std::ops::Range<u64>, Flags)> {
+pub fn marks(ring: &Ring) -> Vec<(std::ops::Range<u64>, Flags)> {
     let mut marks = Vec::new();
     ring.marks(0..u64::MAX, &mut marks);
     marks.into_iter().map(|Mark { samples, flag }| (samples, flag)).collect()

@@ -2,7 +2,10 @@
 
 mod demo;
 mod file;
+mod recordings;
 mod settings;
+mod sigmf;
+mod wav;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -4,7 +4,7 @@ use ozyd_sources::{Antenna, DemoSettings, FileSettings, FilterBoard, OzySettings
 use crate::file::{capture, saved};
 
 #[track_caller]
-fn assert_refused(settings: Settings, key: &str, words: &str) {
+pub fn assert_refused(settings: Settings, key: &str, words: &str) {
     let error = settings.describe().unwrap_err();
     assert!(error.key == key && error.to_string().contains(words), "{error:?}");
 }

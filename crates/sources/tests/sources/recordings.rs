@@ -1,0 +1,61 @@
+//! Real files, with nothing configured but the path.
+
+use std::path::Path;
+
+use ozyd_dsp::{Complex64, Hz};
+use ozyd_sources::{FileSettings, Source};
+
+use crate::file::described;
+use crate::play;
+
+fn recording(name: &str) -> Source {
+    let path = Path::new(&std::env::var_os("OZYD_RECORDINGS").expect("OZYD_RECORDINGS is not set")).join(name);
+    described(FileSettings { path, ..FileSettings::default() })
+}
+
+#[test]
+#[ignore = "needs the recordings"]
+fn dcf77_from_a_kiwisdr_dips_on_each_second_of_utc() {
+    let source = recording("20200813T065220Z_77500_HB9ODP_iq.wav");
+    let (samples, ring) = play(&source, 0, u64::MAX);
+    assert_eq!((samples.len(), source.centers[0], source.rate), (360_960, Hz::new(77_500), Hz::new(12_001)));
+    let levels: Vec<f64> = samples.chunks(12).map(|run| run.iter().sum::<Complex64>().norm()).collect();
+    let half = levels.iter().sum::<f64>() / levels.len() as f64 / 2.0;
+    let dips = (200..levels.len() - 50)
+        .filter(|&at| levels[at - 1] >= half && levels[at..at + 50].iter().all(|&level| level < half));
+    let times: Vec<_> = dips.map(|at| ring.utc(12 * at as u64, source.rate)).collect();
+    assert_eq!((times.len(), times[0].strftime("%F %T").to_string()), (30, "2020-08-13 06:52:21".into()), "{times:?}");
+    assert!(times.iter().all(|time| time.subsec_millisecond() < 10), "{times:?}");
+}
+
+#[test]
+#[ignore = "needs the recordings"]
+fn audio_ends_where_its_samples_do() {
+    for name in ["210703_133430.wav", "000000_000002.wav", "150426_0918.wav"] {
+        let source = recording(name);
+        let reader = hound::WavReader::open(&source.values[0].1).unwrap();
+        let expected =
+            reader.into_samples::<i16>().map(|sample| Complex64::from(f64::from(sample.unwrap()) / 16_384.0));
+        assert!(play(&source, 0, u64::MAX).0.into_iter().eq(expected), "{name}");
+        assert_eq!((source.rate, source.layout.encoding.is_real()), (Hz::new(12_000), true));
+    }
+}
+
+#[test]
+#[ignore = "needs the recordings"]
+fn the_sigmf_logo_is_two_real_receivers() {
+    let source = recording("sigmf_logo.sigmf-meta");
+    let (samples, ring) = play(&source, 1, u64::MAX);
+    assert_eq!((samples.len(), source.centers.len(), source.layout.encoding.is_real()), (288_000, 2, true));
+    assert_eq!(ring.utc(48_000, source.rate).to_string(), "2021-06-18T23:17:52.163959Z");
+}
+
+#[test]
+#[ignore = "needs the recordings"]
+fn rtl_433_names_its_frequency_and_rate() {
+    let source = recording("g002_433.92M_250k.cu8");
+    assert_eq!(
+        (source.centers[0], source.rate, source.length),
+        (Hz::new(433_920_000), Hz::new(250_000), Some(131_072))
+    );
+}
