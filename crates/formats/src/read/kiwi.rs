@@ -58,7 +58,7 @@ impl Stamps {
         let origin = |stamp: Stamp| stamp.seconds - stamp.position as f64 / rate;
         let start = origin(self.runs[0][0]);
         let utc = near.and_then(|near| {
-            let ahead = seconds_between((near.as_second() - GPS_EPOCH + LEAP_SECONDS) as f64, start);
+            let ahead = seconds_between((near.as_second() - GPS_EPOCH + LEAP_SECONDS) as f64 % WEEK_SECONDS, start);
             near.checked_add(SignedDuration::from_secs_f64(ahead)).ok().filter(|_| ahead.abs() < NAME_TOLERANCE_SECONDS)
         });
         let later = self.runs[1..].iter().map(|&[first, _]| {

@@ -21,8 +21,10 @@ fn dcf77_from_a_kiwisdr_dips_on_each_second_of_utc() {
     assert_eq!((samples.len(), source.centers[0], source.rate), (360_960, Hz::new(77_500), Hz::new(12_001)));
     let levels: Vec<f64> = samples.chunks(12).map(|run| run.iter().sum::<Complex64>().norm()).collect();
     let half = levels.iter().sum::<f64>() / levels.len() as f64 / 2.0;
-    let dips = (200..levels.len() - 50)
-        .filter(|&at| levels[at - 1] >= half && levels[at..at + 50].iter().all(|&level| level < half));
+    // Static crashes break into the dips, but last only a millisecond or two.
+    let high = |run: &[f64]| run.iter().filter(|&&level| level >= half).count();
+    let dips = (20..levels.len() - 50)
+        .filter(|&at| high(&levels[at - 20..at]) == 20 && levels[at] < half && high(&levels[at..at + 50]) < 10);
     let times: Vec<_> = dips.map(|at| ring.utc(12 * at as u64, source.rate)).collect();
     assert_eq!((times.len(), times[0].strftime("%F %T").to_string()), (30, "2020-08-13 06:52:21".into()), "{times:?}");
     assert!(times.iter().all(|time| time.subsec_millisecond() < 10), "{times:?}");
