@@ -1,13 +1,14 @@
 //! `[chain.NAME]`.
 
-use ozyd_dsp::{ChainPlan, ChainSpec, Hz};
+use ozyd_audio::{Gain, Mode, Settings, StagePlan, Threshold};
+use ozyd_dsp::{ChainPlan, Hz};
 use ozyd_outputs::{Shape, Stream};
 
-use crate::config::Context;
-use crate::error::{Mistake, Result};
+use crate::config::{Context, MAX_CHAINS};
+use crate::error::Result;
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Output, Source, output, source};
+use crate::{Output, Source, output, quantity, source};
 
 const KEYS: &[&str] = &[
     "source",
@@ -18,43 +19,75 @@ const KEYS: &[&str] = &[
     "passband",
     "transition",
     "stopband_db",
+    "pitch",
+    "deemphasis",
     "gain",
+    "squelch",
     "output",
 ];
-const DEFAULT_RATE: u32 = 12_000;
 
 #[derive(Debug)]
 pub struct Chain {
     pub stream: Stream,
+    /// The engine's part. For AM and FM its rate is above the stream's.
     pub plan: ChainPlan,
-    pub gain_db: Option<f64>,
+    pub stage: StagePlan,
     pub outputs: Vec<Output>,
 }
 
+impl Chain {
+    /// A chain with no outputs yet, from what [`Source::plan_chain`] yields.
+    pub fn new(id: u32, name: String, frequency: Hz, (plan, stage): (ChainPlan, StagePlan)) -> Self {
+        let shape = if stage.mode == Mode::Iq { Shape::Iq { fixed_gain: stage.gain.is_some() } } else { Shape::Audio };
+        let stream = Stream { id, name, frequency, rate: Hz::new(stage.rate.into()), shape };
+        Self { stream, plan, stage, outputs: Vec::new() }
+    }
+}
+
+/// A list of frequencies makes a chain for each, with its hertz at the end of its name.
 pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Context) -> Result<()> {
     table.allow(KEYS)?;
-    table.optional("mode", |value| value.choice(&[("iq", ())]))?;
     let source = source::of(table, sources)?;
-    let frequency = table.required("frequency", "\"7.074 MHz\"")?.frequency()?;
-    let passband = table.optional("passband", passband)?;
-    let receiver = receiver(table, source, frequency, passband.unwrap_or_default())?;
-
-    let rate = table.optional("sample_rate", sample_rate)?.unwrap_or(DEFAULT_RATE);
-    let mut spec = ChainSpec { receiver, ..ChainSpec::iq(frequency - source.input.centers[receiver], rate) };
-    spec.passband = passband.unwrap_or(spec.clipped_to(source.geometry()).passband);
-    // The default edge narrows to what a wide passband leaves of the band.
-    let room = Hz::new(rate.into()) / 2 - spec.passband[0].abs().max(spec.passband[1].abs());
-    let default_transition = if room > Hz::ZERO { spec.transition.min(room) } else { spec.transition };
-    spec.transition = table.optional("transition", Value::frequency)?.unwrap_or(default_transition);
-    spec.stopband_db = table.optional("stopband_db", Value::decibels)?.unwrap_or(spec.stopband_db);
-    let plan = source.planner.chain(&spec).map_err(|error| table.unplannable(error))?;
-
-    let gain_db = table.optional("gain", Value::decibels)?;
-    let shape = Shape::Iq { fixed_gain: gain_db.is_some() };
-    let stream = Stream { id: context.next_stream_id(), name: name.into(), frequency, rate: plan.rate(), shape };
-    let outputs = output::read_all(table, &stream, context)?;
-    source.chains.push(Chain { stream, plan, gain_db, outputs });
+    let (settings, receiver) = (settings(table)?, source.receiver(table)?);
+    let frequencies = table.required("frequency", "\"7.074 MHz\"")?;
+    if frequencies.items().next().is_none() {
+        return Err(frequencies.mistake("the list of frequencies is empty", "add one, as in [\"7.074 MHz\"]"));
+    }
+    if let Some(excess) = frequencies.items().nth(MAX_CHAINS - context.chain_names.len()) {
+        let cause = format!("this makes too many chains; the limit is {MAX_CHAINS}");
+        return Err(excess.mistake(cause, "split them between daemons"));
+    }
+    for value in frequencies.items() {
+        let frequency = value.frequency()?;
+        let is_listed = frequencies.value.get_ref().is_array();
+        let name = if is_listed { format!("{name}_{}", frequency.as_f64()) } else { name.into() };
+        if !context.chain_names.insert(name.clone()) {
+            let fix = "list each frequency once, and give each table a name of its own";
+            return Err(value.mistake(format!("there is already a chain.{name}"), fix));
+        }
+        let plans = source.plan_chain(frequency, receiver, &settings).map_err(|error| match error.key {
+            "frequency" => value.mistake(error.cause, error.fix),
+            _ => table.unplannable(error),
+        })?;
+        let mut chain = Chain::new(context.next_stream_id(), name, frequency, plans);
+        chain.outputs = output::read_all(table, &chain.stream, context)?;
+        source.chains.push(chain);
+    }
     Ok(())
+}
+
+pub fn settings(table: &Table) -> Result<Settings> {
+    Ok(Settings {
+        mode: table.optional("mode", Value::variant)?.unwrap_or_default(),
+        sample_rate: table.optional("sample_rate", sample_rate)?,
+        passband: table.optional("passband", passband)?,
+        transition: table.optional("transition", Value::frequency)?,
+        stopband_db: table.optional("stopband_db", Value::decibels)?,
+        gain: table.optional("gain", gain)?,
+        squelch: table.optional("squelch", squelch)?,
+        deemphasis: table.optional("deemphasis", Value::duration)?,
+        pitch: table.optional("pitch", Value::frequency)?,
+    })
 }
 
 fn sample_rate(value: Value) -> Result<u32> {
@@ -70,39 +103,21 @@ fn passband(value: Value) -> Result<[Hz; 2]> {
     ends.try_into().map_err(|_| value.mistake("a passband has two ends", fix))
 }
 
-/// Of the receivers that the table allows, the one that covers `passband` with the most room to spare.
-fn receiver(table: &Table, source: &Source, frequency: Hz, passband: [Hz; 2]) -> Result<usize> {
-    let named = source.receiver(table)?;
-    let allowed = (0..source.input.centers.len()).filter(|&index| named.is_none_or(|named| named == index));
-    let coverages: Vec<_> = allowed
-        .map(|index| (index, source.geometry().coverage().map(|end| end + source.input.centers[index])))
-        .collect();
-    let best = |frequency: Hz| {
-        let room = |[low, high]: [Hz; 2]| (frequency + passband[0] - low).min(high - frequency - passband[1]);
-        let covering = coverages.iter().rev().filter(|&&(_, coverage)| room(coverage) >= Hz::ZERO);
-        covering.max_by_key(|&&(_, coverage)| room(coverage)).map(|&(index, _)| index)
-    };
-    best(frequency).ok_or_else(|| {
-        let in_larger_unit = [1e3, 1e6].map(|unit| Hz::from_f64(frequency.as_f64() * unit));
-        let meant = in_larger_unit.into_iter().find(|&meant| best(meant).is_some());
-        uncovered(table, frequency, passband, meant, &coverages)
-    })
+fn gain(value: Value) -> Result<Gain> {
+    let text = value.literal()?;
+    if text.eq_ignore_ascii_case("auto") {
+        return Ok(Gain::Auto);
+    }
+    let fix = "write \"auto\", or a number of decibels such as 20 or \"-6 dB\"";
+    quantity::decibels(&text).map(Gain::Decibels).map_err(|error| value.mistake(error.cause, fix))
 }
 
-fn uncovered(
-    table: &Table,
-    frequency: Hz,
-    passband: [Hz; 2],
-    meant: Option<Hz>,
-    covered: &[(usize, [Hz; 2])],
-) -> Mistake {
-    let [from, to] = passband.map(|end| frequency + end);
-    let wanted = if from == to { frequency.to_string() } else { format!("the passband from {from} to {to}") };
-    let covered = covered.iter().map(|(index, [low, high])| format!("rx{} covers {low} to {high}", index + 1));
-    let cause = format!("no receiver covers {wanted}; {}", covered.collect::<Vec<_>>().join(", "));
-    let fix = match meant {
-        Some(meant) => format!("a bare number is in hertz; did you mean \"{meant}\"?"),
-        None => "change `frequency` or `passband`, or give the source a `center` near it".into(),
+fn squelch(value: Value) -> Result<Threshold> {
+    let text = value.literal()?.to_lowercase();
+    let threshold = match text.strip_suffix("dbfs") {
+        Some(level) => quantity::decibels(level).map(Threshold::Dbfs),
+        None => quantity::decibels(&text).map(Threshold::from_decibels),
     };
-    table.mistake("frequency", cause, fix)
+    let fix = "write decibels above the noise, such as 10, or a level, such as \"-90 dBFS\"";
+    threshold.map_err(|error| value.mistake(error.cause, fix))
 }

@@ -1,5 +1,6 @@
 //! The file as a whole.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -16,7 +17,7 @@ use crate::{Error, Source, chain, source, spectrum};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_SOURCES: usize = 64;
-const MAX_CHAINS: usize = 20_000;
+pub(crate) const MAX_CHAINS: usize = 20_000;
 const MAX_SPECTRA: usize = 256;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
@@ -43,6 +44,7 @@ pub(crate) struct Context<'a> {
     /// Where relative paths start.
     pub folder: &'a Path,
     pub claims: Claims,
+    pub chain_names: HashSet<String>,
     streams: u32,
 }
 
@@ -79,7 +81,12 @@ impl Config {
             let fix = "mend the TOML here; text goes in straight quotes, as in frequency = \"7.074 MHz\"";
             Mistake::new(error.span().unwrap_or_default(), error.message(), fix)
         };
-        let mut context = Context { folder: file.parent().unwrap_or(file), claims: Claims::default(), streams: 0 };
+        let mut context = Context {
+            folder: file.parent().unwrap_or(file),
+            claims: Claims::default(),
+            chain_names: HashSet::new(),
+            streams: 0,
+        };
         context.claims.read(file, "the configuration itself");
         DeTable::parse(text)
             .map_err(syntax)

@@ -10,6 +10,7 @@ pub mod quantity;
 mod source;
 mod spectrum;
 mod table;
+mod tuning;
 mod value;
 
 pub use chain::Chain;

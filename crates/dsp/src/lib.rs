@@ -11,7 +11,7 @@ mod turns;
 
 pub use geometry::{Geometry, Latency};
 pub use hz::Hz;
-pub use kaiser::Kernel;
+pub use kaiser::{Edge, Kernel};
 pub use layout::{Encoding, Layout};
 pub use num_complex::{Complex32, Complex64};
 pub use plan::*;

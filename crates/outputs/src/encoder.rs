@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use ozyd_dsp::Hz;
 
-use crate::frame::{Flags, Frame, Header, Kind};
+use crate::frame::{Flags, Frame, Header, Kind, Levels};
 use crate::quantizer::Quantizer;
 use crate::{Chunk, Format, Shape, Stream};
 
@@ -14,13 +14,20 @@ pub struct Encoder {
     frame_samples: usize,
     quantizer: Option<Quantizer>,
     payload: Vec<u8>,
+    pub levels: Levels,
 }
 
 impl Encoder {
     pub fn new(stream: &Stream, format: Format, max_payload_bytes: usize) -> Self {
         let fixed_gain = stream.shape != Shape::Iq { fixed_gain: false };
         let quantizer = Quantizer::new(format, stream.rate.as_f64(), fixed_gain);
-        Self { format, frame_samples: max_payload_bytes / format.sample_bytes(), quantizer, payload: Vec::new() }
+        Self {
+            format,
+            frame_samples: max_payload_bytes / format.sample_bytes(),
+            quantizer,
+            payload: Vec::new(),
+            levels: Levels::default(),
+        }
     }
 
     /// Appends the frames that carry `chunk`, and returns how many values clipped.
@@ -59,6 +66,7 @@ impl Encoder {
             first_bin: 0,
             bins: 0,
             interval: Duration::ZERO,
+            levels: self.levels,
         };
         match stream.shape {
             Shape::Spectrum { bins, interval } => {

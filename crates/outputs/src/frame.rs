@@ -7,7 +7,7 @@ use ozyd_dsp::Hz;
 
 use crate::Format;
 
-pub const HEADER_BYTES: usize = 72;
+pub const HEADER_BYTES: usize = 80;
 pub const MAX_PAYLOAD_BYTES: usize = 1 << 24;
 const MAGIC: [u8; 4] = *b"OZYD";
 const VERSION: u8 = 1;
@@ -43,6 +43,14 @@ pub enum Kind {
     Audio = 3,
 }
 
+/// What a chain measures before any gain. Each is `None` until it is known, and for a spectrum.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Levels {
+    /// The power in the passband.
+    pub signal_dbfs: Option<f32>,
+    pub noise_dbfs_per_hz: Option<f32>,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Header {
     pub kind: Kind,
@@ -62,6 +70,7 @@ pub struct Header {
     pub first_bin: u32,
     pub bins: u32,
     pub interval: Duration,
+    pub levels: Levels,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,6 +105,8 @@ impl Frame<'_> {
         out.extend(header.first_bin.to_le_bytes());
         out.extend(header.bins.to_le_bytes());
         out.extend((header.interval.as_nanos() as u64).to_le_bytes());
+        out.extend(header.levels.signal_dbfs.unwrap_or(f32::NAN).to_le_bytes());
+        out.extend(header.levels.noise_dbfs_per_hz.unwrap_or(f32::NAN).to_le_bytes());
         out.extend_from_slice(self.payload);
     }
 
@@ -121,6 +132,7 @@ pub fn decode(bytes: &[u8]) -> Result<Option<(Frame<'_>, usize)>, FrameError> {
     }
     let word = |at: usize| u32::from_le_bytes(std::array::from_fn(|i| head[at + i]));
     let long = |at: usize| u64::from_le_bytes(std::array::from_fn(|i| head[at + i]));
+    let level = |at: usize| Some(f32::from_bits(word(at))).filter(|level| !level.is_nan());
     let kind = [Kind::Iq, Kind::Spectrum, Kind::Audio].into_iter().find(|&kind| kind as u8 == head[6]);
     let format = Format::ALL.into_iter().find(|&format| format as u8 == head[7]);
     let header = Header {
@@ -136,6 +148,7 @@ pub fn decode(bytes: &[u8]) -> Result<Option<(Frame<'_>, usize)>, FrameError> {
         first_bin: word(56),
         bins: word(60),
         interval: Duration::from_nanos(long(64)),
+        levels: Levels { signal_dbfs: level(72), noise_dbfs_per_hz: level(76) },
     };
     let (start, length) = (usize::from(head[5]), word(8) as usize);
     if start < HEADER_BYTES || length > MAX_PAYLOAD_BYTES || !length.is_multiple_of(header.format.sample_bytes()) {
@@ -177,6 +190,7 @@ mod tests {
             first_bin: 0,
             bins: 0,
             interval: Duration::ZERO,
+            levels: Levels { signal_dbfs: Some(-73.0), noise_dbfs_per_hz: None },
         };
         let (frame, mut bytes) = (Frame { header, payload: &[2, 0, 0xfc, 0xff] }, Vec::new());
         frame.encode(&mut bytes);
@@ -187,7 +201,7 @@ mod tests {
     fn a_frame_is_read_back_once_it_is_whole() {
         let (frame, bytes) = example();
         assert!((0..bytes.len()).all(|length| decode(&bytes[..length]) == Ok(None)));
-        assert_eq!(decode(&bytes), Ok(Some((frame, 76))));
+        assert_eq!(decode(&bytes), Ok(Some((frame, 84))));
         assert_eq!(frame.values().collect::<Vec<_>>(), [1.0, -2.0]);
     }
 
@@ -196,7 +210,7 @@ mod tests {
         let (frame, mut bytes) = example();
         bytes[5] += 8;
         bytes.splice(HEADER_BYTES..HEADER_BYTES, [9; 8]);
-        assert_eq!(decode(&bytes), Ok(Some((frame, 84))));
+        assert_eq!(decode(&bytes), Ok(Some((frame, 92))));
     }
 
     #[test]

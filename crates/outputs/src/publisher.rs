@@ -9,7 +9,7 @@ use tokio::sync::Notify;
 use tracing::warn;
 
 use crate::encoder::Encoder;
-use crate::frame::{Flags, HEADER_BYTES};
+use crate::frame::{Flags, HEADER_BYTES, Levels};
 use crate::queue::Queue;
 use crate::{Chunk, Format, Framing, Shape, Stream, Subscription, Tally, WhenFull};
 
@@ -59,6 +59,11 @@ impl Publisher {
 
     pub fn has_readers(&self) -> bool {
         self.subscribers.0.queues.lock().as_ref().is_some_and(|queues| !queues.is_empty())
+    }
+
+    /// For the frames from now on.
+    pub fn set_levels(&mut self, levels: Levels) {
+        self.encoder.levels = levels;
     }
 
     /// Encodes nothing if nobody listens, and never blocks unless a reader asked for [`WhenFull::Wait`].

@@ -10,7 +10,7 @@ pub struct PlanError {
 }
 
 impl PlanError {
-    pub(crate) fn new(key: &'static str, cause: impl Into<String>, fix: impl Into<String>) -> Self {
+    pub fn new(key: &'static str, cause: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { key, cause: cause.into(), fix: fix.into() }
     }
 }

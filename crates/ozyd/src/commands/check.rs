@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Error, Result};
 use indicatif::{DecimalBytes, HumanBytes};
+use ozyd_audio::Mode;
 use ozyd_bench::Workload;
 use ozyd_config::{BackendChoice, Chain, Output, Source, Spectrum};
 use ozyd_dsp::{ChainSpec, SpectrumSpec};
@@ -62,17 +63,24 @@ fn print_source(out: &mut impl Write, source: &Source) -> io::Result<()> {
 }
 
 fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Result<()> {
-    let (stream, ChainSpec { receiver, passband: [low, high], transition, stopband_db, .. }) =
-        (&chain.stream, chain.plan.spec);
+    let (stream, stage, ChainSpec { receiver, transition, stopband_db, .. }) =
+        (&chain.stream, &chain.stage, chain.plan.spec);
     writeln!(out, "\n{stream} (stream {})", stream.id)?;
     line(out, "frequency", format_args!("{} on {} rx{}", stream.frequency, source.name, receiver + 1))?;
-    line(out, "mode", format_args!("iq at {}", stream.rate))?;
+    let from = (chain.plan.rate() != stream.rate).then(|| format!(", from I/Q at {}", chain.plan.rate()));
+    line(out, "mode", format_args!("{} at {}{}", stage.mode, stream.rate, from.unwrap_or_default()))?;
+    let [low, high] = stage.passband;
     line(out, "filter", format_args!("flat from {low} to {high}, {stopband_db} dB down {transition} beyond"))?;
-    if let Some(gain_db) = chain.gain_db {
-        line(out, "gain", format_args!("{gain_db} dB"))?;
-    }
+    let optional = [
+        ("pitch", (stage.mode == Mode::Cw).then(|| stage.pitch.to_string())),
+        ("deemphasis", stage.deemphasis.map(|time| format!("{time:?}"))),
+        ("gain", stage.gain.map(|gain| gain.to_string())),
+        ("squelch", stage.squelch.map(|threshold| threshold.to_string())),
+    ];
+    optional.iter().try_for_each(|(key, value)| value.iter().try_for_each(|value| line(out, key, value)))?;
     let [block, filter] = [source.geometry().block_time(), chain.plan.delay()].map(milliseconds);
-    line(out, "delay", format_args!("{block} block + {filter} filter"))?;
+    let after = (!stage.delay().is_zero()).then(|| format!(" + {} after it", milliseconds(stage.delay())));
+    line(out, "delay", format_args!("{block} block + {filter} filter{}", after.unwrap_or_default()))?;
     print_outputs(out, &chain.outputs)
 }
 

@@ -53,6 +53,7 @@ fn demo(backend: BackendChoice) -> Result<(Config, String)> {
     }
     Ok((
         config,
-        greeting + "\nOn a terminal that shows levels; into a pipe it writes cf32 or CSV. Ctrl-C ends the demo.\n\n",
+        greeting
+            + "\nOn a terminal that shows levels; into a pipe it writes cf32, f32 or CSV.\nTo listen, add this after an audio stream's command:  | aplay -f FLOAT_LE -r 12000\nCtrl-C ends the demo.\n\n",
     ))
 }

@@ -11,6 +11,7 @@ use tracing::{info, warn};
 
 use super::handle::Command;
 use super::losses::Losses;
+use super::noise::NoiseEstimates;
 use super::route::{Route, Scratch};
 
 /// The pace of silence in an outage.
@@ -32,6 +33,7 @@ pub struct Dispatcher {
     source: String,
     ring: Arc<Ring>,
     routes: HashMap<u32, Route>,
+    noise: NoiseEstimates,
     scratch: Scratch,
     batches: u64,
     /// The last tick, and the silence sent so far.
@@ -39,11 +41,12 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub fn new(source: &str, ring: Arc<Ring>) -> Self {
+    pub fn new(source: &str, ring: Arc<Ring>, noise: NoiseEstimates) -> Self {
         Self {
             source: source.into(),
             ring,
             routes: HashMap::new(),
+            noise,
             scratch: Scratch::default(),
             batches: 0,
             outage: None,
@@ -65,11 +68,13 @@ impl Dispatcher {
                 }
                 Ok(Message::Command(command)) => self.obey(command),
                 Ok(Message::Outage) | Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return losses.report(&self.ring, true),
+                Err(RecvTimeoutError::Disconnected) => break,
             }
             self.keep_silence();
             losses.report(&self.ring, false);
         }
+        self.routes.values_mut().for_each(|route| route.finish(&self.ring, &mut self.scratch));
+        losses.report(&self.ring, true);
     }
 
     fn deliver(&mut self, batch: &Batch) {
@@ -84,6 +89,8 @@ impl Dispatcher {
         for (stream, index, values) in batch.rows() {
             if let Some(route) = self.routes.get_mut(&stream.0) {
                 route.row(&self.ring, index, values);
+            } else if let Some(noise) = self.noise.row(&self.ring, stream, index, values) {
+                self.routes.values().for_each(|route| route.read_noise(noise));
             }
         }
         self.batches += 1;
@@ -94,7 +101,11 @@ impl Dispatcher {
 
     fn obey(&mut self, command: Command) {
         match command {
-            Command::Add { stream, job } => drop(self.routes.insert(stream, Route::new(*job, &self.ring))),
+            Command::Add { stream, job } => {
+                let route = Route::new(*job, &self.ring);
+                self.noise.iter().for_each(|noise| route.read_noise(noise));
+                self.routes.insert(stream, route);
+            }
             Command::Remove { stream } => drop(self.routes.remove(&stream)),
             Command::Attach { stream, sink, publisher } => {
                 self.routes.entry(stream).and_modify(|route| route.sinks.push((sink, publisher)));

@@ -6,18 +6,23 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crossbeam_channel::{Receiver, Sender};
+use ozyd_audio::Stage;
 use ozyd_dsp::{ChainPlan, SpectrumPlan};
 use ozyd_outputs::Publisher;
 
 /// What a stream computes.
 pub enum Job {
-    Chain { plan: ChainPlan, gain_db: f64 },
+    /// Take [`Stage::meter`] first, to read its level while it runs.
+    Chain {
+        plan: ChainPlan,
+        stage: Box<Stage>,
+    },
     Spectrum(SpectrumPlan),
 }
 
 impl From<&ozyd_config::Chain> for Job {
     fn from(chain: &ozyd_config::Chain) -> Self {
-        Self::Chain { plan: chain.plan.clone(), gain_db: chain.gain_db.unwrap_or_default() }
+        Self::Chain { plan: chain.plan.clone(), stage: Box::new(Stage::new(chain.stage.clone())) }
     }
 }
 

@@ -4,6 +4,7 @@ mod dispatch;
 mod engine;
 mod handle;
 mod losses;
+mod noise;
 mod route;
 mod stretches;
 #[cfg(test)]
@@ -26,6 +27,7 @@ use dispatch::Dispatcher;
 use engine::EngineThread;
 use handle::Command;
 pub use handle::{Handle, Job};
+use noise::NoiseEstimates;
 
 /// How far the engine may fall behind a live source before samples are lost.
 const RING_SECONDS: f64 = 2.0;
@@ -40,6 +42,7 @@ pub struct Pipeline {
     speed: Speed,
     writer: Writer,
     engine: Engine,
+    noise: NoiseEstimates,
     commands: Receiver<Command>,
 }
 
@@ -57,8 +60,9 @@ impl Pipeline {
         let backend = hardware.backend(&geometry, &ring).with_context(|| format!("source.{name}"))?;
         let (chains, spectra) = (source.chains.len(), source.spectra.len());
         info!(chains, spectra, "source.{name}: {} on {}", geometry.rate, backend.name());
-        let (engine, (handle, commands)) = (Engine::new(Reader::new(ring), geometry, backend), Handle::new());
-        Ok((Self { name, source: source.input.clone(), speed, writer, engine, commands }, handle))
+        let (mut engine, (handle, commands)) = (Engine::new(Reader::new(ring), geometry, backend), Handle::new());
+        let noise = NoiseEstimates::start(&mut engine, &geometry, source.input.centers.len());
+        Ok((Self { name, source: source.input.clone(), speed, writer, engine, noise, commands }, handle))
     }
 
     pub fn ring(&self) -> &Arc<Ring> {
@@ -67,7 +71,8 @@ impl Pipeline {
 
     /// Starts the threads. The future that it yields ends when the stream has, and every sink has been given all of it.
     pub async fn start(self) -> Result<impl Future<Output = Result<()>>> {
-        let (label, dispatcher) = (format!("source.{}", self.name), Dispatcher::new(&self.name, self.ring().clone()));
+        let label = format!("source.{}", self.name);
+        let dispatcher = Dispatcher::new(&self.name, self.ring().clone(), self.noise);
         let (to_dispatch, messages) = crossbeam_channel::bounded(BATCHES);
         let (recycle, spare_batches) = crossbeam_channel::bounded(BATCHES + 2);
         let (report_installed, installed) = oneshot::channel();

@@ -116,6 +116,7 @@ mod tests {
                 first_bin,
                 bins: 2,
                 interval,
+                levels: Default::default(),
             };
             assert!(copier.write(&Frame { header, payload }, &mut out).unwrap().is_continue());
         }

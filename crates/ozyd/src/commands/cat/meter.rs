@@ -21,7 +21,7 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// Shows a chain's mean power, or a spectrum's strongest bin.
+    /// Shows the mean power of I/Q, the signal that audio came from, or a spectrum's strongest bin.
     pub fn show(&mut self, frame: &Frame, out: &mut impl Write) -> io::Result<()> {
         let (header, rate) = (&frame.header, frame.header.rate.as_f64());
         self.flags |= header.flags;
@@ -43,10 +43,17 @@ impl Meter {
         }
 
         let Self { seconds, flags, energy, peak } = std::mem::take(self);
-        let mean = (10.0 * (energy / seconds).log10(), header.frequency);
+        let before_gain = header.levels.signal_dbfs.filter(|_| header.kind == Kind::Audio);
+        let mean = (before_gain.map_or(10.0 * (energy / seconds).log10(), f64::from), header.frequency);
+        let noise = header.levels.noise_dbfs_per_hz.map(|noise| format!("noise {noise:6.1} dBFS/Hz  "));
         let (dbfs, frequency) = peak.map_or(mean, |(dbfs, hertz)| (dbfs.into(), Hz::from_f64(hertz.round())));
         let bar = "█".repeat(((dbfs.min(0.0) - FLOOR_DBFS) / BLOCK_DB) as usize);
         let flags: String = flags.iter_names().map(|(name, _)| format!(" {name}")).collect();
-        writeln!(out, "{}  {frequency:>13}  {dbfs:6.1} dBFS  {bar}{flags}", header.utc.strftime("%T%.3f"))
+        writeln!(
+            out,
+            "{}  {frequency:>13}  {dbfs:6.1} dBFS  {}{bar}{flags}",
+            header.utc.strftime("%T%.3f"),
+            noise.unwrap_or_default()
+        )
     }
 }

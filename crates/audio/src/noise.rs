@@ -1,0 +1,77 @@
+//! The noise across one receiver, from a spectrum that looks at few of its samples.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use ozyd_dsp::{Geometry, Hz, Planner, SpectrumPlan, SpectrumSpec};
+
+/// Narrow enough to see between signals.
+const BIN_HZ: f64 = 400.0;
+const BINS: (usize, usize) = (16, 16_384);
+const INTERVAL: Duration = Duration::from_millis(250);
+const FRAMES_A_ROW: u64 = 8;
+/// The lower quartile of a bin that averages eight frames of noise, over its mean: χ² with 16 degrees of freedom.
+const QUARTILE: f32 = 11.912 / 16.0;
+/// The bins that share one estimate. Signals may fill most of them, since it comes from the quietest quarter.
+const ZONE: usize = 64;
+/// A new row's weight, which makes the estimate a mean over about 2 s.
+const WEIGHT: f32 = 0.125;
+
+pub struct Noise {
+    plan: SpectrumPlan,
+    bin_bandwidth: f32,
+    /// Each zone's dBFS in a hertz.
+    zones: Vec<f32>,
+    rows: u64,
+}
+
+impl Noise {
+    pub fn new(geometry: &Geometry, receiver: usize) -> Self {
+        let width = (geometry.span()[1] - geometry.span()[0]).as_f64();
+        let bins = ((width / BIN_HZ) as usize).next_power_of_two().clamp(BINS.0, BINS.1);
+        // Frames that are at least a transform apart are independent.
+        let interval = INTERVAL.max(Duration::from_secs_f64(FRAMES_A_ROW as f64 * bins as f64 / width));
+        let spec = SpectrumSpec { receiver, bins, interval };
+        let mut plan = Planner::new(*geometry).spectrum(&spec).expect("it is within a spectrum's limits");
+        plan.frames_a_row = FRAMES_A_ROW;
+        Self { bin_bandwidth: plan.noise_bandwidth() as f32, plan, zones: vec![0.0; bins.div_ceil(ZONE)], rows: 0 }
+    }
+
+    /// The spectrum whose rows it needs.
+    pub fn plan(&self) -> &SpectrumPlan {
+        &self.plan
+    }
+
+    /// The source's samples that bear on a row. One with a gap among them is to be left out.
+    pub fn samples_of(&self, row: u64) -> Range<u64> {
+        let half = self.plan.window.len() as u64 / 2;
+        self.plan.row_start(row).saturating_sub(half)..self.plan.row_start(row + 1) + half
+    }
+
+    pub fn update(&mut self, row_dbfs: &[f32]) {
+        if !row_dbfs.iter().all(|bin| bin.is_finite()) {
+            return;
+        }
+        self.rows += 1;
+        let (weight, to_density) =
+            (WEIGHT.max(1.0 / self.rows as f32), -10.0 * (QUARTILE * self.bin_bandwidth).log10());
+        for (zone, bins) in self.zones.iter_mut().zip(row_dbfs.chunks(ZONE)) {
+            let sorted = &mut [0.0; ZONE][..bins.len()];
+            sorted.copy_from_slice(bins);
+            let (_, quartile, _) = sorted.select_nth_unstable_by((bins.len() - 1) / 4, f32::total_cmp);
+            *zone += weight * (*quartile + to_density - *zone);
+        }
+    }
+
+    /// The power in a hertz around `band`, which is from the receiver's centre. A wide signal fills whole zones, so
+    /// this is the quietest within half the band's width of it.
+    pub(crate) fn density(&self, [low, high]: [Hz; 2]) -> Option<f32> {
+        let ([bottom, top], margin) = (self.plan.geometry.coverage(), (high - low) / 2);
+        let zone = |offset: Hz| {
+            let bin = (offset.clamp(bottom, top) - self.plan.first_offset()).as_f64() / self.plan.bin_width();
+            (bin as usize / ZONE).min(self.zones.len() - 1)
+        };
+        let quietest = self.zones[zone(low - margin)..=zone(high + margin)].iter().copied().reduce(f32::min);
+        quietest.filter(|_| self.rows > 0).map(|dbfs| 10f32.powf(dbfs / 10.0))
+    }
+}

@@ -1,0 +1,179 @@
+//! One chain's way from the engine's I/Q to its output.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use ozyd_dsp::Complex32;
+
+use crate::agc::Agc;
+use crate::dc_block::DcBlock;
+use crate::demodulator::Demodulator;
+use crate::slicer::Slicer;
+use crate::squelch::Squelch;
+use crate::{Gain, Meter, Mode, Noise, StagePlan, lanes};
+
+const LEVEL_SECONDS: f32 = 0.05;
+
+/// Output sample *n* is the signal at *n* / rate, as in the engine: the stage's own delay is taken out.
+pub struct Stage {
+    plan: StagePlan,
+    slicer: Slicer,
+    path: Path,
+    /// The indices that come next. There is no input's before the start, or after a break.
+    next_input: Option<u64>,
+    next_output: u64,
+}
+
+/// What each slice goes through, in order.
+struct Path {
+    meter: Arc<Meter>,
+    level_samples: f32,
+    demodulator: Demodulator,
+    agc: Option<Agc>,
+    dc_block: Option<DcBlock>,
+    squelch: Option<Squelch>,
+    gain: f32,
+    /// AM and FM would make a thump or a roar of a gap's zeros.
+    mutes_gaps: bool,
+    filter_slices: usize,
+    /// The slices that are on their way through the filter and the AGC.
+    delay: usize,
+    /// Whether each of those lies in a gap, newest first.
+    gaps: VecDeque<bool>,
+    slice: Vec<f32>,
+}
+
+impl Stage {
+    pub fn new(plan: StagePlan) -> Self {
+        let (slicer, path) = (Slicer::new(plan.slice() * plan.decimation()), Path::new(&plan, Arc::default()));
+        Self { plan, slicer, path, next_input: None, next_output: 0 }
+    }
+
+    pub fn plan(&self) -> &StagePlan {
+        &self.plan
+    }
+
+    pub fn meter(&self) -> &Arc<Meter> {
+        &self.path.meter
+    }
+
+    /// Takes the noise at this chain's frequency from an estimate, if that is of its receiver.
+    pub fn read_noise(&self, noise: &Noise) {
+        let input = &self.plan.input;
+        if noise.plan().spec.receiver == input.receiver
+            && let Some(density) = noise.density(input.passband.map(|end| end + input.offset))
+        {
+            self.path.meter.set_noise_density(density);
+        }
+    }
+
+    /// Takes the engine's `samples` from `index`, and returns the output that is ready, with its first index.
+    /// If `index` jumps, what was on its way is dropped, but the gain and the squelch stay as they were.
+    pub fn process<'a>(
+        &mut self,
+        index: u64,
+        samples: &'a [Complex32],
+        in_gap: bool,
+        out: &'a mut Vec<f32>,
+    ) -> (u64, &'a [f32]) {
+        out.clear();
+        if !self.plan.is_sliced() {
+            self.path.measure(samples, in_gap);
+            let values: &[f32] = bytemuck::cast_slice(samples);
+            if self.path.gain == 1.0 {
+                return (index, values);
+            }
+            out.extend(values.iter().map(|value| value * self.path.gain));
+            return (index, out);
+        }
+        if self.next_input.replace(index + samples.len() as u64) != Some(index) {
+            self.slicer.clear();
+            self.path.gaps.clear();
+            self.next_output = self.slicer.first_slice(index) * self.plan.slice() as u64;
+        }
+        self.slicer.push(index, samples, in_gap, |slice, in_gap| self.path.process(slice, in_gap, out));
+        let first = self.next_output;
+        self.next_output += (out.len() / self.plan.parts()) as u64;
+        (first, out)
+    }
+
+    /// In place of [`Self::process`] while nobody listens: only the meter is kept current.
+    pub fn measure(&mut self, samples: &[Complex32], in_gap: bool) {
+        if self.next_input.take().is_some() {
+            // The next listener starts afresh, not with the gain of a signal that has long gone.
+            self.path = Path::new(&self.plan, self.path.meter.clone());
+        }
+        self.path.measure(samples, in_gap);
+    }
+
+    /// Returns the rest of the output, up to the instant at which the input ended.
+    pub fn finish<'a>(&mut self, out: &'a mut Vec<f32>) -> (u64, &'a [f32]) {
+        out.clear();
+        if let Some(end) = self.next_input.take() {
+            self.slicer.flush(self.path.delay, |slice, in_gap| self.path.process(slice, in_gap, out));
+            let left = end.div_ceil(self.plan.decimation() as u64).saturating_sub(self.next_output);
+            out.truncate(left as usize * self.plan.parts());
+        }
+        (self.next_output, out)
+    }
+}
+
+impl Path {
+    fn new(plan: &StagePlan, meter: Arc<Meter>) -> Self {
+        let delay = plan.filter_slices() + usize::from(plan.has_agc());
+        Self {
+            meter,
+            level_samples: LEVEL_SECONDS * plan.input.rate as f32,
+            demodulator: Demodulator::new(plan),
+            agc: plan.has_agc().then(|| Agc::new(plan)),
+            dc_block: matches!(plan.mode, Mode::Am | Mode::Sam).then(|| DcBlock::new(plan.rate)),
+            squelch: plan.squelch.map(|threshold| Squelch::new(plan, threshold)),
+            gain: if let Some(Gain::Decibels(decibels)) = plan.gain { 10f64.powf(decibels / 20.0) as f32 } else { 1.0 },
+            mutes_gaps: plan.low_pass.is_some(),
+            filter_slices: plan.filter_slices(),
+            delay,
+            gaps: VecDeque::with_capacity(delay + 1),
+            slice: vec![0.0; plan.slice() * plan.parts()],
+        }
+    }
+
+    /// Returns the mean power of `samples`.
+    fn measure(&mut self, samples: &[Complex32], in_gap: bool) -> f32 {
+        let (values, count) = (bytemuck::cast_slice(samples), samples.len() as f32);
+        let power = lanes::dot(values, values) / count;
+        if !in_gap && power.is_finite() {
+            let level = self.meter.power().unwrap_or(power);
+            self.meter.set_power(level + (power - level) * count / (count + self.level_samples));
+        }
+        power
+    }
+
+    /// Appends the slice that went in `delay` slices ago, if one did.
+    fn process(&mut self, samples: &[Complex32], in_gap: bool, out: &mut Vec<f32>) {
+        let power = self.measure(samples, in_gap);
+        if !power.is_finite() {
+            // One NaN would stay in the recursive filters for good.
+            return self.process(&vec![Complex32::ZERO; samples.len()], true, out);
+        }
+        self.gaps.truncate(self.delay);
+        self.gaps.push_front(in_gap);
+        if let Some(squelch) = self.squelch.as_mut().filter(|_| !in_gap) {
+            squelch.listen(power, self.meter.noise_density());
+        }
+        self.demodulator.process(samples, power, in_gap, &mut self.slice);
+        if let Some(agc) = &mut self.agc {
+            agc.process(&mut self.slice, self.gaps.get(self.filter_slices).is_none_or(|&in_gap| in_gap));
+        }
+
+        let Some(&in_gap) = self.gaps.get(self.delay) else { return };
+        if in_gap && self.mutes_gaps {
+            self.slice.fill(0.0);
+        } else if let Some(dc_block) = &mut self.dc_block {
+            dc_block.process(&mut self.slice);
+        }
+        if let Some(squelch) = &mut self.squelch {
+            squelch.gate(&mut self.slice);
+        }
+        out.extend(self.slice.iter().map(|value| value * self.gain));
+    }
+}

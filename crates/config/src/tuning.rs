@@ -1,0 +1,49 @@
+//! From a frequency and a chain's settings to its plans. No TOML here, so a client's request takes the same way.
+
+use ozyd_audio::{Settings, StagePlan};
+use ozyd_dsp::{ChainPlan, Hz, PlanError};
+
+use crate::Source;
+
+impl Source {
+    /// `receiver` is one of this source's, or `None` for whichever covers the chain best.
+    pub fn plan_chain(
+        &mut self,
+        frequency: Hz,
+        receiver: Option<usize>,
+        settings: &Settings,
+    ) -> Result<(ChainPlan, StagePlan), PlanError> {
+        let receiver = covering(self, receiver, frequency, settings.needs())?;
+        settings.plan(&mut self.planner, receiver, frequency - self.input.centers[receiver])
+    }
+}
+
+/// Of the receivers, or the `named` one, the one that covers `passband` with the most room to spare.
+fn covering(source: &Source, named: Option<usize>, frequency: Hz, passband: [Hz; 2]) -> Result<usize, PlanError> {
+    let allowed = (0..source.input.centers.len()).filter(|&index| named.is_none_or(|named| named == index));
+    let coverages: Vec<_> = allowed
+        .map(|index| (index, source.geometry().coverage().map(|end| end + source.input.centers[index])))
+        .collect();
+    let best = |frequency: Hz| {
+        let room = |[low, high]: [Hz; 2]| (frequency + passband[0] - low).min(high - frequency - passband[1]);
+        let covering = coverages.iter().rev().filter(|&&(_, coverage)| room(coverage) >= Hz::ZERO);
+        covering.max_by_key(|&&(_, coverage)| room(coverage)).map(|&(index, _)| index)
+    };
+    best(frequency).ok_or_else(|| {
+        let in_larger_unit = [1e3, 1e6].map(|unit| Hz::from_f64(frequency.as_f64() * unit));
+        let meant = in_larger_unit.into_iter().find(|&meant| best(meant).is_some());
+        uncovered(frequency, passband, meant, &coverages)
+    })
+}
+
+fn uncovered(frequency: Hz, passband: [Hz; 2], meant: Option<Hz>, covered: &[(usize, [Hz; 2])]) -> PlanError {
+    let [from, to] = passband.map(|end| frequency + end);
+    let wanted = if from == to { frequency.to_string() } else { format!("the passband from {from} to {to}") };
+    let covered = covered.iter().map(|(index, [low, high])| format!("rx{} covers {low} to {high}", index + 1));
+    let cause = format!("no receiver covers {wanted}; {}", covered.collect::<Vec<_>>().join(", "));
+    let fix = match meant {
+        Some(meant) => format!("a bare number is in hertz; did you mean \"{meant}\"?"),
+        None => "change `frequency` or `passband`, or give the source a `center` near it".into(),
+    };
+    PlanError::new("frequency", cause, fix)
+}
