@@ -10,6 +10,8 @@ const TARGET: f32 = 0.5;
 const FLOOR: f32 = TARGET * 1e-7;
 /// Peaks within 1 dB of the level are that level, so a steady signal gets a steady gain.
 const MARGIN: f32 = 1.12;
+/// A rise of up to 6 dB counts however short it is. Ducking for each would distort noise and crowded bands.
+const SMALL_RISE: f32 = 2.0;
 const HANG: Duration = Duration::from_secs(1);
 const DECAY_DB_A_SECOND: f64 = 30.0;
 /// A rise is static unless it outlasts this, plus the filter's ringing up to `LONGEST_RINGING`.
@@ -35,9 +37,10 @@ pub struct Agc {
 }
 
 /// Something above the level. It turns the gain down at once, but becomes the level only if it lasts.
-#[derive(Default)]
 struct Rise {
     peak: f32,
+    /// The peak of its weakest loud slice: this much has lasted, whatever crashed on top of it.
+    base: f32,
     loud_slices: u32,
     calm_slices: u32,
 }
@@ -73,20 +76,29 @@ impl Agc {
 
     fn follow(&mut self, peak: f32) {
         if peak > self.level * MARGIN {
-            let rise = self.rise.get_or_insert_default();
-            *rise = Rise { peak: rise.peak.max(peak), loud_slices: rise.loud_slices + 1, calm_slices: 0 };
-            if rise.loud_slices > self.crash_slices {
-                (self.level, self.hung, self.rise) = (rise.peak, 0, None);
+            let rise = self.rise.take().unwrap_or(Rise { peak, base: peak, loud_slices: 0, calm_slices: 0 });
+            let (peak, base, loud_slices) = (rise.peak.max(peak), rise.base.min(peak), rise.loud_slices + 1);
+            if loud_slices > self.crash_slices {
+                self.hold(if peak <= base * SMALL_RISE { peak } else { base });
+            } else {
+                self.rise = Some(Rise { peak, base, loud_slices, calm_slices: 0 });
             }
         } else if let Some(rise) = &mut self.rise {
             rise.calm_slices += 1;
-            self.rise.take_if(|rise| rise.calm_slices >= self.calm_slices);
+            let over = self.rise.take_if(|rise| rise.calm_slices >= self.calm_slices);
+            if let Some(rise) = over.filter(|rise| rise.peak <= self.level * SMALL_RISE) {
+                self.hold(rise.peak);
+            }
         } else if peak * MARGIN >= self.level {
-            (self.level, self.hung) = (self.level.max(peak), 0);
+            self.hold(self.level.max(peak));
         } else if self.hung < self.hang_slices {
             self.hung += 1;
         } else {
             self.level = (self.level * self.decay).max(peak).max(FLOOR);
         }
+    }
+
+    fn hold(&mut self, level: f32) {
+        (self.level, self.hung) = (level, 0);
     }
 }

@@ -1,8 +1,7 @@
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use ozyd_config::Config;
-use ozyd_engine::CpuBackend;
+use ozyd_config::{BackendChoice, Config};
 use ozyd_outputs::{Format, Framing, Publisher, Subscription, WhenFull, frame};
 
 use super::dispatch::Message;
@@ -33,8 +32,8 @@ async fn read(subscription: &Subscription, samples: usize) -> Vec<(u64, Vec<u8>)
 #[tokio::test]
 async fn streams_and_sinks_come_and_go_while_it_runs_and_nobody_else_notices() {
     let source = source();
-    let backend = Box::new(CpuBackend::new(*source.geometry()));
-    let (pipeline, handle) = Pipeline::new(&source, Speed::RealTime, backend).unwrap();
+    let hardware = Hardware::choose(BackendChoice::Cpu, 0, source.geometry().latency).unwrap();
+    let (pipeline, handle) = Pipeline::new(&source, Speed::RealTime, &hardware).unwrap();
     let [(first, steady), (second, visitor), (third, stayer)] = [(); 3].map(|()| sink(&source, Framing::Framed));
     let configured = handle.add(1, Job::from(&source.chains[0]));
     let _sink = configured.attach(first);
