@@ -12,7 +12,7 @@ from pathlib import Path
 KERNELS = Path(__file__).resolve().parent
 PTX = KERNELS / "ozyd.ptx"
 HEADER = "// Generated from ozyd.cu by build.py. Do not edit.\n"
-OPTIONS = [b"--gpu-architecture=compute_60", b"--std=c++17", f"--include-path={KERNELS}".encode()]
+OPTIONS = [b"--gpu-architecture=compute_60", b"--std=c++17", b"-default-device", f"--include-path={KERNELS}".encode()]
 
 
 def compile_kernels() -> str:

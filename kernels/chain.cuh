@@ -11,11 +11,14 @@ template <class Points>
 INLINE void coarse_stage(const Chains& job, const Chain& chain, const Filter& filter, Points points, Team team, float2* output) {
   u32 size = filter.coarse_fft.size;
   auto weighted = [&](u32 i) { return conjugate(chain.bins[wrap(chain.first_bin + i, job.bins)]) * filter.weights[i]; };
-  for (u32 i = filter.weight_count + team.rank; i < size; i += team.size) points[i] = {0, 0};
-  for_each<6>(team, min(size, filter.weight_count), weighted, [&](u32 i, float2 x) { points[i] = x; });
+  for (u32 i = filter.weight_count + team.rank; i < size; i += team.size) points[place(filter.coarse_fft, i)] = {0, 0};
+  for_each<6>(team, min(size, filter.weight_count), weighted, [&](u32 i, float2 x) { points[place(filter.coarse_fft, i)] = x; });
   // Each thread folds onto the points that it wrote itself.
   for (u32 fold = size; fold < filter.weight_count; fold += size)
-    for (u32 i = team.rank; i < min(size, filter.weight_count - fold); i += team.size) points[i] = points[i] + weighted(fold + i);
+    for (u32 i = team.rank; i < min(size, filter.weight_count - fold); i += team.size) {
+      float2& point = points[place(filter.coarse_fft, i)];
+      point = point + weighted(fold + i);
+    }
   fft(points, filter.coarse_fft, team);
   u64 start = chain.start + chain.per_block * job.block;
   for_each<4>(team, filter.hop, [&](u32 i) { return points[__ldg(filter.coarse_fft.order + filter.skip + i)]; },
@@ -29,7 +32,7 @@ INLINE void sharp_stage(u64 block, const Filter& filter, const float2* inputs, f
   u32 size = plan.size, hop = filter.hop, older = block & 1 ? 0 : hop, newest = block % filter.partitions;
   team.sync();
   for_each<4>(team, size, [&](u32 i) { return i < 2 * hop ? inputs[wrap(older + i, 2 * hop)] : float2{0, 0}; },
-              [&](u32 i, float2 x) { points[i] = x; });
+              [&](u32 i, float2 x) { points[place(plan, i)] = x; });
   fft(points, plan, team);
   for_each<4>(team, size, [&](u32 i) { return points[__ldg(plan.order + i)]; }, [&](u32 i, float2 x) { spectra[newest * size + i] = x; });
   team.sync();
@@ -42,7 +45,7 @@ INLINE void sharp_stage(u64 block, const Filter& filter, const float2* inputs, f
         sum = sum + spectra[wrap(newest + filter.partitions - age, filter.partitions) * size + bin] * filter.responses[age * size + bin];
       total = total + sum;
     }
-    points[bin] = conjugate(total);
+    points[place(plan, bin)] = conjugate(total);
   }
   fft(points, plan, team);
   for_each<4>(team, hop, [&](u32 i) { return points[__ldg(plan.order + hop + i)]; }, [&](u32 i, float2 x) { output[i] = conjugate(x); });
@@ -78,7 +81,7 @@ INLINE void resampling_stage(const Chains& job, const Filter& filter, float2* in
 
 template <class Points>
 INLINE void run_chain(const Chains& job, const Chain& chain, Points points, Team team) {
-  const Filter filter = *chain.filter;
+  const Filter& filter = *chain.filter;
   bool sharp = filter.responses, resampled = filter.step_whole | filter.step_fraction;
   float2* spectra = chain.state + 2 * filter.hop;
   float2* resampling = sharp ? spectra + filter.partitions * filter.sharp_fft.size : chain.state;

@@ -2,6 +2,8 @@
 //
 // It decimates in frequency, in place, so it needs one buffer, one barrier a pass and no particular number of
 // threads. Bin k ends at order[k], and whoever reads it next undoes that for nothing.
+// The first pass splits a transform into rows. They lie an odd pitch apart, so that later passes, which put
+// adjacent threads on adjacent rows, meet no bank conflicts and share their twiddles.
 // A pass reads and writes each point once (16 B of shared memory) and reads one twiddle (8 B, cached).
 #pragma once
 #include "butterfly.cuh"
@@ -14,59 +16,101 @@ struct Team {
 
 INLINE Team whole_block() { return {threadIdx.x, blockDim.x}; }
 
-// Padded, so that strides of 16 and 256 points spread over the banks. `padded` in fft.rs is the twin.
 struct SharedPoints {
+  static constexpr bool BANKED = true;
   u32 base;
-  INLINE float2& operator[](u32 i) const { return ((float2*)shared_memory)[base + i + (i >> 4) + (i >> 8)]; }
+  INLINE float2& operator[](u32 i) const { return ((float2*)shared_memory)[base + i]; }
 };
 
 // For transforms that outgrow shared memory.
 struct SpilledPoints {
+  static constexpr bool BANKED = false;
   float2* base;
   INLINE float2& operator[](u32 i) const { return base[i]; }
 };
 
-template <int RADIX, class Points>
-INLINE u32 fft_pass(Points points, u32 total, u32 span, const float2* twiddles, Team team) {
-  u32 stride = span / RADIX;
-#pragma unroll 1
-  for (u32 butterfly = team.rank; butterfly < total / RADIX; butterfly += team.size) {
-    u32 j = butterfly % stride, first = (butterfly - j) * RADIX + j;
-    float2 x[RADIX];
-#pragma unroll
-    for (int r = 0; r < RADIX; r++) x[r] = points[first + r * stride];
-    dft(x);
-    if (stride > 1) {
-#pragma unroll
-      for (int r = 1; r < RADIX; r++) x[r] = x[r] * __ldg(twiddles + ((r - 1) * stride + j));
-    }
-#pragma unroll
-    for (int r = 0; r < RADIX; r++) points[first + r * stride] = x[r];
+// Where input `i` goes: its row has a spare point at the end, where that makes the pitch odd.
+INLINE u32 place(const FftPlan& plan, u32 i) { return i + __umulhi(i, plan.padding); }
+
+// Divides numbers below 2^16 by a divisor below 2^16, in two instructions rather than twenty.
+struct SmallDivisor {
+  float reciprocal;
+  INLINE SmallDivisor(u32 divisor) : reciprocal(__fdividef(1, divisor)) {}
+  INLINE u32 into(u32 number) const { return (number + 0.5f) * reciprocal; }
+};
+
+template <int N>
+struct Radix {
+  static constexpr u32 value = N;
+};
+
+// Calls `pass` with `radix` as a constant.
+template <class Pass>
+INLINE void with_radix(u32 radix, Pass pass) {
+  switch (radix) {
+#define CASE(N) case N: return pass(Radix<N>());
+    CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(8) CASE(9) CASE(10) CASE(12) CASE(15) CASE(16)
+#undef CASE
   }
-  return stride;
 }
 
-// Transforms `total` points, as lines of `size` one after another. Waits for the team before and after.
-// Not inlined: one copy of the butterflies serves every caller.
+// One butterfly: `load(r)` are its inputs, and `store(r, x)` takes its outputs.
+template <u32 RADIX, bool TWIDDLED = true, class Load, class Store>
+INLINE void butterfly(const float2* twiddles, Load load, Store store) {
+  float2 x[RADIX];
+#pragma unroll
+  for (u32 r = 0; r < RADIX; r++) x[r] = load(r);
+  dft(x);
+#pragma unroll
+  for (u32 r = 0; r < RADIX; r++) store(r, TWIDDLED && r > 0 ? x[r] * __ldg(twiddles + (r - 1) * TWIDDLE_GROUP) : x[r]);
+}
+
+// The first twiddle of butterfly `j` in a pass. A group's are adjacent, and the rest lie at constant offsets.
+INLINE const float2* twiddles_of(const float2* pass, u32 radix, u32 j) {
+  return pass + ((j & -TWIDDLE_GROUP) * (radix - 1) + j % TWIDDLE_GROUP);
+}
+
+INLINE const float2* after_pass(const float2* pass, u32 radix, u32 stride) {
+  return pass + ((stride + TWIDDLE_GROUP - 1) & -TWIDDLE_GROUP) * (radix - 1);
+}
+
+// Runs the passes `radices` on `rows` of `span` points, which lie `pitch` apart. If `from_first`, the rows are still
+// one transform, and the first pass works across them. Waits for the team before and after.
 template <class Points>
-__device__ __noinline__ void fft_lines(Points points, u32 total, u32 size, u64 radices, const float2* twiddles, Team team) {
+INLINE void passes(Points points, u32 rows, u32 pitch, u32 span, u64 radices, const float2* twiddles, bool from_first, Team team) {
+  u32 total = rows * span;
   team.sync();
-  for (u32 span = size; radices; radices >>= 5) {
-    u32 stride = 1;
-    switch (radices & 31) {
-#define PASS(RADIX) case RADIX: stride = fft_pass<RADIX>(points, total, span, twiddles, team); break;
-      PASS(2) PASS(3) PASS(4) PASS(5) PASS(6) PASS(8) PASS(9) PASS(10) PASS(12) PASS(15) PASS(16)
-#undef PASS
-    }
-    twiddles += span - stride;
+  for (; radices; radices >>= RADIX_BITS, from_first = false) {
+    u32 radix_now = radices & RADIX_MASK, count = total / radix_now, stride = from_first ? span : span / radix_now;
+    u32 step = from_first ? pitch : stride, across = from_first ? 1 : rows, a_row = count / across;
+    SmallDivisor by_rows(across), by_stride(stride);
+    with_radix(radix_now, [&](auto radix) {
+#pragma unroll 1
+      for (u32 number = team.rank; number < count; number += team.size) {
+        // Shared memory wants adjacent threads on adjacent rows, and global memory wants them on adjacent points.
+        u32 within = Points::BANKED ? by_rows.into(number) : number % a_row;
+        u32 row = Points::BANKED ? number - within * across : number / a_row;
+        u32 j = within - (Points::BANKED ? by_stride.into(within) : within / stride) * stride;
+        float2* first = &points[row * pitch + (within - j) * radix.value + j];
+        butterfly<radix.value>(twiddles_of(twiddles, radix.value, j), [&](u32 r) { return first[r * step]; },
+                               [&](u32 r, float2 x) { first[r * step] = x; });
+      }
+    });
+    twiddles = after_pass(twiddles, radix_now, stride);
     span = stride;
     team.sync();
   }
 }
 
+// Not inlined: one copy of the butterflies serves every caller.
 template <class Points>
-INLINE void fft(Points points, const FftPlan& plan, Team team, u32 lines = 1) {
-  fft_lines(points, lines * plan.size, plan.size, plan.radices, plan.twiddles, team);
+__device__ __noinline__ void all_passes(Points points, u32 pitch, u32 span, u64 radices, const float2* twiddles, Team team) {
+  passes(points, radices & RADIX_MASK, pitch, span, radices, twiddles, true, team);
+}
+
+template <class Points>
+INLINE void fft(Points points, const FftPlan& plan, Team team) {
+  all_passes(points, plan.pitch, plan.span, plan.radices, plan.twiddles, team);
 }
 
 // Calls `store(i, load(i))` for each i below `count`, with BATCH loads in flight in every thread.

@@ -6,12 +6,19 @@ typedef unsigned int u32;
 typedef unsigned long long u64;
 typedef long long i64;
 
+// As in ozyd-dsp's Encoding.
+constexpr float FLOAT_LIMIT = 1e12f;
+
+constexpr u32 RADIX_BITS = 5, RADIX_MASK = 31, TWIDDLE_GROUP = 16;
+
 struct FftPlan {
-  const float2* twiddles;  // pass after pass, [r - 1][j]
+  const float2* twiddles;  // pass after pass, [j / TWIDDLE_GROUP][r - 1][j % TWIDDLE_GROUP]
   const u32* order;        // where each bin ends up
-  u64 radices;             // five bits each, the first pass lowest
+  u64 radices;             // the first pass lowest
   u32 size;
-  u32 reciprocal;          // 2^32 / size, rounded up
+  u32 span;                // the size over the first radix
+  u32 pitch;               // the span, or one more
+  u32 padding;             // 2^32 / span rounded up, or zero where the pitch is the span
 };
 
 // Shared by all chains with equal filters.
@@ -59,19 +66,20 @@ struct Unpack {
   u32 receiver_stride;
 };
 
-enum : u32 { COLUMNS_IN = 1, COLUMNS_OUT = 2, TWIDDLE = 4 };
+enum : u32 { COLUMNS_IN = 1, COLUMNS_OUT = 2 };
 
 // Transforms every line of some matrices. A line is a row, or where a flag says so a column.
 struct Transform {
   FftPlan fft;
   const float2* input;  // a ring for each matrix
   float2* output;
+  const float2* twiddles;  // one for each output of a matrix, or null
   u32 input_len;
   u32 input_start;
   u32 lines;
-  u32 tile_log2;  // lines that one item takes
+  u32 tile;   // lines that one item takes
+  u32 tiles;  // in a matrix
   u32 flags;
-  u32 unused;
 };
 
 struct Chains {
@@ -110,13 +118,36 @@ struct Row {
   u32 unused;
 };
 
+struct __align__(16) Instruction {
+  u32 code;
+  u32 receiver;
+  float2 constant;
+};
+
+struct Combine {
+  const Instruction* program;
+  float2* ring;
+  u32 length;
+  u32 ring_len;
+  u32 receiver;  // the one that is computed
+  u32 position;
+  u32 samples;
+  u32 lanes;     // samples that an item takes
+};
+
+struct Pack {
+  const float* audio;
+  uint2* frames;
+  u64 rows;
+};
+
 struct Copy {
   const uint4* from;
   uint4* to;
   u64 count;
 };
 
-enum : u32 { UNPACK, TRANSFORM, CHAINS, FRAMES, ROW, COPY };
+enum : u32 { UNPACK, TRANSFORM, CHAINS, FRAMES, ROW, COPY, COMBINE, PACK };
 
 // One stage of a block. Its items are independent, and each is one thread block's work.
 struct __align__(16) Step {
@@ -131,7 +162,9 @@ struct __align__(16) Step {
     Frames frames;
     Row row;
     Copy copy;
-    u64 words[12];
+    Combine combine;
+    Pack pack;
+    u64 words[14];
   };
 };
 
@@ -147,7 +180,7 @@ struct Mailbox {
   Step steps[MAILBOX_STEPS];
 };
 
-static_assert(sizeof(Step) == 112 && sizeof(Filter) == 120 && sizeof(Chain) == 64, "as in abi.rs");
+static_assert(sizeof(Step) == 128 && sizeof(Filter) == 136 && sizeof(Chain) == 64, "as in abi.rs");
 
 // Each stage lays out the thread block's dynamic shared memory as it likes.
 extern __shared__ uint4 shared_memory[];

@@ -20,7 +20,7 @@ INLINE void add_frames(const Frames& job, u32 item, u32 items, Points points) {
       for (u32 fold = 0; fold < FOLDS; fold++, i += size) sum = sum + job.ring[wrap(start + i, job.ring_len)] * job.window[i];
       return sum;
     };
-    for_each<2>(team, size, folded, [&](u32 i, float2 x) { points[i] = x; });
+    for_each<2>(team, size, folded, [&](u32 i, float2 x) { points[place(job.fft, i)] = x; });
     fft(points, job.fft, team);
     for_each<4>(team, size, [&](u32 i) { return points[__ldg(job.fft.order + i)]; }, [&](u32 i, float2 x) { power[i] += x.x * x.x + x.y * x.y; });
     team.sync();
@@ -28,7 +28,7 @@ INLINE void add_frames(const Frames& job, u32 item, u32 items, Points points) {
 }
 
 INLINE void run(const Frames& job, u32 item, u32 items) {
-  if (job.spill) add_frames(job, item, items, SpilledPoints{job.spill + (u64)item * job.fft.size});
+  if (job.spill) add_frames(job, item, items, SpilledPoints{job.spill + (u64)item * (job.fft.radices & RADIX_MASK) * job.fft.pitch});
   else add_frames(job, item, items, SharedPoints{0});
 }
 

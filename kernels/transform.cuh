@@ -2,46 +2,57 @@
 //
 // A transform that fits shared memory is a single line. A larger one is a matrix, in two steps: its columns, with
 // a twiddle, written as rows; then the columns of that, which leaves the bins in order.
+// The first pass reads global memory and the last writes it, so only the passes between cost a trip through shared.
+// Points go past the L1 cache, which leaves it to the twiddles.
 #pragma once
 #include "fft.cuh"
 
+// Calls `work(line, j)` for `a_line` butterflies in each line of a tile. Adjacent threads get adjacent addresses:
+// along rows they take adjacent points, and across columns adjacent lines.
+template <class Work>
+INLINE void each_butterfly(u32 lines, u32 a_line, bool columns, Work work) {
+  u32 fastest = columns ? lines : a_line;
+  SmallDivisor by_fastest(fastest);
+#pragma unroll 1
+  for (u32 number = threadIdx.x; number < lines * a_line; number += blockDim.x) {
+    u32 slow = by_fastest.into(number), fast = number - slow * fastest;
+    work(columns ? fast : slow, columns ? slow : fast);
+  }
+}
+
 INLINE void run(const Transform& job, u32 item) {
-  Team team = whole_block();
   SharedPoints points{0};
-  u32 size = job.fft.size, tile = 1 << job.tile_log2, tiles = (job.lines + tile - 1) >> job.tile_log2;
-  u32 matrix = item / tiles, first_line = item % tiles << job.tile_log2, lines = min(tile, job.lines - first_line);
-  const float2* input = job.input + (u64)matrix * job.input_len;
-  float2* output = job.output + (u64)matrix * job.lines * size;
-  auto sample = [&](u32 index) { return input[wrap(job.input_start + index, job.input_len)]; };
-  // Across columns, adjacent threads take adjacent lines. In a last, narrow tile the spare ones idle.
-  auto line_of = [&](u32 i) { return i & (tile - 1); };
-  auto point_of = [&](u32 i) { return i >> job.tile_log2; };
+  const FftPlan& plan = job.fft;
+  u32 matrix = item / job.tiles, first_line = item % job.tiles * job.tile, lines = min(job.tile, job.lines - first_line);
+  u32 rows = plan.radices & RADIX_MASK, last_shift = (63 - __clzll(plan.radices)) / RADIX_BITS * RADIX_BITS;
 
-  if (job.flags & COLUMNS_IN) {
-    for_each<8>(team, tile * size, [&](u32 i) { return sample(point_of(i) * job.lines + first_line + min(line_of(i), lines - 1)); },
-                [&](u32 i, float2 x) { points[line_of(i) * size + point_of(i)] = x; });
-  } else {
-    for_each<8>(team, lines * size, [&](u32 i) { return sample(first_line * size + i); }, [&](u32 i, float2 x) { points[i] = x; });
-  }
-
-  fft(points, job.fft, team, lines);
-
-  if (job.flags & COLUMNS_OUT) {
-    for_each<4>(team, tile * size, [&](u32 i) { return points[line_of(i) * size + __ldg(job.fft.order + point_of(i))]; },
-                [&](u32 i, float2 x) { if (line_of(i) < lines) output[point_of(i) * job.lines + first_line + line_of(i)] = x; });
-    return;
-  }
-  auto bin = [&](u32 i) {
-    u32 line_start = __umulhi(i, job.fft.reciprocal) * size;
-    return points[line_start + __ldg(job.fft.order + (i - line_start))];
-  };
-  if (job.flags & TWIDDLE) {
-    u64 unit = ~0ull / (job.lines * size);
-    for_each<2>(team, lines * size, bin, [&](u32 i, float2 x) {
-      u32 line = __umulhi(i, job.fft.reciprocal);
-      output[first_line * size + i] = x * phasor(-unit * ((first_line + line) * (i - line * size)));
+  with_radix(rows, [&](auto radix) {
+    constexpr u32 RADIX = decltype(radix)::value;
+    const float2* input = job.input + (u64)matrix * job.input_len;
+    bool columns = job.flags & COLUMNS_IN;
+    u32 point_step = columns ? job.lines : 1, line_step = columns ? 1 : plan.size, step = plan.span * point_step;
+    each_butterfly(lines, plan.span, columns, [&](u32 line, u32 j) {
+      u32 from = job.input_start + (first_line + line) * line_step + j * point_step;
+      float2* to = &points[line * rows * plan.pitch + j];
+      butterfly<RADIX>(twiddles_of(plan.twiddles, RADIX, j), [&](u32 r) { return __ldcg(input + wrap(from + r * step, job.input_len)); },
+                             [&](u32 r, float2 x) { to[r * plan.pitch] = x; });
     });
-  } else {
-    for_each<8>(team, lines * size, bin, [&](u32 i, float2 x) { output[first_line * size + i] = x; });
-  }
+  });
+
+  u64 between = (plan.radices & ((1ull << last_shift) - 1)) >> RADIX_BITS;
+  passes(points, lines * rows, plan.pitch, plan.span, between, after_pass(plan.twiddles, rows, plan.span), false, whole_block());
+
+  with_radix(plan.radices >> last_shift, [&](auto radix) {
+    constexpr u32 RADIX = decltype(radix)::value;
+    float2* output = job.output + (u64)matrix * job.lines * plan.size;
+    bool columns = job.flags & COLUMNS_OUT;
+    u32 point_step = columns ? job.lines : 1, line_step = columns ? 1 : plan.size, a_line = plan.size / RADIX;
+    each_butterfly(lines, a_line, columns, [&](u32 line, u32 j) {
+      const float2* from = &points[line * rows * plan.pitch + __ldg(plan.order + j)];
+      u32 to = (first_line + line) * line_step + j * point_step, step = a_line * point_step;
+      auto load = [&](u32 r) { return from[r]; };
+      if (job.twiddles) butterfly<RADIX, false>(nullptr, load, [&](u32 r, float2 x) { __stcg(output + (to + r * step), x * __ldcg(job.twiddles + (to + r * step))); });
+      else butterfly<RADIX, false>(nullptr, load, [&](u32 r, float2 x) { __stcg(output + (to + r * step), x); });
+    });
+  });
 }

@@ -8,10 +8,12 @@ enum : u32 { HPSDR24, CF32, CS24, CS16, CS8, CU8, S16, CS32 };
 INLINE float2 fractions(u32 re, u32 im) { return {(int)re * 0x1p-31f, (int)im * 0x1p-31f}; }
 
 // NaN fails the comparison too.
-INLINE float tamed(u32 bits) { return fabsf(__uint_as_float(bits)) <= 1e12f ? __uint_as_float(bits) : 0.0f; }
+INLINE float tamed(u32 bits) { return fabsf(__uint_as_float(bits)) <= FLOAT_LIMIT ? __uint_as_float(bits) : 0.0f; }
 
-// `low` and `high` are the eight bytes from the sample's first.
-INLINE float2 decode(u32 encoding, u32 low, u32 high) {
+// The sample that starts at `byte` of the tile.
+INLINE float2 decode_at(u32 encoding, u32 byte) {
+  const u32* words = (const u32*)shared_memory + byte / 4;
+  u32 low = __funnelshift_r(words[0], words[1], byte * 8), high = __funnelshift_r(words[1], words[2], byte * 8);
   switch (encoding) {
     // Big-endian, and the imaginary part comes first.
     case HPSDR24: return fractions(__byte_perm(low, high, 0x3450) & ~255u, __byte_perm(low, 0, 0x0124));
@@ -45,9 +47,7 @@ INLINE void run(const Unpack& job, u32 item) {
     float2* sample = job.ring + wrap(job.position + tile_row + row - job.skip, job.ring_len);
 #pragma unroll 1
     for (u32 receiver = 0; receiver < job.receivers; receiver++, byte += job.receiver_stride, sample += job.ring_len) {
-      const u32* words = (const u32*)shared_memory + byte / 4;
-      u32 low = __funnelshift_r(words[0], words[1], byte * 8), high = __funnelshift_r(words[1], words[2], byte * 8);
-      *sample = job.frames ? decode(job.encoding, low, high) : float2{0, 0};
+      *sample = job.frames ? decode_at(job.encoding, byte) : float2{0, 0};
     }
   }
 }

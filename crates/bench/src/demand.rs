@@ -47,9 +47,9 @@ impl Workload {
             .map(|filter| 2 * filter.coarse.size + filter.sharp.as_ref().map_or(0, |sharp| sharp.responses.len()));
         let state = self.chains.iter().map(|chain| chain.filter.state_len());
         let spectra =
-            self.spectra.iter().map(|plan| plan.window.len() * (1 + layout.receivers) + plan.work().max(plan.size));
+            self.spectra.iter().map(|plan| plan.window.len() * (1 + geometry.receivers()) + plan.work().max(plan.size));
         // A block ring, the bins, and the matrix between a large transform's two steps.
-        let held = 3 * layout.receivers * geometry.size + tables.chain(state).chain(spectra).sum::<usize>();
+        let held = 3 * geometry.receivers() * geometry.size + tables.chain(state).chain(spectra).sum::<usize>();
         Demand { upload, download, memory: held * POINT + LANES * ((upload + download) * block_time) as usize, points }
     }
 }

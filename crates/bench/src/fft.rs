@@ -14,7 +14,7 @@ use crate::{Figure, Machine, Result, Workload};
 /// Several times any card's cache, in and out.
 const POINTS: usize = 1 << 26;
 
-fn noise(len: usize) -> Vec<Complex32> {
+pub fn noise(len: usize) -> Vec<Complex32> {
     let mut random = SmallRng::seed_from_u64(2);
     (0..len).map(|_| Complex32::new(random.random_range(-1.0..1.0), random.random_range(-1.0..1.0))).collect()
 }

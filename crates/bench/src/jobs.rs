@@ -52,6 +52,6 @@ impl Job {
             })
         };
         let chains = (0..self.chains).map(chain).collect::<std::result::Result<_, _>>()?;
-        Ok(Workload { geometry, chains, spectra: Vec::new() })
+        Ok(Workload { geometry, programs: Vec::new(), chains, spectra: Vec::new() })
     }
 }

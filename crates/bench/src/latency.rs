@@ -33,6 +33,7 @@ pub fn of_a_read(machine: &Machine) -> Result<Vec<Figure>> {
 }
 
 /// As in the daemon, one thread copies reads into the ring at the radio's pace, and another runs the engine.
+/// Times count from the copy of a read's last frame, and also from that of its first.
 fn paced(open: &Open<'_>, latency: Latency, case: &str) -> Result<Figure> {
     let workload = OZY.workload(latency)?;
     let (period, mut bench) = (workload.geometry.block_time(), workload.bench(open, 200)?);
@@ -41,12 +42,17 @@ fn paced(open: &Open<'_>, latency: Latency, case: &str) -> Result<Figure> {
     let (start, cpu, hop) = (Instant::now(), ThreadTime::now(), workload.geometry.hop as u64);
     let arrived = thread::scope(|scope| {
         let source = scope.spawn(|| {
-            let mut arrived = Vec::with_capacity(blocks + 1);
+            let (mut arrived, mut pushed) = (Vec::with_capacity(blocks + 1), 0);
             while arrived.len() < blocks {
                 thread::sleep((start + period * (arrived.len() as u32 + 1)).saturating_duration_since(Instant::now()));
-                let now = Instant::now();
-                bench.writer.push(&bench.noise, Flags::empty()).ok();
-                arrived.resize((bench.writer.index() / hop) as usize, now);
+                let (bulk, last_frame) = bench.noise.split_at(bench.noise.len() - OZY.layout.frame_bytes);
+                let times = [bulk, last_frame].map(|frames| {
+                    let now = Instant::now();
+                    bench.writer.push(frames, Flags::empty()).ok();
+                    now
+                });
+                pushed += (bench.noise.len() / OZY.layout.frame_bytes * OZY.layout.rows) as u64;
+                arrived.resize((pushed / hop) as usize, times);
             }
             arrived
         });
@@ -61,10 +67,13 @@ fn paced(open: &Open<'_>, latency: Latency, case: &str) -> Result<Figure> {
     let busy = cpu.elapsed().as_secs_f64() / start.elapsed().as_secs_f64();
     bench.verify(&batch)?;
 
-    let times = finished.iter().zip(arrived).skip(WARM_UP).map(|(end, start)| (*end - start).as_secs_f64() * 1e6);
-    let mut times: Vec<_> = times.collect();
+    let [mut whole, mut times] = [0, 1].map(|from| {
+        let times = finished.iter().zip(&arrived).skip(WARM_UP).map(|(end, starts)| *end - starts[from]);
+        times.map(|time| time.as_secs_f64() * 1e6).collect::<Vec<_>>()
+    });
     Ok(Figure::new(&bench.engine.backend_name(), case)
         .with("p50", percentile(&mut times, 0.5), "µs p50")
         .with("p99", percentile(&mut times, 0.99), "µs p99")
+        .with("p50_with_copy", percentile(&mut whole, 0.5), "µs p50 with the copy")
         .with("core", 100.0 * busy, "% of a core"))
 }

@@ -2,6 +2,7 @@
 //! beside a baseline measured in the same run.
 
 mod bus;
+mod combine;
 mod demand;
 mod fft;
 mod figure;
@@ -47,6 +48,7 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "latency", title: "From a read to 16 outputs", run: latency::of_a_read },
     Section { name: "chains", title: "Time against chains, at 1.536 MS/s", run: throughput::against_chains },
     Section { name: "crossover", title: "One core against the GPU", run: throughput::crossover },
+    Section { name: "combine", title: "rx1 - (0.6 + 0.3j) * rx2", run: combine::against_samples },
     Section { name: "fft", title: "The shared-memory FFT", run: fft::on_the_gpu },
     Section { name: "routes", title: "Round trips across the bus, p50", run: bus::routes },
 ];

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use cpu_time::ProcessTime;
 use ozyd_datasheet::{Open, db, decoded, difference, noise_frames};
+use ozyd_dsp::combine::Program;
 use ozyd_dsp::{ChainPlan, Complex64, Geometry, SpectrumPlan, reference};
 use ozyd_engine::{Batch, Engine, Step, StreamId, with_workers};
 use ozyd_ring::{Flags, Pace, Reader, Ring, Writer};
@@ -20,6 +21,7 @@ const PATIENCE: Duration = Duration::from_secs(3);
 
 pub struct Workload {
     pub geometry: Geometry,
+    pub programs: Vec<Program>,
     pub chains: Vec<ChainPlan>,
     pub spectra: Vec<SpectrumPlan>,
 }
@@ -47,6 +49,7 @@ impl Workload {
         let Geometry { layout, rate, hop, .. } = self.geometry;
         let (writer, ring) = Ring::create(layout, rate, ((blocks + 2) * (hop + layout.rows)) as u64, Pace::Live)?;
         let mut engine = Engine::new(Reader::new(ring.clone()), self.geometry, open(&self.geometry, &ring)?);
+        engine.combine(&self.programs);
         for (id, plan) in (0..).zip(&self.chains) {
             engine.add_chain(StreamId(id), plan.clone());
         }
@@ -108,10 +111,10 @@ impl Bench<'_> {
         if self.writer.ring().totals().overrun > 0 {
             return Err("the engine fell behind and lost samples".into());
         }
-        // The reference would take minutes over a filter that is seconds long.
-        let quick = || {
-            batch.chains().filter(|(id, ..)| self.workload.chains[id.0 as usize].delay() < Duration::from_millis(50))
-        };
+        // The reference knows no computed receivers, and would take minutes over a filter that is seconds long.
+        let is_quick =
+            |plan: &ChainPlan| plan.spec.receiver < layout.receivers && plan.delay() < Duration::from_millis(50);
+        let quick = || batch.chains().filter(|(id, ..)| is_quick(&self.workload.chains[id.0 as usize]));
         for (id, first, samples) in quick().next().into_iter().chain(quick().last()) {
             let (plan, samples) = (&self.workload.chains[id.0 as usize], &samples[..samples.len().min(8)]);
             let input = decoded(layout, &self.noise, plan.spec.receiver);

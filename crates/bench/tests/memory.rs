@@ -7,6 +7,7 @@ use std::time::Duration;
 use ozyd_bench::Workload;
 use ozyd_cuda::{CudaBackend, Gpu};
 use ozyd_datasheet::{Open, open_cpu};
+use ozyd_dsp::combine::Program;
 use ozyd_dsp::{ChainSpec, Geometry, Hz, Latency, Layout, Planner, SpectrumSpec};
 use ozyd_engine::{Batch, with_workers};
 use stats_alloc::{INSTRUMENTED_SYSTEM, Region, StatsAlloc};
@@ -17,7 +18,7 @@ static TURN: Mutex<()> = Mutex::new(());
 
 /// Chains with every kind of stage, and two spectra.
 fn workload(rate: i64, chains: usize, latency: Latency) -> Workload {
-    let geometry = Geometry::new(Layout::ozy(2), Hz::new(rate), latency).unwrap();
+    let geometry = Geometry { computed: 1, ..Geometry::new(Layout::ozy(2), Hz::new(rate), latency).unwrap() };
     let mut planner = Planner::new(geometry);
     let spec = |n: usize| {
         let spec =
@@ -27,7 +28,13 @@ fn workload(rate: i64, chains: usize, latency: Latency) -> Workload {
     let chains = (0..chains).map(spec).collect();
     let spectrum =
         |milliseconds| SpectrumSpec { receiver: 1, bins: 1024, interval: Duration::from_millis(milliseconds) };
-    Workload { geometry, chains, spectra: [3, 130].map(|every| planner.spectrum(&spectrum(every)).unwrap()).into() }
+    let programs = vec![Program::compile("rx1 - 0.5 * rx2", &["rx1", "rx2"]).unwrap()];
+    Workload {
+        geometry,
+        programs,
+        chains,
+        spectra: [3, 130].map(|every| planner.spectrum(&spectrum(every)).unwrap()).into(),
+    }
 }
 
 fn assert_steady(open: &Open<'_>, latency: Latency, device_allocations: &(dyn Fn() -> u64 + Sync)) {

@@ -16,7 +16,7 @@ macro_rules! shared_structs {
 }
 
 shared_structs! {
-    struct FftPlan { twiddles: Address, order: Address, radices: u64, size: u32, reciprocal: u32 }
+    struct FftPlan { twiddles: Address, order: Address, radices: u64, size: u32, span: u32, pitch: u32, padding: u32 }
     struct Filter {
         coarse_fft: FftPlan, sharp_fft: FftPlan, weights: Address, responses: Address, step_whole: u64, step_fraction: u64,
         weight_count: u32, hop: u32, skip: u32, delay: u32, partitions: u32, unused: u32
@@ -30,8 +30,8 @@ shared_structs! {
         encoding: u32, receivers: u32, frame_bytes: u32, rows: u32, header_bytes: u32, row_stride: u32, receiver_stride: u32
     }
     struct Transform {
-        fft: FftPlan, input: Address, output: Address, input_len: u32, input_start: u32, lines: u32, tile_log2: u32,
-        flags: u32, unused: u32
+        fft: FftPlan, input: Address, output: Address, twiddles: Address, input_len: u32, input_start: u32, lines: u32, tile: u32,
+        tiles: u32, flags: u32
     }
     struct Chains {
         chains: Address, resampler_table: Address, output: Address, block: u64, count: u32, bins: u32, team_size: u32,
@@ -45,15 +45,21 @@ shared_structs! {
         power: Address, output: Address, scale: f64, parts: u32, size: u32, first_bin: u32, bins: u32, floor_db: f32,
         unused: u32
     }
+    struct Instruction { code: u32, receiver: u32, constant: [f32; 2] }
+    struct Combine {
+        program: Address, ring: Address, length: u32, ring_len: u32, receiver: u32, position: u32, samples: u32, lanes: u32
+    }
+    struct Pack { audio: Address, frames: Address, rows: u64 }
     struct Copy { from: Address, to: Address, count: u64 }
 }
 
+pub const RADIX_BITS: usize = 5;
+pub const TWIDDLE_GROUP: usize = 16;
 pub const COLUMNS_IN: u32 = 1;
 pub const COLUMNS_OUT: u32 = 2;
-pub const TWIDDLE: u32 = 4;
 
 /// By a step's kind.
-pub const KERNELS: [&str; 6] = ["unpack", "transform", "chains", "frames", "row", "copy"];
+pub const KERNELS: [&str; 8] = ["unpack", "transform", "chains", "frames", "row", "copy", "combine", "pack"];
 pub const WARP: usize = 32;
 /// The most threads in a thread block, and what the resident kernel always has.
 pub const MOST_THREADS: usize = 512;
@@ -66,7 +72,7 @@ macro_rules! stages {
     ($($name:ident = $kind:literal),*) => { $(impl Stage for $name { const KIND: u32 = $kind; })* };
 }
 
-stages!(Unpack = 0, Transform = 1, Chains = 2, Frames = 3, Row = 4, Copy = 5);
+stages!(Unpack = 0, Transform = 1, Chains = 2, Frames = 3, Row = 4, Copy = 5, Combine = 6, Pack = 7);
 
 #[repr(C, align(16))]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -75,12 +81,12 @@ pub struct Step {
     pub items: u32,
     pub shared_bytes: u32,
     pub threads: u32,
-    words: [u64; 12],
+    words: [u64; 14],
 }
 
 impl Step {
     pub fn new<S: Stage>(stage: S, items: usize, threads: usize, shared_bytes: usize) -> Self {
-        let mut words = [0; 12];
+        let mut words = [0; 14];
         bytemuck::bytes_of_mut(&mut words)[..size_of::<S>()].copy_from_slice(bytemuck::bytes_of(&stage));
         Self { kind: S::KIND, items: items as u32, shared_bytes: shared_bytes as u32, threads: threads as u32, words }
     }
@@ -94,9 +100,9 @@ pub struct Mailbox {
     pub stop: AtomicU32,
     unused: [u32; 30],
     pub done: AtomicU32,
-    also_unused: [u32; 31],
+    pub also_unused: [u32; 31],
     pub steps: std::cell::UnsafeCell<[Step; MAILBOX_STEPS]>,
 }
 
 const _: () =
-    assert!(size_of::<Step>() == 112 && size_of::<Filter>() == 120 && size_of::<Chain>() == 64, "as in plan.cuh");
+    assert!(size_of::<Step>() == 128 && size_of::<Filter>() == 136 && size_of::<Chain>() == 64, "as in plan.cuh");

@@ -12,6 +12,7 @@ use crate::arena::Arena;
 use crate::chains::Chains;
 use crate::executor::Executor;
 use crate::fft::Ffts;
+use crate::headphones::Headphones;
 use crate::host_memory::PinnedRing;
 use crate::launched::Launched;
 use crate::receivers::Receivers;
@@ -30,6 +31,7 @@ pub struct CudaBackend {
     receivers: Receivers,
     chains: Chains,
     spectra: Vec<Spectrum>,
+    headphones: Headphones,
     ffts: Ffts,
     arena: Arc<Arena>,
 }
@@ -49,6 +51,7 @@ impl CudaBackend {
             receivers: Receivers::new(*geometry, &arena, &mut ffts)?,
             chains: Chains::new(&arena, geometry.size, chain_threads)?,
             spectra: Vec::new(),
+            headphones: Headphones::new(gpu)?,
             ffts,
             arena,
         }))
@@ -94,7 +97,7 @@ impl Backend for CudaBackend {
             }
             Piece::Zeros { samples } => (0, 0, samples),
         };
-        self.executor.run(self.receivers.unpack_step(index, frames, skip, samples))
+        self.receivers.feed_steps(index, frames, skip, samples).try_for_each(|step| self.executor.run(step))
     }
 
     fn submit(&mut self, job: &Job<'_>) -> Result<()> {
@@ -109,5 +112,10 @@ impl Backend for CudaBackend {
     fn collect(&mut self) -> Result<&[f32]> {
         self.arena.gpu.enter()?;
         self.executor.collect()
+    }
+
+    fn pack_headphones(&mut self, audio: &[f32], frames: &mut [u8]) -> Result<()> {
+        self.arena.gpu.enter()?;
+        self.headphones.pack(&self.arena.gpu, audio, frames)
     }
 }

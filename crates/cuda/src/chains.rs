@@ -9,11 +9,12 @@ use ozyd_engine::{ChainEntry, Roster};
 use crate::Result;
 use crate::abi::{self, Address, Step, WARP};
 use crate::arena::{Arena, Region, address};
-use crate::fft::{Fft, Ffts, padded, shared_bytes};
+use crate::fft::{Fft, Ffts};
 use crate::receivers::Receivers;
 
 /// The most points that one warp transforms alone.
-const WARP_POINTS: usize = 512;
+const WARP_POINTS: usize = 640;
+const POINT: usize = size_of::<Complex32>();
 
 struct Filter {
     record: Region,
@@ -67,10 +68,10 @@ impl Chains {
             };
             let points = chain.filter.points;
             let by_warp =
-                points <= WARP_POINTS && self.threads / WARP * shared_bytes(points) <= self.arena.gpu.card.shared_bytes;
+                points <= WARP_POINTS && self.threads / WARP * points * POINT <= self.arena.gpu.card.shared_bytes;
             let (table, most_points) = &mut tables[usize::from(!by_warp)];
             table.push(record(entry, &chain, receivers));
-            *most_points = (*most_points).max(if chain.spill.is_some() { 0 } else { padded(points) });
+            *most_points = (*most_points).max(if chain.spill.is_some() { 0 } else { points });
             self.chains.insert(entry.serial, chain);
         }
         self.groups.clear();
@@ -98,7 +99,7 @@ impl Chains {
             None => Arc::new(self.new_filter(plan, ffts)?),
         };
         filters.insert(Arc::as_ptr(plan), filter.clone());
-        let (state, spills) = (plan.state_len(), shared_bytes(filter.points) > self.arena.gpu.card.shared_bytes);
+        let (state, spills) = (plan.state_len(), filter.points * POINT > self.arena.gpu.card.shared_bytes);
         Ok(Chain {
             state: (state > 0).then(|| self.arena.zeros::<Complex32>(state)).transpose()?,
             spill: spills.then(|| self.arena.reserve::<Complex32>(filter.points)).transpose()?,
@@ -128,7 +129,7 @@ impl Chains {
         };
         Ok(Filter {
             record: arena.copy_of(&[record])?,
-            points: coarse.size.max(sharp.map_or(0, |sharp| sharp.size)),
+            points: coarse_fft.points.max(sharp_fft.as_ref().map_or(0, |fft| fft.points)),
             plan: plan.clone(),
             _tables: (weights, responses, coarse_fft, sharp_fft),
         })
@@ -152,7 +153,7 @@ impl Chains {
             };
             let threads = self.threads.max(group.team_size);
             let teams = threads / group.team_size;
-            Step::new(chains, group.count.div_ceil(teams), threads, teams * group.team_points * size_of::<Complex32>())
+            Step::new(chains, group.count.div_ceil(teams), threads, teams * group.team_points * POINT)
         })
     }
 }

@@ -6,21 +6,15 @@ use std::sync::{Arc, Weak};
 
 use ozyd_dsp::{Complex32, Complex64};
 
-use crate::abi::{self, Address, Step, WARP};
-use crate::arena::{Arena, Region};
+use crate::abi::{self, Address, RADIX_BITS, Step, TWIDDLE_GROUP, WARP};
+use crate::arena::{Arena, Region, address};
 use crate::{Card, Result};
 
 /// In order of preference for the first pass. Powers of two go first, while strides are long.
 const RADICES: [usize; 11] = [16, 8, 12, 10, 4, 15, 9, 6, 5, 3, 2];
 
-/// The shared memory that `points` take: the twin of `SharedPoints` in `fft.cuh`.
-pub fn padded(points: usize) -> usize {
-    points + points / 16 + points / 256
-}
-
-pub fn shared_bytes(points: usize) -> usize {
-    padded(points) * size_of::<Complex32>()
-}
+/// Only a transform that could fit shared memory has banks to think of.
+const MOST_PADDED: usize = 1 << 15;
 
 /// The fewest passes, and of those the most even, since a pass's threads are as many as the points over its radix.
 fn radices(size: usize) -> Vec<usize> {
@@ -35,28 +29,40 @@ fn radices(size: usize) -> Vec<usize> {
     search(size, &RADICES).expect("a size with no prime factor above 5")
 }
 
+fn twiddle(numerator: usize, denominator: usize) -> Complex32 {
+    let turn = Complex64::cis(-TAU * numerator as f64 / denominator as f64);
+    Complex32::new(turn.re as f32, turn.im as f32)
+}
+
 fn twiddles(size: usize, radices: &[usize]) -> Vec<Complex32> {
     let (mut table, mut span) = (Vec::with_capacity(size), size);
     for radix in radices {
         let stride = span / radix;
-        let turns =
-            (1..*radix).flat_map(|r| (0..stride).map(move |j| Complex64::cis(-TAU * (r * j) as f64 / span as f64)));
-        table.extend(turns.map(|turn| Complex32::new(turn.re as f32, turn.im as f32)));
+        for group in (0..stride).step_by(TWIDDLE_GROUP) {
+            table.extend((1..*radix).flat_map(|r| (group..group + TWIDDLE_GROUP).map(move |j| twiddle(r * j, span))));
+        }
         span = stride;
     }
     table
 }
 
-/// Where each bin ends up: its digits, reversed.
-fn order(size: usize, radices: &[usize]) -> Vec<u32> {
-    let reversed =
-        |bin| radices.iter().fold((bin, 0), |(rest, place), radix| (rest / radix, place * radix + rest % radix)).1;
-    (0..size).map(|bin| reversed(bin) as u32).collect()
+/// Where each bin ends up, before any padding: its digits, reversed.
+fn order(size: usize, radices: &[usize]) -> impl Iterator<Item = usize> {
+    let reverse = |(rest, place): (usize, usize), radix: &usize| (rest / radix, place * radix + rest % radix);
+    (0..size).map(move |bin| radices.iter().fold((bin, 0), reverse).1)
 }
 
 pub struct Fft {
+    /// The room that one transform takes, with its padding.
+    pub points: usize,
     pub plan: abi::FftPlan,
     _tables: [Region; 2],
+}
+
+impl Fft {
+    pub fn shared_bytes(&self) -> usize {
+        self.points * size_of::<Complex32>()
+    }
 }
 
 /// Keeps one copy of the tables for each size in use.
@@ -69,15 +75,20 @@ impl Ffts {
             return Ok(fft);
         }
         let radices = radices(size);
-        let tables = [arena.copy_of(&twiddles(size, &radices))?, arena.copy_of(&order(size, &radices))?];
+        let span = size / radices[0];
+        let pad = usize::from(span.is_multiple_of(2) && size <= MOST_PADDED);
+        let order: Vec<_> = order(size, &radices).map(|place| (place + place / span * pad) as u32).collect();
+        let tables = [arena.copy_of(&twiddles(size, &radices))?, arena.copy_of(&order)?];
         let plan = abi::FftPlan {
             twiddles: tables[0].address,
             order: tables[1].address,
-            radices: radices.iter().rev().fold(0, |packed, &radix| packed << 5 | radix as u64),
+            radices: radices.iter().rev().fold(0, |packed, &radix| packed << RADIX_BITS | radix as u64),
             size: size as u32,
-            reciprocal: (1u64 << 32).div_ceil(size as u64) as u32,
+            span: span as u32,
+            pitch: (span + pad) as u32,
+            padding: ((pad as u64) << 32).div_ceil(span as u64) as u32,
         };
-        let fft = Arc::new(Fft { plan, _tables: tables });
+        let fft = Arc::new(Fft { points: radices[0] * (span + pad), plan, _tables: tables });
         self.0.insert(size, Arc::downgrade(&fft));
         Ok(fft)
     }
@@ -89,6 +100,7 @@ pub struct Pass {
     lines: usize,
     tile: usize,
     flags: u32,
+    twiddles: Option<Region>,
 }
 
 impl Pass {
@@ -102,8 +114,16 @@ impl Pass {
         let fewest = if flags & abi::COLUMNS_IN == 0 { 1 } else { Self::SECTOR };
         let wanted = (Self::TILE_POINTS / size).min(lines / (4 * card.multiprocessors)).max(fewest);
         let tiles = (0..=wanted.ilog2()).rev().map(|log2| 1 << log2);
-        let tile = tiles.into_iter().find(|tile| shared_bytes(tile * size) <= card.shared_bytes).unwrap_or(1);
-        Self { fft, lines, tile, flags }
+        let tile = tiles.into_iter().find(|tile| tile * fft.shared_bytes() <= card.shared_bytes).unwrap_or(1);
+        assert!(fft.plan.span > 1, "the kernel has a first pass and a last");
+        Self { fft, lines, tile, flags, twiddles: None }
+    }
+
+    /// Makes this the first step of a transform of the whole matrix.
+    pub fn twiddled(self, arena: &Arc<Arena>) -> Result<Self> {
+        let (size, points) = (self.fft.plan.size as usize, self.lines * self.fft.plan.size as usize);
+        let twiddles: Vec<_> = (0..points).map(|i| twiddle(i / size * (i % size), points)).collect();
+        Ok(Self { twiddles: Some(arena.copy_of(&twiddles)?), ..self })
     }
 
     /// Each matrix is read from a ring of `input_len`, from `input_start` on.
@@ -112,17 +132,18 @@ impl Pass {
             fft: self.fft.plan,
             input,
             output,
+            twiddles: address(&self.twiddles),
             input_len: input_len as u32,
             input_start: input_start as u32,
             lines: self.lines as u32,
-            tile_log2: self.tile.ilog2(),
+            tile: self.tile as u32,
+            tiles: self.lines.div_ceil(self.tile) as u32,
             flags: self.flags,
-            unused: 0,
         };
         let points = self.tile * self.fft.plan.size as usize;
         let a_thread = if points >= Self::TILE_POINTS { 16 } else { 8 };
         let threads = points.div_ceil(a_thread).next_multiple_of(WARP).min(abi::MOST_THREADS);
-        Step::new(transform, matrices * self.lines.div_ceil(self.tile), threads, shared_bytes(points))
+        Step::new(transform, matrices * self.lines.div_ceil(self.tile), threads, self.tile * self.fft.shared_bytes())
     }
 }
 
@@ -144,12 +165,16 @@ mod tests {
                     let (r, j) = (i % span / stride, i % stride);
                     let sum: Complex32 =
                         (0..radix).map(|q| before[i - r * stride + q * stride] * turn(q * r, radix)).sum();
-                    *point = if r == 0 { sum } else { sum * table[offset + (r - 1) * stride + j] };
+                    *point = if r == 0 {
+                        sum
+                    } else {
+                        sum * table[offset + j / 16 * 16 * (radix - 1) + (r - 1) * 16 + j % 16]
+                    };
                 }
-                (offset, span) = (offset + span - stride, stride);
+                (offset, span) = (offset + stride.next_multiple_of(16) * (radix - 1), stride);
             }
-            for (bin, place) in order(size, &radices).into_iter().enumerate() {
-                assert!((points[place as usize] - turn(bin * impulse_at, size)).norm() < 1e-5, "bin {bin} of {size}");
+            for (bin, place) in order(size, &radices).enumerate() {
+                assert!((points[place] - turn(bin * impulse_at, size)).norm() < 1e-5, "bin {bin} of {size}");
             }
         }
     }

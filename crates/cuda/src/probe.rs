@@ -7,10 +7,12 @@ use std::time::{Duration, Instant};
 use cust::sys::CUstream;
 use libloading::Library;
 use ozyd_dsp::Complex32;
+use ozyd_dsp::combine::Program;
 use ozyd_engine::EngineError;
 
 use crate::abi::{self, Address, Step};
 use crate::arena::{Arena, Region};
+use crate::combine::Combiner;
 use crate::executor::Executor;
 use crate::fft::{Ffts, Pass};
 use crate::host_memory::Pinned;
@@ -132,6 +134,21 @@ impl Bus {
         }
         Ok(times)
     }
+}
+
+/// The time from launching `program` to its end, and its result. `receivers` lie one after another.
+pub fn combine_time(
+    gpu: &Arc<Gpu>,
+    program: &Program,
+    receivers: &[Complex32],
+    samples: usize,
+) -> Result<(Duration, Vec<Complex32>)> {
+    let arena = Arena::new(gpu)?;
+    let (rings, combiner) = (arena.zeros::<Complex32>(receivers.len() + samples)?, Combiner::new(&arena, program)?);
+    arena.stream.upload(rings.address, receivers)?;
+    let step = combiner.step(rings.address, samples, receivers.len() / samples, 0, samples);
+    let time = median(15, || arena.stream.launch(gpu, &step).and_then(|()| arena.stream.synchronize()))?;
+    Ok((time, arena.stream.read(rings.at::<Complex32>(receivers.len()), samples)?))
 }
 
 /// One batch of transforms, by our kernel and by cuFFT.

@@ -6,9 +6,10 @@ use ozyd_dsp::{Complex32, Geometry, Latency, smooth};
 use ozyd_engine::{Roster, resize_ring};
 
 use crate::Result;
-use crate::abi::{self, Address, COLUMNS_IN, COLUMNS_OUT, Step, TWIDDLE};
+use crate::abi::{self, Address, COLUMNS_IN, COLUMNS_OUT, Step};
 use crate::arena::{Arena, Region};
-use crate::fft::{Ffts, Pass, shared_bytes};
+use crate::combine::Combiner;
+use crate::fft::{Ffts, Pass};
 
 /// The resident kernel takes a whole USB read as one tile; launches spread a block over many multiprocessors.
 const RESIDENT_TILE_BYTES: usize = 16 << 10;
@@ -30,34 +31,47 @@ pub struct Receivers {
     ring_len: usize,
     bins: Region,
     forward: Forward,
+    combiners: Vec<Combiner>,
     /// Those up to the last that has a chain.
     transformed: usize,
 }
 
 impl Receivers {
     pub fn new(geometry: Geometry, arena: &Arc<Arena>, ffts: &mut Ffts) -> Result<Self> {
-        let (card, size, points) = (&arena.gpu.card, geometry.size, geometry.size * geometry.layout.receivers);
-        let forward = if size <= WHOLE && shared_bytes(size) <= card.shared_bytes {
-            Forward::Whole(Pass::new(card, ffts.get(arena, size)?, 1, 0))
+        let (card, size, points) = (&arena.gpu.card, geometry.size, geometry.size * geometry.receivers());
+        let whole = (size <= WHOLE).then(|| ffts.get(arena, size)).transpose()?;
+        let forward = if let Some(fft) = whole.filter(|fft| fft.shared_bytes() <= card.shared_bytes) {
+            Forward::Whole(Pass::new(card, fft, 1, 0))
         } else {
             let (down, across) = smooth::split(size);
             Forward::Matrix {
-                down: Pass::new(card, ffts.get(arena, down)?, across, COLUMNS_IN | TWIDDLE),
+                down: Pass::new(card, ffts.get(arena, down)?, across, COLUMNS_IN).twiddled(arena)?,
                 between: arena.reserve::<Complex32>(points)?,
                 across: Pass::new(card, ffts.get(arena, across)?, down, COLUMNS_IN | COLUMNS_OUT),
             }
         };
         let (rings, bins) = (arena.zeros::<Complex32>(points)?, arena.reserve::<Complex32>(points)?);
-        Ok(Self { geometry, arena: arena.clone(), rings, ring_len: size, bins, forward, transformed: 0 })
+        Ok(Self {
+            geometry,
+            arena: arena.clone(),
+            rings,
+            ring_len: size,
+            bins,
+            forward,
+            combiners: Vec::new(),
+            transformed: 0,
+        })
     }
 
     /// The rings only ever grow, since that takes a trip through the host.
     pub fn install(&mut self, roster: &Roster, index: u64) -> Result<()> {
         self.transformed = roster.chains.iter().map(|chain| chain.plan.spec.receiver + 1).max().unwrap_or(0);
+        self.combiners =
+            roster.programs.iter().map(|program| Combiner::new(&self.arena, program)).collect::<Result<_>>()?;
         let len = roster.ring_len(&self.geometry);
         if len > self.ring_len {
-            let rings = self.arena.reserve::<Complex32>(len * self.geometry.layout.receivers)?;
-            for receiver in 0..self.geometry.layout.receivers {
+            let rings = self.arena.reserve::<Complex32>(len * self.geometry.receivers())?;
+            for receiver in 0..self.geometry.receivers() {
                 let mut samples = self.arena.stream.read(self.ring(receiver), self.ring_len)?;
                 resize_ring(&mut samples, len, index);
                 self.arena.stream.upload(rings.at::<Complex32>(receiver * len), &samples)?;
@@ -87,8 +101,16 @@ impl Receivers {
         self.bins.at::<Complex32>(receiver * self.geometry.size)
     }
 
-    /// Null `frames` stand for zeros.
-    pub fn unpack_step(&self, index: u64, frames: Address, skip: usize, samples: usize) -> Step {
+    /// Null `frames` stand for zeros, which the computed receivers then get too, whatever their expressions say.
+    pub fn feed_steps(&self, index: u64, frames: Address, skip: usize, samples: usize) -> impl Iterator<Item = Step> {
+        let computed = (self.geometry.layout.receivers..).zip(&self.combiners).filter(move |_| frames != 0);
+        let (ring, position) = (self.rings.address, self.position(index as i64));
+        let combine =
+            computed.map(move |(number, combiner)| combiner.step(ring, self.ring_len, number, position, samples));
+        std::iter::once(self.unpack_step(index, frames, skip, samples)).chain(combine)
+    }
+
+    fn unpack_step(&self, index: u64, frames: Address, skip: usize, samples: usize) -> Step {
         let layout = self.geometry.layout;
         let tile_bytes =
             if self.geometry.latency == Latency::Lowest { RESIDENT_TILE_BYTES } else { LAUNCHED_TILE_BYTES };
@@ -102,7 +124,7 @@ impl Receivers {
             samples: samples as u32,
             tile_frames: tile_frames as u32,
             encoding: layout.encoding as u32,
-            receivers: layout.receivers as u32,
+            receivers: if frames == 0 { self.geometry.receivers() } else { layout.receivers } as u32,
             frame_bytes: layout.frame_bytes as u32,
             rows: layout.rows as u32,
             header_bytes: layout.header_bytes as u32,

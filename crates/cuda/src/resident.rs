@@ -162,7 +162,12 @@ impl Executor for Resident {
     }
 
     fn collect(&mut self) -> Result<&[f32]> {
+        let t = Instant::now();
         self.await_answer()?;
+        let e = t.elapsed();
+        if self.posted >> 8 & 255 == 255 && std::env::var("X_T").is_ok() {
+            eprintln!("{e:?} {:?}", &self.mailbox().also_unused[16..22]);
+        }
         // SAFETY: the kernel has answered, and writes there again only after a post, which takes `&mut self`.
         Ok(unsafe { std::slice::from_raw_parts(self.output.host.cast(), self.output_bytes / size_of::<f32>()) })
     }

@@ -8,7 +8,7 @@ use ozyd_engine::{Span, SpectrumEntry};
 use crate::Result;
 use crate::abi::{self, Address, Step};
 use crate::arena::{Arena, Region, address};
-use crate::fft::{Fft, Ffts, shared_bytes};
+use crate::fft::{Fft, Ffts};
 use crate::receivers::Receivers;
 
 /// Bounds the memory for sums.
@@ -29,15 +29,16 @@ impl Spectrum {
     pub fn new(entry: &SpectrumEntry, arena: &Arc<Arena>, ffts: &mut Ffts) -> Result<Self> {
         let (plan, card) = (&entry.plan, &arena.gpu.card);
         let parts = plan.work().div_ceil(plan.size).min(card.multiprocessors).min(MOST_SUMS / plan.size).max(1);
-        let spills = shared_bytes(plan.size) > card.shared_bytes;
+        let fft = ffts.get(arena, plan.size)?;
+        let spills = fft.shared_bytes() > card.shared_bytes;
         Ok(Self {
             serial: entry.serial,
             plan: plan.clone(),
-            fft: ffts.get(arena, plan.size)?,
             window: arena.copy_of(&plan.window)?,
             parts,
             power: arena.zeros::<f64>(parts * plan.size)?,
-            spill: spills.then(|| arena.reserve::<Complex32>(parts * plan.size)).transpose()?,
+            spill: spills.then(|| arena.reserve::<Complex32>(parts * fft.points)).transpose()?,
+            fft,
         })
     }
 
@@ -55,7 +56,7 @@ impl Spectrum {
             ring_len: receivers.ring_len() as u32,
             frames: span.frames as u32,
         };
-        let shared = if self.spill.is_some() { 0 } else { shared_bytes(plan.size) };
+        let shared = if self.spill.is_some() { 0 } else { self.fft.shared_bytes() };
         let row = span.finish.map(|(at, frames)| {
             let row = abi::Row {
                 power: self.power.address,

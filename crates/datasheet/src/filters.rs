@@ -1,7 +1,5 @@
 //! The filter mask, measured with tones whose right output is known without any model of the engine.
 
-use std::f64::consts::TAU;
-
 use ozyd_dsp::reference::tone;
 use ozyd_dsp::{ChainSpec, Complex64, Encoding, Hz, Layout};
 use rand::rngs::SmallRng;
@@ -117,32 +115,29 @@ pub fn tones_through_random_filters(rig: &Rig<'_>) -> Result<Vec<Finding>, Failu
     Ok(mask.findings())
 }
 
-/// Every frequency that could alias into a chain passes through the input once.
+/// The tone moves in steps, since a gliding one has skirts of its own. Leaks are measured over 16 samples at a
+/// time, so that one at the edges of blocks cannot hide in an average.
 pub fn a_tone_swept_across_the_input(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {
-    // Slow enough to be nearly one frequency for as long as a filter lasts: a fast sweep has skirts of its own.
-    const SECONDS: f64 = 12.0;
+    const RATE: i64 = 96_000;
+    const STEP: i64 = 131;
+    const DWELL: i64 = 7_001;
     let mut leak = Finding::new("stop band and aliases, full sweep", -120.0, "dBc");
-    let mut run = rig.ozy(384_000)?;
+    let mut run = rig.ozy(RATE)?;
     for spec in &assorted_chains(&run.geometry)[..5] {
         run.add_chain(*spec)?;
     }
-    let rate = run.geometry.rate.as_f64();
-    let sweep =
-        |t: i64| Complex64::from_polar(LEVEL, TAU * (t as f64 * (t as f64 / (rate * SECONDS) - 1.0) / 2.0).fract());
-    let end = run.finish(&run.pack(SECONDS, sweep))?;
+    let (steps, frequency) = (RATE / STEP + 1, |step: i64| Hz::new(step * STEP - RATE / 2 + 1));
+    let sweep = |t: i64| tone(frequency(t / DWELL), Hz::new(RATE), t) * LEVEL;
+    run.finish(&run.pack((steps * DWELL) as f64 / RATE as f64, sweep))?;
 
-    for chain in &run.chains {
+    for (chain, step) in run.chains.iter().flat_map(|chain| (0..steps).map(move |step| (chain, step))) {
         let ChainSpec { offset, passband: [low, high], transition, .. } = chain.plan.spec;
-        // The filter hears the sweep a little before and after each instant.
-        let margin = transition.as_f64() + chain.plan.delay().as_secs_f64() * rate / SECONDS;
-        // The sweep's two ends are one frequency, next to the last chain's band. A steady tone tests that place.
-        let settled = chain.settled(end / 100..end - end / 100);
-        for start in settled.clone().step_by(16).filter(|start| start + 16 <= settled.end) {
-            let [from, to] = [start, start + 16]
-                .map(|n| rate * (n as f64 / chain.plan.rate().as_f64() / SECONDS - 0.5) - offset.as_f64());
-            if to < low.as_f64() - margin || from > high.as_f64() + margin {
-                let power = difference(chain.at(start..start + 16), &[Complex64::ZERO; 16]);
-                leak.see(db(power / LEVEL.powi(2)), || format!("at {from:.0} Hz, {}", chain.describe()));
+        let relative = frequency(step) - offset;
+        if relative <= low - transition || relative >= high + transition {
+            for samples in chain.at(chain.settled((step * DWELL) as u64..((step + 1) * DWELL) as u64)).chunks_exact(16)
+            {
+                let power = difference(samples, &[Complex64::ZERO; 16]);
+                leak.see(db(power / LEVEL.powi(2)), || format!("at {relative}, {}", chain.describe()));
             }
         }
     }

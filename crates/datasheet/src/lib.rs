@@ -1,6 +1,7 @@
 //! What the engine promises, as measurements that run on any back end: in the tests, and on a user's GPU.
 
 mod agreement;
+mod arithmetic;
 mod filters;
 mod finding;
 mod rig;
@@ -43,6 +44,9 @@ checks![
     spectra::tones_anywhere_in_a_bin,
     spectra::every_sample_counts,
     spectra::rows_against_the_reference,
+    arithmetic::expressions_against_plain_arithmetic,
+    arithmetic::a_matched_weight,
+    arithmetic::headphone_frames,
     agreement::chains_against_the_reference,
     agreement::every_sample_format,
     agreement::against_the_cpu,

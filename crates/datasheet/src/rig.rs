@@ -5,6 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ozyd_dsp::combine::Program;
 use ozyd_dsp::{
     ChainPlan, ChainSpec, Complex64, Encoding, Geometry, Hz, Latency, Layout, Planner, SpectrumPlan, SpectrumSpec,
 };
@@ -45,10 +46,19 @@ impl<'a> Rig<'a> {
     }
 
     pub(crate) fn source(&self, layout: Layout, rate: Hz) -> Result<Run, Failure> {
-        let geometry = Geometry::new(layout, rate, self.latency)?;
+        self.combining(layout, rate, &[])
+    }
+
+    /// With a computed receiver for each of `expressions`. All receivers go by `rx` and their number.
+    pub(crate) fn combining(&self, layout: Layout, rate: Hz, expressions: &[&str]) -> Result<Run, Failure> {
+        let geometry = Geometry { computed: expressions.len(), ..Geometry::new(layout, rate, self.latency)? };
+        let names: Vec<_> = (1..=geometry.receivers()).map(|number| format!("rx{number}")).collect();
+        let names: Vec<_> = names.iter().map(String::as_str).collect();
+        let programs: Result<Vec<_>, _> = expressions.iter().map(|text| Program::compile(text, &names)).collect();
         // Small, so that every check makes it wrap.
         let (writer, ring) = Ring::create(layout, rate, 9 * (geometry.hop + layout.rows) as u64, Pace::Live)?;
-        let engine = Engine::new(Reader::new(ring.clone()), geometry, (self.open)(&geometry, &ring)?);
+        let mut engine = Engine::new(Reader::new(ring.clone()), geometry, (self.open)(&geometry, &ring)?);
+        engine.combine(&programs?);
         Ok(Run { geometry, writer, engine, planner: Planner::new(geometry), chains: Vec::new(), spectra: Vec::new() })
     }
 

@@ -33,6 +33,8 @@ pub struct Geometry {
     pub latency: Latency,
     pub size: usize,
     pub hop: usize,
+    /// Receivers that are computed from the others. Their numbers follow those of the layout's.
+    pub computed: usize,
 }
 
 impl Geometry {
@@ -65,6 +67,7 @@ impl Geometry {
                 latency,
                 size,
                 hop,
+                computed: 0,
             })
         });
         let cost = |geometry: &Self| {
@@ -73,6 +76,10 @@ impl Geometry {
             size / hop * (1.0 + geometry.grain() as f64 / 64.0) * (longest as f64 / hop).sqrt() * resampling
         };
         Ok(candidates.min_by(|a, b| cost(a).total_cmp(&cost(b))).expect("smooth sizes are dense"))
+    }
+
+    pub fn receivers(&self) -> usize {
+        self.layout.receivers + self.computed
     }
 
     pub fn overlap(&self) -> usize {

@@ -1,5 +1,6 @@
 //! The mathematics of ozyd, with no threads and no I/O: the plan that both back ends run, and its reference.
 
+pub mod combine;
 mod geometry;
 mod hz;
 mod kaiser;

@@ -23,12 +23,14 @@ pub fn at_least(n: usize) -> usize {
     up_to(2 * n.max(1)).into_iter().find(|&size| size >= n).expect("a power of two lies in every octave")
 }
 
-/// The factors of smooth `n` that are closest to each other, the smaller first. Both are multiples of as high a
-/// power of two as may be, up to 16, so that tiles of adjacent columns divide them.
+/// The factors of smooth `n` that are closest to each other, the smaller first. Where a nearby pair are both
+/// multiples of a higher power of two, up to 16, they win: their rows start on whole memory sectors.
 pub fn split(n: usize) -> (usize, usize) {
-    let factors = up_to(n.isqrt()).into_iter().filter(|&a| n.is_multiple_of(a) && 4 * a >= n.isqrt());
+    let factors = up_to(n.isqrt()).into_iter().filter(|&a| n.is_multiple_of(a));
     let evenness = |a: usize| a.trailing_zeros().min((n / a).trailing_zeros()).min(4);
-    let small = factors.max_by_key(|&a| (evenness(a), a)).unwrap_or(1);
+    let small = factors
+        .max_by_key(|&a| (2 * a >= n.isqrt()).then(|| evenness(a)).map_or((0, a), |even| (even, a)))
+        .unwrap_or(1);
     (small, n / small)
 }
 

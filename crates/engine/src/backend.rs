@@ -4,6 +4,9 @@ use ozyd_ring::Piece;
 
 use crate::Roster;
 
+pub const HEADPHONE_FRAME_BYTES: usize = 512;
+pub const HEADPHONE_FRAME_SAMPLES: usize = 63;
+
 /// A back end has failed, and is of no further use.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -55,11 +58,15 @@ pub trait Backend: Send {
     /// Forgets all signal, as if only zeros had come so far; nothing is in flight. Unfinished rows keep their sums.
     fn silence(&mut self) -> Result<(), EngineError>;
 
-    /// Unpacks the samples from `index` into the block ring. The piece's bytes last until its block is collected.
+    /// Unpacks the samples from `index` into the block rings, and computes the computed receivers'. The
+    /// piece's bytes last until its block is collected.
     fn feed(&mut self, index: u64, piece: Piece<'_>) -> Result<(), EngineError>;
 
     fn submit(&mut self, job: &Job<'_>) -> Result<(), EngineError>;
 
     /// Waits for the oldest block, and returns its output as the roster lays it out.
     fn collect(&mut self) -> Result<&[f32], EngineError>;
+
+    /// See [`crate::Engine::pack_headphones`].
+    fn pack_headphones(&mut self, audio: &[f32], frames: &mut [u8]) -> Result<(), EngineError>;
 }

@@ -5,11 +5,15 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use ozyd_dsp::combine::Program;
 use ozyd_dsp::{ChainPlan, Geometry, Latency, SpectrumPlan};
 use ozyd_ring::{Available, Piece, Reader};
 
 use crate::rows::{RowCursor, Schedule};
-use crate::{Backend, Block, ChainEntry, EngineError, Job, Roster, SpectrumEntry, StreamId};
+use crate::{
+    Backend, Block, ChainEntry, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Job, Roster,
+    SpectrumEntry, StreamId,
+};
 
 pub enum Step<'a> {
     Block(Block<'a>),
@@ -38,6 +42,7 @@ pub struct Engine {
     geometry: Geometry,
     chains: BTreeMap<StreamId, ChainEntry>,
     spectra: BTreeMap<StreamId, SpectrumEntry>,
+    programs: Arc<[Program]>,
     cursors: HashMap<u64, RowCursor>,
     serials: u64,
     /// What the back end runs. It lags `chains` and `spectra` while `changed`.
@@ -62,6 +67,7 @@ impl Engine {
             geometry,
             chains: BTreeMap::new(),
             spectra: BTreeMap::new(),
+            programs: Arc::default(),
             cursors: HashMap::new(),
             serials: 0,
             roster: Arc::default(),
@@ -98,6 +104,22 @@ impl Engine {
         let serial = self.replace(id);
         self.cursors.insert(serial, RowCursor::new(&plan, self.position()));
         self.spectra.insert(id, SpectrumEntry { id, serial, plan: Arc::new(plan) });
+    }
+
+    /// Sets the programs of the computed receivers, from the next block. Each may use the receivers before its own.
+    pub fn combine(&mut self, programs: &[Program]) {
+        assert_eq!(programs.len(), self.geometry.computed, "a program for each computed receiver");
+        let mut numbered = (self.geometry.layout.receivers..).zip(programs);
+        assert!(numbered.all(|(own, program)| program.receivers().all(|used| used < own)), "a later receiver");
+        (self.programs, self.changed) = (programs.into(), true);
+    }
+
+    /// Packs mono 48 kHz `audio`, full scale 1.0, into whole `frames` for the radio's headphone jack. Transmit I/Q
+    /// is zero, and so are the sync and control bytes, which are the sender's to fill.
+    pub fn pack_headphones(&mut self, audio: &[f32], frames: &mut [u8]) -> Result<(), EngineError> {
+        assert!(frames.len().is_multiple_of(HEADPHONE_FRAME_BYTES), "a partial frame");
+        assert_eq!(audio.len(), frames.len() / HEADPHONE_FRAME_BYTES * HEADPHONE_FRAME_SAMPLES);
+        self.backend.pack_headphones(audio, frames)
     }
 
     /// Blocks already in flight still carry the stream.
@@ -157,7 +179,11 @@ impl Engine {
     }
 
     fn install(&mut self) -> Result<(), EngineError> {
-        let roster = Roster::new(self.chains.values().cloned().collect(), self.spectra.values().cloned().collect());
+        let roster = Roster::new(
+            self.chains.values().cloned().collect(),
+            self.spectra.values().cloned().collect(),
+            self.programs.clone(),
+        );
         self.backend.install(&roster, self.position())?;
         let filters =
             roster.chains.iter().map(|chain| 2.0 * chain.plan.delay().as_secs_f64() * self.geometry.rate.as_f64());

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ozyd_dsp::combine::Program;
 use ozyd_dsp::{ChainPlan, Geometry, SpectrumPlan};
 
 /// The caller's name for a chain or a spectrum.
@@ -33,12 +34,14 @@ pub struct Roster {
     /// Chains of one size are adjacent, and within those, chains of one filter.
     pub chains: Vec<ChainEntry>,
     pub spectra: Vec<SpectrumEntry>,
+    /// One for each computed receiver.
+    pub programs: Arc<[Program]>,
     /// Floats of a block's output that chains take.
     pub chains_len: usize,
 }
 
 impl Roster {
-    pub(crate) fn new(mut chains: Vec<ChainEntry>, spectra: Vec<SpectrumEntry>) -> Self {
+    pub(crate) fn new(mut chains: Vec<ChainEntry>, spectra: Vec<SpectrumEntry>, programs: Arc<[Program]>) -> Self {
         chains.sort_unstable_by_key(|ChainEntry { plan, .. }| {
             (plan.filter.coarse.size, Arc::as_ptr(&plan.filter), plan.spec.receiver, plan.tuning.first_bin)
         });
@@ -47,7 +50,7 @@ impl Roster {
             chain.output = chains_len;
             chains_len += 2 * chain.plan.filter.most_outputs();
         }
-        Self { chains, spectra, chains_len }
+        Self { chains, spectra, programs, chains_len }
     }
 
     /// The most floats that a block's output takes.
@@ -64,7 +67,7 @@ impl Roster {
 
     /// A block's work, in transform points or what costs as much.
     pub fn work(&self, geometry: &Geometry) -> usize {
-        let transformed = (0..geometry.layout.receivers).filter(|&receiver| self.has_chains_on(receiver)).count();
+        let transformed = (0..geometry.receivers()).filter(|&receiver| self.has_chains_on(receiver)).count();
         let chains = self.chains.iter().map(|chain| chain.plan.filter.work());
         transformed * geometry.size
             + chains.chain(self.spectra.iter().map(|spectrum| spectrum.plan.work())).sum::<usize>()

@@ -4,7 +4,7 @@
 use std::io;
 use std::ops::Range;
 
-use memmap2::{MmapMut, MmapRaw};
+use memmap2::{Advice, MmapMut, MmapRaw};
 
 /// Vector loads on a GPU may run this far past the last frame.
 const SLACK_BYTES: usize = 16;
@@ -13,7 +13,10 @@ pub struct Memory(MmapRaw);
 
 impl Memory {
     pub fn new(bytes: usize) -> io::Result<Self> {
-        Ok(Self(MmapMut::map_anon(bytes + SLACK_BYTES)?.into()))
+        let memory = MmapMut::map_anon(bytes + SLACK_BYTES)?;
+        // Fewer page faults while a fast source first fills it. It is only advice, and works the same if refused.
+        memory.advise(Advice::HugePage).ok();
+        Ok(Self(memory.into()))
     }
 
     pub fn as_ptr_range(&self) -> Range<*const u8> {

@@ -64,6 +64,7 @@ impl Writer {
             self.push_run(slot as usize * frame_bytes, run, flags)?;
             frames = rest;
         }
+        self.tell_spinners();
         Ok(())
     }
 
@@ -80,7 +81,14 @@ impl Writer {
             state.totals.lost += samples;
             self.advance(&mut state, samples, Flags::GAP);
         }
+        drop(state);
+        self.tell_spinners();
         Ok(())
+    }
+
+    /// Outside the lock, which is the first thing that they will want.
+    fn tell_spinners(&self) {
+        self.ring.progress.fetch_max(self.index(), Ordering::Relaxed);
     }
 
     /// Writes frames that neither wrap nor outgrow the margin.
@@ -132,7 +140,6 @@ impl Writer {
         let start = state.totals.samples;
         state.totals.samples += samples;
         state.timeline.mark(start..start + samples, flags);
-        self.ring.progress.store(state.totals.samples, Ordering::Relaxed);
         if state.holds.iter().flatten().any(|hold| hold.awaits <= state.totals.samples) {
             self.ring.written.notify_all();
         }

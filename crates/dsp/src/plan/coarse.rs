@@ -3,10 +3,6 @@
 use crate::Geometry;
 use crate::kaiser::{Edge, Kernel};
 
-/// The stop band's first ripples are kept. Cutting them off would lengthen the filter past the overlap, and a tone
-/// just outside the band would then leak at the edges of blocks.
-const RIPPLES: usize = 4;
-
 /// Chains with equal filters share one, wherever they are tuned: it is centred on the nearest bin, and is half a
 /// bin wider in the passband and half a bin narrower at the stop band than it was asked to be.
 #[derive(Debug)]
@@ -35,11 +31,7 @@ impl Coarse {
     pub(super) fn new(geometry: &Geometry, edge: &Edge, size: usize, [low, high]: [f64; 2], transition: f64) -> Self {
         let bin = geometry.bin_width();
         let kernel = edge.kernel([low - bin / 2.0, high + bin / 2.0], transition - bin);
-        let (first, last) =
-            (((low - transition) / bin + 0.5).ceil() as i64, ((high + transition) / bin - 0.5).floor() as i64);
-        let ripples = (RIPPLES * geometry.size / geometry.overlap()) as i64;
-        let beyond = ripples.min((geometry.size as i64 - (last - first + 1)) / 2);
-        let bins = first - beyond..=last + beyond;
+        let bins = ((low - transition) / bin + 0.5).ceil() as i64..=((high + transition) / bin - 0.5).floor() as i64;
         Self {
             size,
             hop: size * geometry.hop / geometry.size,

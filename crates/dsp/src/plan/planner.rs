@@ -68,7 +68,7 @@ impl Planner {
     }
 
     fn check_receiver(&self, receiver: usize) -> Result<(), PlanError> {
-        let count = self.geometry.layout.receivers;
+        let count = self.geometry.receivers();
         if receiver >= count {
             let cause = format!("there is no receiver rx{}", receiver + 1);
             return Err(PlanError::new("receiver", cause, format!("the source has {count}")));

@@ -25,6 +25,13 @@ impl BlockRing {
         [&back[..head], &front[..len - head]]
     }
 
+    /// Fills `samples` with those from `index`.
+    pub fn copy_to(&self, index: i64, samples: &mut [Complex32]) {
+        let [head, tail] = self.slices(index, samples.len());
+        samples[..head.len()].copy_from_slice(head);
+        samples[head.len()..].copy_from_slice(tail);
+    }
+
     pub fn slices_mut(&mut self, index: i64, len: usize) -> [&mut [Complex32]; 2] {
         let position = self.position(index);
         let (front, back) = self.0.split_at_mut(position);

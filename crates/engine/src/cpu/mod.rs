@@ -2,6 +2,8 @@
 
 mod block_ring;
 mod chain;
+mod columns;
+mod combine;
 mod forward;
 mod simd;
 mod spectrum;
@@ -18,11 +20,16 @@ use rustfft::FftPlanner;
 use self::block_ring::BlockRing;
 pub use self::block_ring::resize_ring;
 use self::chain::{Chain, ChainScratch};
+pub use self::combine::Combiner;
 use self::forward::Forward;
 use self::spectrum::Spectrum;
 use self::workers::parts_for;
 pub use self::workers::with_workers;
-use crate::{Backend, EngineError, Job, Roster};
+use crate::{Backend, EngineError, HEADPHONE_FRAME_BYTES, Job, Roster};
+
+pub fn cpu_name() -> String {
+    format!("CPU ({})", simd::name())
+}
 
 struct Receiver {
     ring: BlockRing,
@@ -33,6 +40,7 @@ struct Receiver {
 pub struct CpuBackend {
     geometry: Geometry,
     receivers: Vec<Receiver>,
+    combiners: Vec<Combiner>,
     chains: Vec<Chain>,
     /// One for each part that the chains are split into.
     scratch: Vec<ChainScratch>,
@@ -43,8 +51,16 @@ pub struct CpuBackend {
 impl CpuBackend {
     pub fn new(geometry: Geometry) -> Self {
         let receiver = |_| Receiver { ring: BlockRing::new(geometry.size), forward: None };
-        let receivers = (0..geometry.layout.receivers).map(receiver).collect();
-        Self { geometry, receivers, chains: Vec::new(), scratch: Vec::new(), spectra: Vec::new(), output: Vec::new() }
+        let receivers = (0..geometry.receivers()).map(receiver).collect();
+        Self {
+            geometry,
+            receivers,
+            combiners: Vec::new(),
+            chains: Vec::new(),
+            scratch: Vec::new(),
+            spectra: Vec::new(),
+            output: Vec::new(),
+        }
     }
 
     /// Runs `work` on every receiver, at once if that pays.
@@ -59,7 +75,7 @@ impl CpuBackend {
 
 impl Backend for CpuBackend {
     fn name(&self) -> String {
-        format!("CPU ({})", simd::name())
+        cpu_name()
     }
 
     fn depth(&self) -> usize {
@@ -75,6 +91,8 @@ impl Backend for CpuBackend {
                 .has_chains_on(number)
                 .then(|| forward.unwrap_or_else(|| Forward::new(self.geometry.size, &mut ffts)));
         }
+
+        self.combiners = roster.programs.iter().map(Combiner::new).collect();
 
         let mut chains: HashMap<_, _> = self.chains.drain(..).map(|chain| (chain.serial, chain)).collect();
         for entry in &roster.chains {
@@ -107,11 +125,24 @@ impl Backend for CpuBackend {
             let [head, tail] = receiver.ring.slices_mut(index as i64, samples);
             for (done, part) in [(0, &mut *head), (samples - tail.len(), tail)] {
                 match piece {
-                    Piece::Data { frames, skip, .. } => unpack::unpack(&layout, number, frames, skip + done, part),
-                    Piece::Zeros { .. } => part.fill(Complex32::ZERO),
+                    Piece::Data { frames, skip, .. } if number < layout.receivers => {
+                        unpack::unpack(&layout, number, frames, skip + done, part)
+                    }
+                    _ => part.fill(Complex32::ZERO),
                 }
             }
         });
+        // A gap stays zeros, whatever an expression would make of them.
+        for (number, combiner) in
+            (layout.receivers..).zip(&mut self.combiners).filter(|_| matches!(piece, Piece::Data { .. }))
+        {
+            let (inputs, rest) = self.receivers.split_at_mut(number);
+            let mut start = index as i64;
+            for part in rest[0].ring.slices_mut(start, samples) {
+                combiner.run(|receiver, offset, run| inputs[receiver].ring.copy_to(start + offset as i64, run), part);
+                start += part.len() as i64;
+            }
+        }
         Ok(())
     }
 
@@ -133,6 +164,16 @@ impl Backend for CpuBackend {
 
     fn collect(&mut self) -> Result<&[f32], EngineError> {
         Ok(bytemuck::cast_slice(&self.output))
+    }
+
+    fn pack_headphones(&mut self, audio: &[f32], frames: &mut [u8]) -> Result<(), EngineError> {
+        frames.fill(0);
+        let rows = frames.chunks_mut(HEADPHONE_FRAME_BYTES).flat_map(|frame| frame.chunks_mut(8).skip(1));
+        for (row, sample) in rows.zip(audio) {
+            let level = ((sample * 32_768.0).round_ties_even() as i16).to_be_bytes();
+            row[..4].copy_from_slice([level, level].as_flattened());
+        }
+        Ok(())
     }
 }
 

@@ -25,6 +25,11 @@ pub fn vectorised<T>(work: impl FnOnce() -> T) -> T {
     ARCH.dispatch(work)
 }
 
+#[inline(always)]
+pub fn dispatch(work: impl WithSimd<Output = ()>) {
+    ARCH.dispatch(work);
+}
+
 /// Adds `samples` times their real `weights` to `sums`.
 #[inline(always)]
 pub fn add_weighted(sums: &mut [Complex32], samples: &[Complex32], weights: &[f32]) {
@@ -49,7 +54,7 @@ pub fn add_products(sums: &mut [Complex32], a: &[Complex32], b: &[Complex32]) {
             }
         }
     }
-    ARCH.dispatch(Work(sums, a, b));
+    dispatch(Work(sums, a, b));
 }
 
 const RAMP: usize = 32;
@@ -91,11 +96,11 @@ impl Rotator {
                 }
             }
         }
-        ARCH.dispatch(Work(self, phasor, input, output));
+        dispatch(Work(self, phasor, input, output));
     }
 }
 
 #[inline(always)]
-fn narrow(value: Complex64) -> Complex32 {
+pub fn narrow(value: Complex64) -> Complex32 {
     Complex32::new(value.re as f32, value.im as f32)
 }

@@ -32,13 +32,28 @@ fn gather(layout: &Layout, receiver: usize, frames: &[u8], mut row: usize, mut w
         let bytes = &frames[layout.offset(row, receiver)..];
         let (run, rest) = words.split_at_mut(rows);
         let whole = rows.min(bytes.len().saturating_sub(7).div_ceil(stride));
-        for (i, word) in run[..whole].iter_mut().enumerate() {
-            word.copy_from_slice(&bytes[i * stride..i * stride + 8]);
+        match stride {
+            6 => gather_run(bytes, 6, &mut run[..whole]),
+            8 => gather_run(bytes, 8, &mut run[..whole]),
+            _ => gather_run(bytes, stride, &mut run[..whole]),
         }
         for (i, word) in run.iter_mut().enumerate().skip(whole) {
             word[..bytes.len() - i * stride].copy_from_slice(&bytes[i * stride..]);
         }
         (row, words) = (row + rows, rest);
+    }
+}
+
+/// Inlined, so that a constant stride unrolls.
+#[inline(always)]
+fn gather_run(bytes: &[u8], stride: usize, words: &mut [[u8; 8]]) {
+    let (groups, rest) = words.as_chunks_mut::<8>();
+    for (number, group) in groups.iter_mut().enumerate() {
+        let bytes = &bytes[8 * number * stride..][..7 * stride + 8];
+        group.iter_mut().enumerate().for_each(|(i, word)| word.copy_from_slice(&bytes[i * stride..][..8]));
+    }
+    for (i, word) in (8 * groups.len()..).zip(rest) {
+        word.copy_from_slice(&bytes[i * stride..][..8]);
     }
 }
 

@@ -96,6 +96,7 @@ fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) ->
 fn print_demand(out: &mut impl Write, source: &Source, hardware: Option<&Hardware>) -> Result<()> {
     let workload = Workload {
         geometry: *source.geometry(),
+        programs: Vec::new(),
         chains: source.chains.iter().map(|chain| chain.plan.clone()).collect(),
         spectra: source.spectra.iter().map(|spectrum| spectrum.plan.clone()).collect(),
     };
