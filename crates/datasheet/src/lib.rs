@@ -7,6 +7,7 @@ mod finding;
 mod rig;
 mod spectra;
 mod timeline;
+mod wideband;
 
 pub use finding::{Finding, db, difference};
 pub use rig::{Open, Rig, decoded, noise_frames, open_cpu};
@@ -37,6 +38,7 @@ checks![
     filters::tones_in_and_out_of_band,
     filters::tones_through_random_filters,
     filters::a_tone_swept_across_the_input,
+    wideband::a_sine_from_a_fast_adc,
     timeline::a_pulse_at_every_rate,
     timeline::phase_after_a_year,
     timeline::however_the_input_is_cut,

@@ -3,6 +3,7 @@
 //! [`Settings::describe`] checks what the user asked for without touching a radio. The [`Source`] that it returns
 //! says what ring to make, and [`Source::start`] fills that ring until it is closed.
 
+mod command;
 mod demo;
 mod error;
 mod file;
@@ -14,6 +15,7 @@ mod pace;
 mod source;
 mod status;
 
+pub use command::CommandSettings;
 pub use demo::{Band, DemoSettings};
 pub use error::{Error, SettingError};
 pub use file::{FileFormat, FileSettings};

@@ -5,13 +5,14 @@ use std::sync::Arc;
 use ozyd_dsp::{Hz, Layout};
 use ozyd_ring::Writer;
 
-use crate::{DemoSettings, Error, FileSettings, Handle, OzySettings, SettingError, Status};
+use crate::{CommandSettings, DemoSettings, Error, FileSettings, Handle, OzySettings, SettingError, Status};
 
 /// A source as the user wrote it. Fields bear the names of their configuration keys, and paths are used as given.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Settings {
     Ozy(OzySettings),
     File(FileSettings),
+    Command(CommandSettings),
     Demo(DemoSettings),
 }
 
@@ -21,6 +22,7 @@ impl Settings {
         match self {
             Self::Ozy(ozy) => ozy.describe(),
             Self::File(file) => file.describe(),
+            Self::Command(command) => command.describe(),
             Self::Demo(demo) => demo.describe(),
         }
     }

@@ -1,5 +1,6 @@
 //! `[source.NAME]`, and how chains and spectra name a source and its receivers.
 
+mod command;
 mod demo;
 mod file;
 mod ozy;
@@ -16,7 +17,8 @@ use crate::{Chain, Spectrum};
 
 type Reader = fn(&Table, &str, &mut Context) -> Result<Settings>;
 
-const TYPES: &[(&str, Reader)] = &[("ozy", ozy::read), ("file", file::read), ("demo", demo::read)];
+const TYPES: &[(&str, Reader)] =
+    &[("ozy", ozy::read), ("file", file::read), ("command", command::read), ("demo", demo::read)];
 
 pub struct Source {
     pub name: String,

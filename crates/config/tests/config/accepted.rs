@@ -18,6 +18,7 @@ fn project_file(path: &str) -> std::path::PathBuf {
 fn every_example_is_valid() {
     let folder = tempfile::tempdir().unwrap();
     fs::write(folder.path().join("capture.cs16"), [0; 400]).unwrap();
+    std::os::unix::fs::symlink("/bin/true", folder.path().join("rx888_stream")).unwrap();
     let examples: Vec<_> = fs::read_dir(project_file("config")).unwrap().map(|entry| entry.unwrap().path()).collect();
     assert!(examples.len() >= 3);
     for example in examples {
@@ -32,7 +33,7 @@ fn the_reference_has_a_valid_example_and_every_key() {
     let reference = fs::read_to_string(project_file("docs/configuration.md")).unwrap();
     parse(reference.split("```").nth(1).unwrap().strip_prefix("toml").unwrap()).unwrap();
 
-    let sources = ["ozy", "file", "demo"].map(|kind| format!("[source.a]\ntype = '{kind}'\nzzz = 1"));
+    let sources = ["ozy", "file", "command", "demo"].map(|kind| format!("[source.a]\ntype = '{kind}'\nzzz = 1"));
     let streams = ["chain", "spectrum"].map(|kind| format!("{SOURCE}[{kind}.a]\nzzz = 1"));
     let outputs = ["tcp", "udp", "file"]
         .map(|kind| format!("{SOURCE}[chain.a]\nfrequency = 7.1e6\noutput = {{ type = '{kind}', zzz = 1 }}"));

@@ -4,6 +4,7 @@ mod audio;
 mod clients;
 mod commands;
 mod files;
+mod front_ends;
 mod ft8;
 mod ozy;
 mod support;

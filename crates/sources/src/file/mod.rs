@@ -16,6 +16,7 @@ use ozyd_ring::{Closed, Flags, Writer};
 use samples::{Location, Samples};
 use score::{Seam, Stretch};
 pub use settings::FileSettings;
+pub(crate) use settings::{one_for_each, receivers_given};
 use tracing::warn;
 
 use crate::frames::FrameWriter;

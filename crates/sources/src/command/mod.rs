@@ -1,0 +1,140 @@
+//! Any front end whose own program writes samples to its standard output.
+
+mod chatter;
+mod program;
+mod rate;
+mod settings;
+
+use std::convert::Infallible;
+use std::io;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+use chatter::Chatter;
+use ozyd_dsp::Hz;
+use ozyd_ring::{Flags, Writer};
+use program::{PIPE_BYTES, Program};
+use rate::RateMeter;
+pub use settings::CommandSettings;
+use tracing::warn;
+
+use crate::live::{Ended, Feed, supervise};
+use crate::source::Driver;
+use crate::{Error, Speed, Status};
+
+/// Before the first sample, a program may have firmware to load.
+const STARTUP: Duration = Duration::from_secs(10);
+/// The longest that a closed ring goes unnoticed.
+const NAP: Duration = Duration::from_millis(50);
+/// The first read sets the time, so it waits for the rest of its burst.
+const BURST: Duration = Duration::from_millis(2);
+/// No radio is this far ahead of the clock: so many times as fast, and some seconds more.
+const RUNAWAY_SPEED: f64 = 8.0;
+const RUNAWAY_SECONDS: f64 = 10.0;
+
+struct FrontEnd {
+    /// As it was typed.
+    name: String,
+    program: PathBuf,
+    arguments: Vec<String>,
+    folder: PathBuf,
+    timeout: Duration,
+}
+
+impl Driver for FrontEnd {
+    fn run(&self, writer: &mut Writer, _: Speed, status: &Status) -> Result<(), Error> {
+        let (chatter, mut previous) = (Chatter::new(&self.name), None);
+        supervise(writer, status, |feed| {
+            // The last run has had the pause to end in. It must be gone before the next opens the hardware.
+            previous = None;
+            let unstarted = |cause| Ended::Down(format!("cannot start {}: {cause}", self.name));
+            let mut command = Command::new(&self.program);
+            let (program, stderr) =
+                Program::start(command.args(&self.arguments).current_dir(&self.folder)).map_err(unstarted)?;
+            let (program, last_line) = (previous.insert(program), chatter.follow(stderr).map_err(unstarted)?);
+            let Err(ending) = self.stream(program, feed);
+            program.stop();
+            Err(match ending {
+                Ended::Closed => Ended::Closed,
+                Ended::Down(reason) => {
+                    let said = last_line.lock().take().map(|line| format!("; it last said \"{line}\""));
+                    Ended::Down(format!("{} {reason}{}", self.name, said.unwrap_or_default()))
+                }
+            })
+        })
+    }
+}
+
+impl FrontEnd {
+    /// The reason that it gives follows the program's name.
+    fn stream(&self, program: &mut Program, feed: &Feed) -> Result<Infallible, Ended<String>> {
+        let (frame_bytes, rate) = (feed.ring().layout().frame_bytes, feed.ring().rate());
+        // At most a second, which any ring can hold.
+        let mut buffer = vec![0; PIPE_BYTES.min(rate.as_f64().ceil() as usize * frame_bytes)];
+        let (mut meter, mut held, mut total) = (RateMeter::new(rate.as_f64()), 0, 0);
+
+        wait(program, feed, STARTUP.max(self.timeout))?;
+        feed.sleep(BURST)?;
+        let started = Instant::now();
+        loop {
+            held += match program.read(&mut buffer[held..]).map_err(unreadable)? {
+                0 => return Err(ending(program, feed)),
+                length => length,
+            };
+            let (samples, whole) = ((held / frame_bytes) as u64, held - held % frame_bytes);
+            if samples > 0 {
+                feed.deliver(samples, |writer| writer.push(&buffer[..whole], Flags::empty()))?;
+                buffer.copy_within(whole..held, 0);
+                (held, total) = (held - whole, total + samples);
+            }
+
+            let elapsed = started.elapsed().as_secs_f64();
+            if total as f64 / rate.as_f64() > RUNAWAY_SPEED * elapsed + RUNAWAY_SECONDS {
+                let reason =
+                    format!("sends far faster than {rate}: check `sample_rate`, or play a recording as a file");
+                return Err(Ended::Down(reason));
+            } else if let Some(measured) = meter.observe(elapsed, total) {
+                warn!(
+                    "the sample rate of {} is about {} by the clock, not {rate}, so frequencies and times are wrong: \
+                     check `sample_rate`, `format` and its arguments, and whether it drops samples",
+                    self.name,
+                    to_three_digits(measured),
+                );
+            }
+            wait(program, feed, self.timeout)?;
+        }
+    }
+}
+
+fn wait(program: &Program, feed: &Feed, timeout: Duration) -> Result<(), Ended<String>> {
+    // Naps are counted rather than timed, so that a stall of the whole host is not held against the program.
+    for _ in 0..timeout.div_duration_f64(NAP).ceil() as u64 {
+        feed.carry_on()?;
+        if program.is_readable(NAP).map_err(unreadable)? {
+            return Ok(());
+        }
+    }
+    Err(Ended::Down(format!("wrote nothing to its standard output for {} s", timeout.as_secs_f64())))
+}
+
+fn unreadable(cause: io::Error) -> Ended<String> {
+    Ended::Down(format!("cannot be read: {cause}"))
+}
+
+/// Why its output has ended. Its exit status and its last line come a moment later.
+fn ending(program: &mut Program, feed: &Feed) -> Ended<String> {
+    for _ in 0..4 {
+        if feed.sleep(NAP).is_err() {
+            return Ended::Closed;
+        } else if let Some(status) = program.exit_status() {
+            return Ended::Down(format!("has ended ({status})"));
+        }
+    }
+    Ended::Down("has closed its standard output".into())
+}
+
+fn to_three_digits(rate: f64) -> Hz {
+    let unit = 10f64.powf(rate.log10().floor() - 2.0);
+    Hz::from_f64((rate / unit).round() * unit)
+}
