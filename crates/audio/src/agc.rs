@@ -34,6 +34,8 @@ pub struct Agc {
     held: Vec<f32>,
     gain: f32,
     held_limit: f32,
+    /// Whether each of the last slices, newest first, turned the gain far down from the level's.
+    ducked: [bool; 3],
 }
 
 /// Something above the level. It turns the gain down at once, but becomes the level only if it lasts.
@@ -58,6 +60,7 @@ impl Agc {
             held: vec![0.0; plan.slice() * plan.parts()],
             gain: TARGET / FLOOR,
             held_limit: TARGET / FLOOR,
+            ducked: [false; 3],
         }
     }
 
@@ -72,6 +75,12 @@ impl Agc {
         std::mem::swap(slice, &mut self.held);
         lanes::ramp(slice, self.gain, gain);
         (self.gain, self.held_limit) = (gain, limit);
+        self.ducked = [limit * SMALL_RISE * self.level < TARGET, self.ducked[0], self.ducked[1]];
+    }
+
+    /// Whether a sudden rise had a part in the gain of the slice that came out last.
+    pub fn has_ducked(&self) -> bool {
+        self.ducked.contains(&true)
     }
 
     fn follow(&mut self, peak: f32) {

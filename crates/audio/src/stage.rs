@@ -79,6 +79,7 @@ impl Stage {
         out.clear();
         if !self.plan.is_sliced() {
             self.path.measure(samples, in_gap);
+            self.next_output = index + samples.len() as u64;
             let values: &[f32] = bytemuck::cast_slice(samples);
             if self.path.gain == 1.0 {
                 return (index, values);
@@ -166,7 +167,9 @@ impl Path {
         }
 
         let Some(&in_gap) = self.gaps.get(self.delay) else { return };
-        if in_gap && self.mutes_gaps {
+        // Ducking takes AM's carrier down too, which would be a thump louder than the programme.
+        let would_thump = self.dc_block.is_some() && self.agc.as_ref().is_some_and(Agc::has_ducked);
+        if (in_gap && self.mutes_gaps) || would_thump {
             self.slice.fill(0.0);
         } else if let Some(dc_block) = &mut self.dc_block {
             dc_block.process(&mut self.slice);

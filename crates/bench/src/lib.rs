@@ -1,6 +1,7 @@
 //! Benchmarks. Each job runs through the engine that the daemon uses, is checked against the reference, and stands
 //! beside a baseline measured in the same run.
 
+mod audio;
 mod bus;
 mod combine;
 mod demand;
@@ -47,6 +48,7 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "jobs", title: "Jobs", run: throughput::jobs },
     Section { name: "latency", title: "From a read to 16 outputs", run: latency::of_a_read },
     Section { name: "chains", title: "Time against chains, at 1.536 MS/s", run: throughput::against_chains },
+    Section { name: "audio", title: "256 demodulators at 1.536 MS/s", run: audio::against_iq },
     Section { name: "crossover", title: "One core against the GPU", run: throughput::crossover },
     Section { name: "combine", title: "rx1 - (0.6 + 0.3j) * rx2", run: combine::against_samples },
     Section { name: "fft", title: "The shared-memory FFT", run: fft::on_the_gpu },

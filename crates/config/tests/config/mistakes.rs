@@ -72,6 +72,29 @@ fn plans() {
 }
 
 #[test]
+fn modes() {
+    let refused = |keys: &str, cause, fix| chain_refused(&format!("frequency = 7.1e6\n{keys}"), 6, cause, fix);
+    refused("mode = 'nfm'", "cannot be \"nfm\"", "wfm");
+    refused("passband = [200, 3000]\nmode = 'lsb'", "not the lower sideband", "[-3000, -200]");
+    refused("passband = [200, 3000]\nmode = 'am'", "leaves out the carrier", "both sides");
+    refused("pitch = 200\nmode = 'cw'", "fold over", "above 250 Hz");
+    refused("pitch = 600\nmode = 'usb'", "usb has no pitch", "cw");
+    refused("deemphasis = 75\nmode = 'wfm'", "75s", "\"75 us\"");
+    refused("sample_rate = 2\nmode = 'wfm'", "cannot run at 2 Hz", "at least 19");
+    refused("gain = 'agc'", "not a level", "\"auto\"");
+    refused("squelch = 'on'", "not a level", "dBFS");
+}
+
+#[test]
+fn lists_of_frequencies() {
+    chain_refused("frequency = [\n7.1e6,\n10e6]", 7, "no receiver covers 10 MHz", "center");
+    chain_refused("frequency = [7.1e6,\n'7100k']", 6, "already a chain.a_7100000", "once");
+    chain_refused("frequency = []", 5, "empty", "7.074 MHz");
+    chain_refused(&format!("frequency = [{}]", "1,".repeat(20_001)), 5, "the limit is 20000", "");
+    chain_refused("frequency = [7.1e6, 7.2e6]\noutput = { type = 'file', path = 'a.cf32' }", 6, "a_7100000", "{chain}");
+}
+
+#[test]
 fn outputs() {
     let twice = "{ type = 'tcp', listen = 5001 }, { type = 'tcp', listen = '0.0.0.0:5001' }";
     outputs_refused(twice, "port 5001 is already used by chain.a", "port of its own");

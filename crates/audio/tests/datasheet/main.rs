@@ -1,0 +1,8 @@
+//! What the modes promise, measured through the real engine. `--nocapture` prints the figures.
+
+mod agc;
+mod demodulators;
+mod levels;
+mod rig;
+mod signal;
+mod timeline;
