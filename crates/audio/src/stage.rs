@@ -33,8 +33,8 @@ struct Path {
     dc_block: Option<DcBlock>,
     squelch: Option<Squelch>,
     gain: f32,
-    /// AM and FM would make a thump or a roar of a gap's zeros.
-    mutes_gaps: bool,
+    /// FM would make a roar of the rounding errors in a gap.
+    is_fm: bool,
     filter_slices: usize,
     /// The slices that are on their way through the filter and the AGC.
     delay: usize,
@@ -130,7 +130,7 @@ impl Path {
             dc_block: matches!(plan.mode, Mode::Am | Mode::Sam).then(|| DcBlock::new(plan.rate)),
             squelch: plan.squelch.map(|threshold| Squelch::new(plan, threshold)),
             gain: if let Some(Gain::Decibels(decibels)) = plan.gain { 10f64.powf(decibels / 20.0) as f32 } else { 1.0 },
-            mutes_gaps: plan.low_pass.is_some(),
+            is_fm: plan.mode.is_fm(),
             filter_slices: plan.filter_slices(),
             delay,
             gaps: VecDeque::with_capacity(delay + 1),
@@ -167,12 +167,14 @@ impl Path {
         }
 
         let Some(&in_gap) = self.gaps.get(self.delay) else { return };
-        // Ducking takes AM's carrier down too, which would be a thump louder than the programme.
-        let would_thump = self.dc_block.is_some() && self.agc.as_ref().is_some_and(Agc::has_ducked);
-        if (in_gap && self.mutes_gaps) || would_thump {
-            self.slice.fill(0.0);
-        } else if let Some(dc_block) = &mut self.dc_block {
-            dc_block.process(&mut self.slice);
+        match &mut self.dc_block {
+            // Ducking takes AM's carrier down too, which would be a thump louder than the programme.
+            Some(dc_block) if in_gap || self.agc.as_ref().is_some_and(Agc::has_ducked) => {
+                dc_block.blank(&mut self.slice)
+            }
+            Some(dc_block) => dc_block.process(&mut self.slice),
+            None if in_gap && self.is_fm => self.slice.fill(0.0),
+            None => {}
         }
         if let Some(squelch) = &mut self.squelch {
             squelch.gate(&mut self.slice);

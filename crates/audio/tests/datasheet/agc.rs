@@ -73,7 +73,7 @@ fn gain_and_level_hold_still_in_a_gap_and_am_and_fm_are_silent_there() {
     for mode in [Mode::Am, Mode::Sam, Mode::Fm] {
         let audio = hear_with_gap(defaults(mode), 2.0, 1.0..3.0, |t| station(mode, -30.0, t));
         assert_eq!(audio.peak(1.02..2.0), 0.0);
-        expect("the level in a gap, dBFS", audio.meter.level_dbfs().unwrap().into(), -30.0..-28.0);
+        expect("the level in a gap, dBFS", audio.meter.level_dbfs().unwrap().into(), -30.5..-28.5);
     }
 }
 
