@@ -20,10 +20,11 @@ fn fade_out(t: f64) -> f64 {
 #[test]
 fn noise_density_is_read_between_signals_and_beside_a_wide_one() {
     let crowd = |t| (0..5).map(|n| tone(1000.0 + 700.0 * f64::from(n), -50.0, t)).sum::<Complex64>();
-    let cases: [(Mode, f64, &dyn Fn(f64) -> Complex64, f64); 3] = [
-        (Mode::Usb, 48_000.0, &|_| Complex64::ZERO, 0.3),
-        (Mode::Usb, 48_000.0, &crowd, 1.0),
-        (Mode::Wfm, 384_000.0, &|t| 0.01 * fm(400.0, 75_000.0, t), 0.6),
+    type Signal = fn(f64) -> Complex64;
+    let cases: [(Mode, f64, Signal, f64); 3] = [
+        (Mode::Usb, 48_000.0, |_| Complex64::ZERO, 0.3),
+        (Mode::Usb, 48_000.0, crowd, 1.0),
+        (Mode::Wfm, 384_000.0, |t| 0.01 * fm(400.0, 75_000.0, t), 0.6),
     ];
     for (mode, rate, signal, tolerance) in cases {
         let mut noise = noise(-130.0, rate);
