@@ -14,7 +14,7 @@ const FREQUENCY: Hz = Hz::new(28_075_300);
 pub fn a_sine_from_a_fast_adc(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {
     let mut count = Finding::new("real ADC samples, outputs too many or too few", 0.0, "samples");
     let mut level = Finding::new("real ADC samples, level", 0.01, "dB");
-    let mut error = Finding::new("real ADC samples, error of sign, phase or time", -110.0, "dBc");
+    let mut error = Finding::new("real ADC samples, error of sign, phase or time", -120.0, "dBc");
     for rate in [64_800_000, 129_600_000].map(Hz::new) {
         let mut run = rig.source(Layout::bare(Encoding::S16, 1), rate)?;
         for above in [1_234.5, -3_210.7].map(Hz::from_f64) {
