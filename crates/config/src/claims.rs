@@ -1,6 +1,6 @@
 //! The ports and files that a configuration uses, so that no two things use the same.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
@@ -15,6 +15,8 @@ pub struct Claims {
     ports: HashMap<u16, Vec<(SocketAddr, String)>>,
     inputs: Vec<(PathBuf, String)>,
     outputs: HashMap<PathBuf, String>,
+    logs: HashSet<PathBuf>,
+    workdirs: HashSet<PathBuf>,
 }
 
 impl Claims {
@@ -34,6 +36,16 @@ impl Claims {
     /// Any number of sources may read one file.
     pub fn read(&mut self, path: &Path, owner: &str) {
         self.inputs.push((resolve(path), owner.to_owned()));
+    }
+
+    /// Whether no other decoder works there.
+    pub fn work_in(&mut self, folder: &Path) -> bool {
+        self.workdirs.insert(resolve(folder))
+    }
+
+    /// Any number of decoders may append to one log.
+    pub fn append(&mut self, path: &PathTemplate, owner: &str, value: Value) -> Result<()> {
+        if self.logs.insert(path.identity()) { self.write(path, owner, value) } else { Ok(()) }
     }
 
     pub fn write(&mut self, path: &PathTemplate, owner: &str, value: Value) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fs::File;
 use std::io::Read;
+use std::num::NonZeroU16;
 use std::path::Path;
 
 use ozyd_dsp::Latency;
@@ -13,7 +14,7 @@ use crate::claims::Claims;
 use crate::error::{Mistake, Result};
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Error, Source, chain, source, spectrum};
+use crate::{Error, Source, chain, output, source, spectrum};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_SOURCES: usize = 64;
@@ -34,6 +35,8 @@ pub enum BackendChoice {
 pub struct Config {
     pub backend: BackendChoice,
     pub gpu: u32,
+    /// How many programs may run on finished files at once.
+    pub decoders: NonZeroU16,
     pub latency: Latency,
     /// In the file's order, each with its chains and spectra.
     pub sources: Vec<Source>,
@@ -90,12 +93,12 @@ impl Config {
         context.claims.read(file, "the configuration itself");
         DeTable::parse(text)
             .map_err(syntax)
-            .and_then(|root| Self::read(&Table { entries: root.get_ref(), span: 0..0 }, &mut context))
+            .and_then(|root| Self::read(&Table { entries: root.get_ref(), span: 0..0, common: &[] }, &mut context))
             .map_err(|mistake| mistake.locate(file, text))
     }
 
     fn read(root: &Table, context: &mut Context) -> Result<Self> {
-        root.allow(&["backend", "gpu", "latency", "source", "chain", "spectrum"])?;
+        root.allow(&["backend", "gpu", "decoders", "latency", "source", "chain", "spectrum"])?;
         let latencies = [("normal", Latency::Normal), ("lowest", Latency::Lowest)];
         let latency = root.optional("latency", |value| value.choice(&latencies))?.unwrap_or_default();
         let (chains, spectra) = (named(root, "chain", MAX_CHAINS)?, named(root, "spectrum", MAX_SPECTRA)?);
@@ -114,6 +117,9 @@ impl Config {
         for (name, table) in chains {
             chain::read(name, &table, &mut sources, context)?;
         }
+        for ((_, table), source) in named(root, "source", MAX_SOURCES)?.iter().zip(&mut sources) {
+            source.recordings = output::read_raw(table, source, context)?;
+        }
         for (name, table) in spectra {
             spectrum::read(name, &table, &mut sources, context)?;
         }
@@ -121,9 +127,14 @@ impl Config {
             backend: root.optional("backend", Value::variant)?.unwrap_or_default(),
             gpu: root.optional("gpu", Value::whole)?.unwrap_or_default(),
             latency,
+            decoders: root.optional("decoders", Value::whole)?.unwrap_or_else(cores),
             sources,
         })
     }
+}
+
+fn cores() -> NonZeroU16 {
+    std::thread::available_parallelism().ok().and_then(|cores| cores.try_into().ok()).unwrap_or(NonZeroU16::MIN)
 }
 
 /// The tables `[kind.NAME]`.

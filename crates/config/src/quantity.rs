@@ -50,6 +50,7 @@ const TIME: Dimension = Dimension {
         (&["m", "min", "mins", "minute", "minutes"], 60 * SECOND),
         (&["h", "hr", "hour", "hours"], 3_600 * SECOND),
         (&["d", "day", "days"], 86_400 * SECOND),
+        (&["w", "week", "weeks"], 7 * 86_400 * SECOND),
     ],
     largest: i64::MAX as i128,
 };
@@ -60,6 +61,28 @@ const LEVEL: Dimension = Dimension {
     units: &[(&["", "db"], 1_000_000)],
     largest: 300_000_000,
 };
+
+const SIZE: Dimension = Dimension {
+    name: "size",
+    advice: "write text in kB, MB, GB or TB, such as \"10 GB\"",
+    units: &[
+        (&["", "b"], 1),
+        (&["k", "kb"], 1_000),
+        (&["mb"], 1_000_000),
+        (&["g", "gb"], 1_000_000_000),
+        (&["t", "tb"], 1_000_000_000_000),
+        (&["pb"], 1_000_000_000_000_000),
+        (&["kib"], 1 << 10),
+        (&["mib"], 1 << 20),
+        (&["gib"], 1 << 30),
+        (&["tib"], 1 << 40),
+    ],
+    largest: i64::MAX as i128,
+};
+
+pub fn bytes(text: &str) -> Result<u64, QuantityError> {
+    u64::try_from(SIZE.parse(text)?).map_err(|_| SIZE.error(text, "is negative"))
+}
 
 pub fn frequency(text: &str) -> Result<Hz, QuantityError> {
     if text.contains("mHz") {

@@ -13,11 +13,14 @@ pub struct Table<'a> {
     pub entries: &'a DeTable<'a>,
     /// Its header, or its braces.
     pub span: Range<usize>,
+    /// Keys that it may have whatever its type.
+    pub common: &'static [&'static str],
 }
 
 impl<'a> Table<'a> {
     /// Refuses any other key. Call it first, so that a misspelt key is not reported as a missing one.
     pub fn allow(&self, keys: &[&str]) -> Result<()> {
+        let keys = &[keys, self.common].concat();
         let Some(key) = self.entries.keys().find(|key| !keys.contains(&key.get_ref().as_ref())) else { return Ok(()) };
         Err(Mistake::new(key.span(), format!("unknown key `{}`", key.get_ref()), suggest(key.get_ref(), keys)))
     }

@@ -38,7 +38,7 @@ impl<'a> Value<'a> {
 
     pub fn table(self, example: &str) -> Result<Table<'a>> {
         let entries = self.value.get_ref().as_table().ok_or_else(|| self.expected(&format!("a table: {example}")))?;
-        Ok(Table { entries, span: self.value.span() })
+        Ok(Table { entries, span: self.value.span(), common: &[] })
     }
 
     pub fn text(self) -> Result<&'a str> {
@@ -75,6 +75,10 @@ impl<'a> Value<'a> {
 
     pub fn duration(self) -> Result<Duration> {
         self.quantity(quantity::duration)
+    }
+
+    pub fn bytes(self) -> Result<u64> {
+        self.quantity(quantity::bytes)
     }
 
     pub fn decibels(self) -> Result<f64> {

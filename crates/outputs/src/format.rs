@@ -47,6 +47,15 @@ impl Format {
         }
     }
 
+    /// The stored number that stands for 1.0 at a fixed gain.
+    pub const fn full_scale(self) -> f32 {
+        match self {
+            Self::Cf32 | Self::F32 => 1.0,
+            Self::Cs16 | Self::S16 | Self::Ulaw => 32768.0,
+            Self::Cu8 => 128.0,
+        }
+    }
+
     /// The byte that silence is made of.
     pub const fn silence(self) -> u8 {
         match self {

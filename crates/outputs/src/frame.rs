@@ -36,6 +36,19 @@ impl Flags {
     pub const AT_START: Self = Self::PHASE_BREAK.union(Self::TIME_STEP).union(Self::MISSED);
 }
 
+impl From<ozyd_ring::Flags> for Flags {
+    fn from(flags: ozyd_ring::Flags) -> Self {
+        use ozyd_ring::Flags as Marked;
+        let pairs = [
+            (Marked::GAP, Self::GAP),
+            (Marked::OVERLOAD, Self::OVERLOAD),
+            (Marked::PHASE_BREAK, Self::PHASE_BREAK),
+            (Marked::TIME_STEP, Self::TIME_STEP),
+        ];
+        pairs.into_iter().filter(|&(marked, _)| flags.contains(marked)).map(|(_, flag)| flag).collect()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Iq = 1,

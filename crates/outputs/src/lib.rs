@@ -3,6 +3,7 @@
 //! Every output has two halves. Its [`Publisher`] runs on the thread that has the samples, and only encodes frames
 //! into bounded queues. Its [`Task`] runs on tokio, and empties those queues into sockets and files.
 
+pub mod decoder;
 mod encoder;
 pub mod file;
 mod format;
@@ -11,6 +12,7 @@ mod publisher;
 mod quantizer;
 mod queue;
 mod stream;
+mod supervisor;
 mod tally;
 pub mod tcp;
 pub mod udp;
@@ -21,6 +23,7 @@ pub use format::Format;
 pub use publisher::{Publisher, Subscribers};
 pub use queue::{Subscription, WhenFull};
 pub use stream::{Chunk, Framing, Shape, Stream};
+pub use supervisor::{Counts, Supervisor};
 pub use tally::Tally;
 
 /// An output's I/O. It ends once the [`Publisher`] is dropped and what was queued has been delivered.

@@ -30,15 +30,13 @@ struct Follower {
 impl Quantizer {
     /// `None` for a float format.
     pub fn new(format: Format, samples_per_second: f64, fixed_gain: bool) -> Option<Self> {
-        let full_scale = match format {
-            Format::Cs16 | Format::S16 | Format::Ulaw => 32768.0,
-            Format::Cu8 => 128.0,
-            Format::Cf32 | Format::F32 => return None,
-        };
+        if matches!(format, Format::Cf32 | Format::F32) {
+            return None;
+        }
         let values_per_second = samples_per_second * format.parts() as f64;
         let follower = Follower { hold_values: 0, values_per_second, quiet_values: 0, quiet_peak: 0.0 };
         let (follower, dither) = ((!fixed_gain).then_some(follower), SmallRng::seed_from_u64(0));
-        Some(Self { format, scale: 1.0 / full_scale, follower, dither })
+        Some(Self { format, scale: 1.0 / format.full_scale(), follower, dither })
     }
 
     /// In steps: the peaks that need no change of scale, and the most that a change makes of the peak.

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use ozyd_config::Config;
+use ozyd_outputs::Supervisor;
 use ozyd_ring::Ring;
 use ozyd_sources::Speed;
 use tokio::task::{JoinSet, block_in_place, spawn_blocking};
@@ -32,8 +33,8 @@ pub enum Ending {
     Signalled,
 }
 
-#[derive(Default)]
 struct Daemon {
+    supervisor: Supervisor,
     rings: Vec<Arc<Ring>>,
     /// Pipelines and outputs.
     tasks: JoinSet<Result<()>>,
@@ -47,7 +48,8 @@ pub fn run(config: &Config, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
     }
     let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("outputs").enable_all().build()?;
     let ending = runtime.block_on(async {
-        let (mut stop, mut daemon) = (Stop::listen()?, Daemon::default());
+        let (mut stop, supervisor) = (Stop::listen()?, Supervisor::new(config.decoders.get().into()));
+        let mut daemon = Daemon { supervisor, rings: Vec::new(), tasks: JoinSet::new() };
         let work = async {
             daemon.start(config, mode).await?;
             on_ready(&daemon.rings);
@@ -75,6 +77,9 @@ impl Daemon {
         for source in &config.sources {
             let (pipeline, handle) = block_in_place(|| Pipeline::new(source, speed, &hardware))?;
             self.rings.push(pipeline.ring().clone());
+            for recording in outputs::open_raw(source, pipeline.ring(), mode, &self.supervisor)? {
+                self.tasks.spawn(async { Ok(recording.await?) });
+            }
 
             let chains = source.chains.iter().map(|chain| (&chain.stream, Job::from(chain), &chain.outputs));
             let spectra =
@@ -83,7 +88,7 @@ impl Daemon {
             for (stream, job, outputs) in chains.chain(spectra) {
                 let added = handle.add(stream.id, job);
                 for settings in outputs {
-                    if let Some(output) = outputs::open(stream, settings, mode).await? {
+                    if let Some(output) = outputs::open(stream, settings, mode, &self.supervisor).await? {
                         sinks.push(added.attach(output.publisher));
                         self.tasks.spawn(async { Ok(output.task.await?) });
                     }
@@ -120,6 +125,7 @@ impl Daemon {
 
     /// Ends every stream where it stands, and lets the outputs write what they hold.
     async fn stop(mut self, mode: Mode) -> Result<()> {
+        self.supervisor.stop();
         self.rings.iter().for_each(|ring| ring.close());
         let drained = async {
             let mut outcome = Ok(());

@@ -1,5 +1,7 @@
 //! The `output` list of a chain or a spectrum.
 
+mod decoder;
+mod exec;
 mod file;
 mod tcp;
 mod udp;
@@ -8,13 +10,14 @@ use std::fmt;
 
 use ozyd_outputs::{Format, Framing, Shape, Stream};
 
+use crate::Source;
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
 
 type Reader = fn(&Table, &Stream, &mut Context) -> Result<Output>;
 
-const TYPES: &[(&str, Reader)] = &[("tcp", tcp::read), ("udp", udp::read), ("file", file::read)];
+const TYPES: &[(&str, Reader)] = &[("tcp", tcp::read), ("udp", udp::read), ("file", file::read), ("exec", exec::read)];
 const MAX_OUTPUTS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -22,6 +25,7 @@ pub enum Output {
     Tcp(ozyd_outputs::tcp::Settings),
     Udp(ozyd_outputs::udp::Settings),
     File(ozyd_outputs::file::Settings),
+    Exec(ozyd_outputs::decoder::exec::Settings),
 }
 
 impl fmt::Display for Output {
@@ -30,19 +34,29 @@ impl fmt::Display for Output {
             Self::Tcp(tcp) => write!(f, "tcp on {}, {} {}", tcp.listen, tcp.framing, tcp.format),
             Self::Udp(udp) => write!(f, "udp to {}, {} {}", udp.to, udp.framing, udp.format),
             Self::File(file) => write!(f, "file {}, {}", file.path, file.contents),
+            Self::Exec(exec) => write!(f, "exec {}, {}", exec.decoder.command, exec.format),
         }
     }
 }
 
 pub fn read_all(table: &Table, stream: &Stream, context: &mut Context) -> Result<Vec<Output>> {
+    each(table, |table| table.required("type", "\"tcp\"")?.choice(TYPES)?(table, stream, context))
+}
+
+/// The `output` of a source's table: recordings of its raw frames.
+pub fn read_raw(table: &Table, source: &Source, context: &mut Context) -> Result<Vec<ozyd_outputs::file::Settings>> {
+    each(table, |table| {
+        table.required("type", "\"file\"")?.choice(&[("file", ())])?;
+        file::read_raw(table, source, context)
+    })
+}
+
+fn each<T>(table: &Table, mut read: impl FnMut(&Table) -> Result<T>) -> Result<Vec<T>> {
     if let Some(excess) = table.get("output").and_then(|outputs| outputs.items().nth(MAX_OUTPUTS)) {
         let cause = format!("a stream has at most {MAX_OUTPUTS} outputs");
         return Err(excess.mistake(cause, "use fewer; one tcp output serves many clients"));
     }
-    table.list("output", |value| {
-        let table = value.table("{ type = \"tcp\", listen = \"127.0.0.1:5001\" }")?;
-        table.required("type", "\"tcp\"")?.choice(TYPES)?(&table, stream, context)
-    })
+    table.list("output", |value| read(&value.table("{ type = \"file\", path = \"…\" }")?))
 }
 
 /// The formats that suit a stream, the default first.

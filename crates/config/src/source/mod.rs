@@ -8,6 +8,7 @@ mod ozy;
 use std::fmt;
 
 use ozyd_dsp::{Geometry, Latency, Planner};
+use ozyd_outputs::{Shape, Stream};
 use ozyd_sources::Settings;
 
 use crate::config::Context;
@@ -28,6 +29,8 @@ pub struct Source {
     pub input: ozyd_sources::Source,
     /// Shares its filters with any chain that is planned later.
     pub planner: Planner,
+    /// Of its raw frames.
+    pub recordings: Vec<ozyd_outputs::file::Settings>,
     pub chains: Vec<Chain>,
     pub spectra: Vec<Spectrum>,
 }
@@ -35,6 +38,12 @@ pub struct Source {
 impl Source {
     pub fn geometry(&self) -> &Geometry {
         self.planner.geometry()
+    }
+
+    /// What a recording of its raw frames fills its placeholders from.
+    pub fn raw_stream(&self) -> Stream {
+        let (name, shape) = (self.name.clone(), Shape::Iq { fixed_gain: true });
+        Stream { id: 0, name, frequency: self.input.centers[0], rate: self.input.rate, shape }
     }
 
     /// The index of the receiver that the table names, if it names one.
@@ -53,11 +62,20 @@ impl fmt::Debug for Source {
 }
 
 pub fn read(name: &str, table: &Table, latency: Latency, context: &mut Context) -> Result<Source> {
+    let table = &Table { common: &["output"], ..table.clone() };
     let settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
     let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
     let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
     let planner = Planner::new(geometry);
-    Ok(Source { name: name.into(), settings, input, planner, chains: Vec::new(), spectra: Vec::new() })
+    Ok(Source {
+        name: name.into(),
+        settings,
+        input,
+        planner,
+        recordings: Vec::new(),
+        chains: Vec::new(),
+        spectra: Vec::new(),
+    })
 }
 
 /// The source that a chain's or a spectrum's table names, or the only one.

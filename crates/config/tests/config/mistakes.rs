@@ -107,6 +107,29 @@ fn outputs() {
 }
 
 #[test]
+fn recordings_and_decoders() {
+    let file = |keys: &str| format!("{{ type = 'file', path = '%H%M.wav', {keys} }}");
+    outputs_refused(&file("every = '15 s'"), "15s apart would both be named", "%S");
+    outputs_refused(&file("every = 0"), "as short as", "100ms");
+    outputs_refused(&file("keep = '7 d'"), "never be finished", "every");
+    outputs_refused(&file("every = 60, keep = '500 M'"), "minutes or megabytes", "MB");
+    outputs_refused(&file("every = 60, keep = ['1 d', '2 d']"), "cannot be \"2 d\"", "10 GB");
+    outputs_refused(&file("min_free = '5 s'"), "unit of a size", "GB");
+    outputs_refused(&file("then = 'jt9 {path}'"), "never passes through a shell", "list");
+    outputs_refused(&file("then = ['jt9 -8', '{path}']"), "not the name of a program", "each argument apart");
+    outputs_refused(&file("then = ['wsprd', '-f', '{frequency_MHz}']"), "no placeholder", "`{frequency_mhz}`");
+    outputs_refused(&file("log = 'a.jsonl'"), "there is none", "`then`");
+    outputs_refused(&file("then = ['x'], log = '%H%M.wav'"), "already used", "");
+    outputs_refused("{ type = 'exec', command = ['cat', '{path}'] }", "no placeholder {path}", "{chain}");
+    let sharing =
+        "{ type = 'exec', command = ['x'], workdir = 'w' }, { type = 'exec', command = ['y'], workdir = 'w/' }";
+    outputs_refused(sharing, "another decoder works in", "of its own");
+    let pair = "{ type = 'file', path = 'a.sigmf-data' }, { type = 'file', path = 'a.sigmf-meta' }";
+    outputs_refused(pair, "already used", "");
+    refused(&format!("{SOURCE}output = {{ type = 'file', path = 'a.wav' }}"), 4, "raw frames", ".ozy");
+}
+
+#[test]
 fn an_output_cannot_name_a_sources_file() {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("in.cf32"), [0; 80]).unwrap();

@@ -1,85 +1,78 @@
-//! A stream to files: bare samples, or CSV for a spectrum.
+//! A stream to files: bare samples, WAV, SigMF, CSV for a spectrum, or a source's raw frames.
 
+mod contents;
 mod create;
 pub mod csv;
+mod keep;
+mod notes;
+pub mod raw;
 mod recorder;
+mod recording;
+mod run;
+mod samples;
+mod slots;
+mod task;
 mod template;
+#[cfg(test)]
+mod tests;
 
-use std::time::{Duration, Instant};
-use std::{fmt, io};
+use std::io;
+use std::time::Duration;
 
-use tracing::error;
-
+pub use contents::Contents;
 pub use create::IfExists;
+pub use keep::Keep;
 use recorder::Recorder;
+use run::Track;
 pub use template::{PathTemplate, TemplateError, resolve};
 
+use crate::decoder::{self, then};
 use crate::frame::MAX_PAYLOAD_BYTES;
-use crate::{Format, Framing, Output, Publisher, Stream, Subscription, Tally, WhenFull};
+use crate::{Framing, Output, Publisher, Stream, Supervisor, WhenFull};
 
 /// How long a disk may stall before samples are lost.
 const BACKLOG: Duration = Duration::from_secs(10);
-/// A live stream is gathered for this long between writes.
-const GATHER: Duration = Duration::from_millis(200);
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     pub path: PathTemplate,
     pub contents: Contents,
+    /// Files are cut where UTC is a multiple of this.
+    pub every: Option<Duration>,
+    pub keep: Option<Keep>,
+    pub min_free_bytes: u64,
+    pub then: Option<decoder::Settings>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Contents {
-    Samples(Format),
-    Csv,
+/// How a daemon treats its file outputs.
+#[derive(Clone, Copy)]
+pub struct Policy<'a> {
+    pub if_exists: IfExists,
+    /// With [`WhenFull::Wait`] an error ends the task; a live output reports it and tries again.
+    pub when_full: WhenFull,
+    pub supervisor: &'a Supervisor,
 }
 
-impl Contents {
-    pub const fn format(self) -> Format {
-        match self {
-            Self::Samples(format) => format,
-            Self::Csv => Format::F32,
-        }
-    }
-}
-
-impl fmt::Display for Contents {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Csv { "csv" } else { self.format().name() })
-    }
-}
-
-/// The file is made with the first sample, whose time may be part of its name.
-/// With [`WhenFull::Wait`] an error ends the task; a live output reports it and tries again.
-pub fn open(stream: &Stream, settings: &Settings, if_exists: IfExists, when_full: WhenFull) -> io::Result<Output> {
-    if let Some(path) = settings.path.fixed().filter(|path| if_exists == IfExists::Refuse && path.exists()) {
-        return Err(recorder::naming(&path, create::refusal()));
-    }
+/// A file is made with its first sample, whose time may be part of its name.
+pub fn open(stream: &Stream, settings: &Settings, policy: Policy) -> io::Result<Output> {
     let publisher = Publisher::new(stream, settings.contents.format(), Framing::Framed, MAX_PAYLOAD_BYTES);
-    let subscription = publisher.subscribers().subscribe(BACKLOG, when_full);
-    let recorder = Recorder::new(stream.to_string(), settings.clone(), if_exists);
-    let task = Box::pin(record(recorder, subscription, when_full != WhenFull::Wait, stream.to_string()));
-    Ok(Output { publisher, task })
+    let subscription = publisher.subscribers().subscribe(BACKLOG, policy.when_full);
+    let (recorder, worker) = prepare(stream, Track::of(stream, settings.contents), settings, policy)?;
+    Ok(Output { publisher, task: Box::pin(task::record(recorder, subscription, worker)) })
 }
 
-async fn record(mut recorder: Recorder, subscription: Subscription, live: bool, name: String) -> io::Result<()> {
-    let (mut frames, mut failures, mut failed) = (Vec::new(), Tally::default(), false);
-    while subscription.next(&mut frames).await {
-        // Each attempt may leave a file behind, so they grow rarer along with the reports.
-        if failed && failures.add(1, Instant::now()).is_none() {
-            continue;
-        }
-        let write = move || (recorder.write(&frames), recorder, frames);
-        let written;
-        (written, recorder, frames) = tokio::task::spawn_blocking(write).await?;
-        failed = written.is_err();
-        match written {
-            Err(error) if live => error!("{name}: {error}; nothing is recorded until a new file can be written"),
-            written => written?,
-        }
-        if live {
-            tokio::time::sleep(GATHER).await;
-        }
+fn prepare(
+    stream: &Stream,
+    track: Track,
+    settings: &Settings,
+    policy: Policy,
+) -> io::Result<(Recorder, Option<then::Worker>)> {
+    let mut fixed = settings.path.fixed().into_iter().flat_map(|path| settings.contents.files(&path));
+    if let Some(path) = fixed.find(|path| policy.if_exists == IfExists::Refuse && path.exists()) {
+        return Err(create::naming(&path, create::refusal()));
     }
-    Ok(())
+    let (counters, live) = (policy.supervisor.register(&track.owner), policy.when_full != WhenFull::Wait);
+    let then = settings.then.as_ref().map(|then| then::open(stream, then, live, policy.supervisor, &counters));
+    let (jobs, worker) = then.transpose()?.unzip();
+    Ok((Recorder::new(track, settings.clone(), policy.if_exists, live, jobs, counters), worker))
 }

@@ -1,143 +1,299 @@
-//! Writes one stream's frames to files. All of this may block.
+//! Cuts one stream's frames into recordings, and sees each through to its decoder. All of this may block.
 
-use std::fs::File;
-use std::io::{self, BufWriter, Read, Write};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Instant;
+use std::{fs, io};
 
-use tracing::{info, warn};
+use bytesize::ByteSize;
+use jiff::{SignedDuration, Timestamp};
+use ozyd_ring::OUTAGE_AFTER;
+use tracing::{debug, info, warn};
 
-use super::create::{IfExists, create};
+use super::create::{IfExists, free_bytes, naming};
+use super::keep::Ledger;
+use super::recording::Recording;
+use super::run::{Run, Track};
+use super::slots::Slot;
 use super::{Contents, Settings, csv};
 use crate::Tally;
+use crate::decoder::then::{Job, Jobs};
 use crate::frame::{self, Flags, Frame};
+use crate::supervisor::Counters;
+
+/// The most that is gathered for one write.
+const WRITE_BYTES: usize = 1 << 20;
+/// More than steering can hold time back between two frames, and less than a step.
+const STEERING: SignedDuration = SignedDuration::from_millis(100);
 
 pub struct Recorder {
-    name: String,
+    pub track: Track,
+    pub live: bool,
+    pub counters: Counters,
     settings: Settings,
     if_exists: IfExists,
-    open: Option<OpenFile>,
+    /// The names that were used where existing files are refused or replaced: neither applies to our own.
+    used: HashSet<PathBuf>,
+    open: Option<Recording>,
+    ledger: Option<Ledger>,
+    jobs: Option<Jobs>,
+    /// The index and the time of the sample that is due.
+    due: Option<(u64, Timestamp)>,
+    /// The slot after one that was just filled. Steered time may seem to fall a hair short of it.
+    next_slot: Option<Slot>,
+    /// Samples before this index are on the disk, or have been counted as lost.
+    settled: u64,
+    full_scale: f64,
+    /// The next file is the first, or the first after trouble.
+    announce: bool,
     missed: Tally,
 }
 
-struct OpenFile {
-    writer: BufWriter<File>,
-    path: PathBuf,
-    next_index: u64,
-    scale: f32,
-}
-
 impl Recorder {
-    pub fn new(name: String, settings: Settings, if_exists: IfExists) -> Self {
-        Self { name, settings, if_exists, open: None, missed: Tally::default() }
+    pub fn new(
+        track: Track,
+        settings: Settings,
+        if_exists: IfExists,
+        live: bool,
+        jobs: Option<Jobs>,
+        counters: Counters,
+    ) -> Self {
+        let (used, open, ledger, due, next_slot, settled, missed) = Default::default();
+        let (full_scale, announce) = (1.0, true);
+        Self {
+            track,
+            live,
+            counters,
+            settings,
+            if_exists,
+            used,
+            open,
+            ledger,
+            jobs,
+            due,
+            next_slot,
+            settled,
+            full_scale,
+            announce,
+            missed,
+        }
     }
 
-    /// After an error the file is given up, and the next frames start another.
+    /// After an error the recording is closed as it stands, and the next frames start another.
     pub fn write(&mut self, frames: &[u8]) -> io::Result<()> {
-        let mut open = self.open.take();
-        for (frame, _) in frame::split(frames) {
-            // Nothing is recorded in an outage, and bare samples cannot show the jump.
-            let jumps = |file: &mut OpenFile| {
-                let bare = self.settings.contents != Contents::Csv;
-                bare && frame.header.index != file.next_index && !frame.header.flags.contains(Flags::MISSED)
-            };
-            open.take_if(jumps).as_mut().map_or(Ok(()), OpenFile::flush)?;
-            let file = match &mut open {
-                Some(file) => file,
-                None => open.insert(self.start_file(&frame)?),
-            };
-            self.append(file, &frame).map_err(|error| naming(&file.path, error))?;
+        let written = self.write_all(frames);
+        if written.is_err() {
+            self.announce = true;
+            self.close(false).ok();
+            self.skip(frames);
         }
-        open.as_mut().map_or(Ok(()), OpenFile::flush)?;
-        self.open = open;
+        written
+    }
+
+    /// Counts frames that are not even tried.
+    pub fn skip(&mut self, frames: &[u8]) {
+        let (mut row, mut lost) = (Vec::new(), 0);
+        for (frame, _) in frame::split(frames) {
+            let run = self.run(&frame, &mut row);
+            let start = if run.flags.contains(Flags::MISSED) { self.settled } else { self.settled.max(run.index) };
+            lost += (run.index + run.samples).saturating_sub(start);
+            self.settled = self.settled.max(run.index + run.samples);
+            self.due = Some((run.index + run.samples, run.utc + self.track.time_of(run.samples)));
+        }
+        self.next_slot = None;
+        self.counters.lock().lost_samples += lost;
+    }
+
+    /// The stream has ended. The decoder's queue ends with it.
+    pub fn end(&mut self) -> io::Result<()> {
+        let finished = self.finish();
+        self.jobs = None;
+        finished
+    }
+
+    pub fn prune(&mut self) {
+        if let Some((ledger, (_, now))) = self.ledger.as_mut().zip(self.due) {
+            ledger.prune(now, self.open.as_ref().map_or(0, Recording::saved_bytes));
+        }
+    }
+
+    fn write_all(&mut self, frames: &[u8]) -> io::Result<()> {
+        if let Some(keep) = self.settings.keep.filter(|_| self.ledger.is_none()) {
+            self.ledger = Some(Ledger::load(&self.settings.path, keep, self.counters.clone())?);
+        }
+        if let Some(open) = &self.open {
+            self.check_space(&open.files[0])?;
+        }
+        let mut row = Vec::new();
+        for (frame, _) in frame::split(frames) {
+            let run = self.run(&frame, &mut row);
+            self.bridge(&run)?;
+            self.record(run)?;
+        }
+        self.save()?;
+        self.prune();
         Ok(())
     }
 
-    fn start_file(&mut self, first: &Frame) -> io::Result<OpenFile> {
-        let path = self.settings.path.at(first.header.utc);
-        let (file, path) = create(&path, self.if_exists).map_err(|error| naming(&path, error))?;
-        // A later file must not replace this one.
-        self.if_exists = IfExists::Renumber;
-        info!("{}: writing {}", self.name, path.display());
-        Ok(OpenFile { writer: BufWriter::new(file), path, next_index: first.header.index, scale: 1.0 })
+    /// `row` is room for a spectrum's text.
+    fn run<'a>(&self, frame: &Frame<'a>, row: &'a mut Vec<u8>) -> Run<'a> {
+        let (header, track) = (&frame.header, &self.track);
+        let (frequency, samples, bytes) = if self.settings.contents == Contents::Csv {
+            row.clear();
+            csv::write(frame, row).expect("a vector takes everything");
+            (header.frequency + header.rate / 2, 1, &row[..])
+        } else {
+            (header.frequency, (frame.payload.len() / track.silence.len()) as u64 * track.unit_samples, frame.payload)
+        };
+        let full_scale = f64::from(header.scale * header.format.full_scale());
+        Run { index: header.index, utc: header.utc, flags: header.flags, frequency, full_scale, samples, bytes }
     }
 
-    fn append(&mut self, file: &mut OpenFile, frame: &Frame) -> io::Result<()> {
-        let (header, name) = (&frame.header, &self.name);
-        let missed = if header.flags.contains(Flags::MISSED) { header.index - file.next_index } else { 0 };
-        if self.settings.contents == Contents::Csv {
-            if let Some(sum) = self.missed.add(missed, Instant::now()) {
-                warn!("{name}: the disk is too slow, so {} lacks {sum} rows", file.path.display());
+    /// Deals with what is missing before `run`: a short stretch becomes a gap, and a long one ends the recording.
+    fn bridge(&mut self, run: &Run) -> io::Result<()> {
+        let Some((index, utc)) = self.due.filter(|&(index, _)| index != run.index) else {
+            self.settled = if self.due.is_none() { run.index } else { self.settled };
+            return Ok(());
+        };
+        let (missing, missed) = (run.index.wrapping_sub(index), run.flags.contains(Flags::MISSED));
+        if missed {
+            self.counters.lock().lost_samples += missing;
+            if let Some(sum) = self.missed.add(missing, Instant::now()) {
+                let (owner, seconds) = (&self.track.owner, self.track.seconds(sum));
+                warn!("{owner}: the disk is too slow, so {sum} samples ({seconds:.1} s) were not recorded");
             }
-            file.next_index = header.index + 1;
-            return csv::write(frame, &mut file.writer);
         }
-
-        if let Some(sum) = self.missed.add(missed, Instant::now()) {
-            warn!("{name}: the disk is too slow, so {} has zeros for {sum} samples", file.path.display());
+        let (unit, silence) = (self.track.unit_samples, &self.track.silence);
+        let is_short = self.track.seconds(missing) <= OUTAGE_AFTER.as_secs_f64() && missing.is_multiple_of(unit);
+        // A chain's gaps come as zeros, so there a jump that the disk did not cause is an outage.
+        if is_short && !silence.is_empty() && (missed || self.settings.contents == Contents::Frames) {
+            let (most_units, unit_bytes) = (WRITE_BYTES / silence.len(), silence.len());
+            let silence = silence.repeat(most_units.min((missing / unit) as usize));
+            for start in (0..missing).step_by(most_units * unit as usize) {
+                let samples = (missing - start).min(most_units as u64 * unit);
+                let (index, utc) = (index + start, utc + self.track.time_of(start));
+                let bytes = &silence[..(samples / unit) as usize * unit_bytes];
+                self.record(Run {
+                    index,
+                    utc,
+                    flags: Flags::GAP,
+                    full_scale: self.full_scale,
+                    samples,
+                    bytes,
+                    ..*run
+                })?;
+            }
+        } else if self.settings.contents != Contents::Csv {
+            self.finish()?;
+            (self.next_slot, self.settled) = (None, run.index);
         }
-        if header.scale != file.scale {
-            let (path, dbfs) = (file.path.display(), 20.0 * header.scale.log10());
-            info!("{name}: from {}, one step in {path} is {dbfs:.2} dBFS", header.utc);
-        }
-        let mut silence = io::repeat(header.format.silence()).take(missed * header.format.sample_bytes() as u64);
-        if missed > 0 {
-            io::copy(&mut silence, &mut file.writer)?;
-        }
-        (file.next_index, file.scale) = (header.index + frame.samples() as u64, header.scale);
-        file.writer.write_all(frame.payload)
-    }
-}
-
-impl OpenFile {
-    fn flush(&mut self) -> io::Result<()> {
-        self.writer.flush().map_err(|error| naming(&self.path, error))
-    }
-}
-
-pub fn naming(path: &Path, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
-}
-
-#[cfg(test)]
-mod tests {
-    use std::fs;
-    use std::time::Duration;
-
-    use super::*;
-    use crate::encoder::Encoder;
-    use crate::file::PathTemplate;
-    use crate::{Chunk, Format, Shape, Stream};
-
-    fn record(folder: &Path, shape: Shape, contents: Contents, chunks: &[Chunk]) {
-        let (stream, mut frames) = (Stream::example(shape), Vec::new());
-        let mut encoder = Encoder::new(&stream, contents.format(), 8);
-        for chunk in chunks {
-            encoder.encode(&stream, chunk, &mut frames);
-        }
-        let settings = Settings { path: PathTemplate::new(folder, "new/%H%M%S", &stream).unwrap(), contents };
-        Recorder::new(stream.name, settings, IfExists::Refuse).write(&frames).unwrap();
+        Ok(())
     }
 
-    #[test]
-    fn what_the_disk_missed_becomes_zeros_and_an_outage_starts_a_new_file() {
-        let folder = tempfile::tempdir().unwrap();
-        let after_lapse = Chunk { flags: Flags::MISSED, ..Chunk::example(12, &[3.0, 4.0]) };
-        let chunks = [Chunk::example(10, &[1.0, 2.0]), after_lapse, Chunk::example(1 << 40, &[5.0, 6.0])];
-        record(folder.path(), Shape::Iq { fixed_gain: false }, Contents::Samples(Format::Cf32), &chunks);
-        let read = |name| Format::Cf32.numbers(&fs::read(folder.path().join(name)).unwrap()).collect::<Vec<_>>();
-        assert_eq!(read("new/030405"), [1.0, 2.0, 0.0, 0.0, 3.0, 4.0]);
-        assert_eq!(read("new/2_030405"), [5.0, 6.0]);
+    fn record(&mut self, mut run: Run) -> io::Result<()> {
+        while run.samples > 0 {
+            let slot = self.slot_of(&run);
+            let is_over = |open: &Recording| open.slot != slot || open.frequency != run.frequency || open.is_full();
+            if self.open.as_ref().is_some_and(is_over) {
+                self.finish()?;
+            }
+            let left = slot.map_or(u64::MAX, |slot| slot.samples_left(run.utc, &self.track));
+            let (part, rest) = self.track.split(run, left.min(run.samples));
+            self.add(&part, slot)?;
+            self.due = Some((rest.index, rest.utc));
+            if left == part.samples {
+                self.finish()?;
+                self.next_slot = slot.map(Slot::next);
+            } else if self.open.as_ref().is_some_and(|open| open.unsaved_bytes() >= WRITE_BYTES) {
+                self.save()?;
+            }
+            run = rest;
+        }
+        Ok(())
     }
 
-    #[test]
-    fn a_row_has_the_columns_of_rtl_power() {
-        let folder = tempfile::tempdir().unwrap();
-        let shape = Shape::Spectrum { bins: 4, interval: Duration::from_secs(2) };
-        record(folder.path(), shape, Contents::Csv, &[Chunk::example(0, &[-100.0, -3.014, 0.0, -99.5])]);
-        assert_eq!(
-            fs::read_to_string(folder.path().join("new/030405")).unwrap(),
-            "2026-01-02, 03:04:05, 7074000, 7086000, 3000, 24000, -100.00, -3.01, 0.00, -99.50\n"
-        );
+    fn slot_of(&self, run: &Run) -> Option<Slot> {
+        let imminent = self.next_slot.filter(|next| next.start().duration_since(run.utc) < STEERING);
+        self.settings.every.map(|every| Slot::at(run.utc, every, &self.track)).max(imminent)
+    }
+
+    fn add(&mut self, run: &Run, slot: Option<Slot>) -> io::Result<()> {
+        let is_new = self.open.is_none();
+        if is_new {
+            self.start(run, slot)?;
+        }
+        let open = self.open.as_mut().expect("it was just started");
+        if !open.has_metadata() && (run.full_scale != self.full_scale || is_new && run.full_scale != 1.0) {
+            let (owner, path, dbfs) = (&self.track.owner, open.path.display(), 20.0 * run.full_scale.log10());
+            info!("{owner}: from {}, full scale in {path} is {dbfs:.2} dBFS", run.utc);
+        }
+        self.full_scale = run.full_scale;
+        open.add(run, &self.track);
+        Ok(())
+    }
+
+    fn start(&mut self, first: &Run, slot: Option<Slot>) -> io::Result<()> {
+        let path = self.settings.path.at(slot.map_or(first.utc, Slot::start));
+        // What `keep` frees may be the room that is needed.
+        self.due = Some((first.index, first.utc));
+        self.prune();
+        self.check_space(&path)?;
+        let is_ours = self.if_exists != IfExists::Renumber && !self.used.insert(path.clone());
+        let if_exists = if is_ours { IfExists::Renumber } else { self.if_exists };
+        let open = Recording::create(&path, self.settings.contents, if_exists, slot, first, &self.track)?;
+        let open = self.open.insert(open);
+        self.ledger.as_mut().map_or(Ok(()), |ledger| ledger.opened(&open.files))
+    }
+
+    fn check_space(&self, path: &Path) -> io::Result<()> {
+        let (free, least) = (free_bytes(path).map_err(|error| naming(path, error))?, self.settings.min_free_bytes);
+        if free >= least {
+            return Ok(());
+        }
+        let [free, least] = [free, least].map(|bytes| ByteSize(bytes).display().si());
+        let cause = format!("the disk has {free} free, which is less than `min_free` ({least})");
+        Err(naming(path, io::Error::new(io::ErrorKind::StorageFull, cause)))
+    }
+
+    fn save(&mut self) -> io::Result<()> {
+        let Some(open) = &mut self.open else { return Ok(()) };
+        let before = open.saved_bytes();
+        open.save()?;
+        self.settled = self.due.map_or(0, |(index, _)| index);
+        {
+            let mut counts = self.counters.lock();
+            counts.bytes += open.saved_bytes() - before;
+            counts.files += u64::from(before == 0);
+        }
+        if before == 0 && std::mem::take(&mut self.announce) {
+            info!("{}: writing {}", self.track.owner, open.path.display());
+        }
+        let replaced = open.make_room()?;
+        self.ledger.as_mut().filter(|_| replaced).map_or(Ok(()), |ledger| ledger.opened(&open.files))
+    }
+
+    fn finish(&mut self) -> io::Result<()> {
+        let saved = self.save();
+        self.close(saved.is_ok()).and(saved)
+    }
+
+    /// Only a recording that is `intact` and fills its slot is decoded.
+    fn close(&mut self, intact: bool) -> io::Result<()> {
+        let Some(done) = self.open.take() else { return Ok(()) };
+        if done.saved_bytes() == 0 {
+            return done.files.iter().filter(|file| file.is_file()).try_for_each(fs::remove_file);
+        }
+        let (path, end) = (Arc::from(std::path::absolute(&done.path)?), done.start + self.track.time_of(done.samples));
+        let listed = self.ledger.as_mut().map_or(Ok(()), |ledger| ledger.finished(&done.files, end, &path));
+        debug!("{}: finished {}", self.track.owner, done.path.display());
+        let Some(jobs) = &mut self.jobs else { return listed };
+        if intact && done.slot.is_none_or(|slot| slot.is_filled_by(done.samples, &self.track)) {
+            jobs.submit(Job { path, utc: done.slot.map_or(done.start, Slot::start), frequency: done.frequency });
+        } else {
+            self.counters.lock().partial_slots += 1;
+            info!("{}: {} is only part of a slot, and is not decoded", self.track.owner, done.path.display());
+        }
+        listed
     }
 }

@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::path::{Component, Path, PathBuf};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::fmt::strtime;
@@ -52,6 +53,37 @@ impl PathTemplate {
         (one == other).then_some(one)
     }
 
+    /// The folder that all of its files are in or under.
+    pub fn fixed_folder(&self) -> PathBuf {
+        self.folder.join(self.parts().0)
+    }
+
+    /// A hidden place beside the files, for something that belongs to this template alone.
+    pub fn state_path(&self, extension: &str) -> PathBuf {
+        let name = self.parts().1.to_string_lossy().replace('/', "+");
+        self.fixed_folder().join(".ozyd").join(format!("{name}.{extension}"))
+    }
+
+    /// The pattern's folders up to the first with a field in it, and the rest.
+    fn parts(&self) -> (&Path, &Path) {
+        let pattern = Path::new(&self.pattern);
+        let start = pattern.ancestors().skip(1).find(|start| !start.to_string_lossy().contains('%'));
+        let start = start.unwrap_or(Path::new(""));
+        (start, pattern.strip_prefix(start).unwrap_or(pattern))
+    }
+
+    /// The same, with another extension.
+    pub fn with_extension(&self, extension: &str) -> Self {
+        let pattern = Path::new(&self.pattern).with_extension(extension).to_string_lossy().into();
+        Self { folder: self.folder.clone(), pattern }
+    }
+
+    /// Whether slots of this length get another name than the one before, as far as a run of them shows.
+    pub fn tells_apart(&self, every: Duration) -> bool {
+        let starts = (0..64).filter_map(|slot| Timestamp::UNIX_EPOCH.checked_add(every.checked_mul(slot)?).ok());
+        starts.map(|start| self.at(start)).collect::<Vec<_>>().windows(2).all(|pair| pair[0] != pair[1])
+    }
+
     /// Two instants that differ in every field.
     const PROBES: [Timestamp; 2] = [Timestamp::constant(981_173_106, 7_000_000), Timestamp::constant(945_042_539, 0)];
 
@@ -62,10 +94,11 @@ impl PathTemplate {
 
     /// Whether at some time this names `file`, which has been through [`resolve`].
     pub fn can_name(&self, file: &Path) -> bool {
-        let (pattern, is_timed) = (Path::new(&self.pattern), |part: &Path| part.to_string_lossy().contains('%'));
-        let Some(start) = pattern.ancestors().find(|start| !is_timed(start)) else { return false };
-        let rests = (pattern.strip_prefix(start), file.strip_prefix(resolve(&self.folder.join(start).join("."))));
-        let (Ok(fields), Ok(name)) = rests else { return false };
+        if let Some(fixed) = self.fixed() {
+            return resolve(&fixed) == file;
+        }
+        let Ok(name) = file.strip_prefix(resolve(&self.fixed_folder().join("."))) else { return false };
+        let fields = self.parts().1;
         strtime::parse(fields.as_os_str().as_encoded_bytes(), name.as_os_str().as_encoded_bytes()).is_ok()
     }
 }

@@ -1,5 +1,7 @@
 //! `ozyd check`.
 
+mod recording;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -10,6 +12,7 @@ use ozyd_audio::Mode;
 use ozyd_bench::Workload;
 use ozyd_config::{BackendChoice, Chain, Output, Source, Spectrum};
 use ozyd_dsp::{ChainSpec, SpectrumSpec};
+use ozyd_outputs::Stream;
 use ozyd_ring::Ring;
 
 use crate::hardware::Hardware;
@@ -30,6 +33,10 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
     writeln!(out, "backend {}", config.backend)?;
     for source in &config.sources {
         print_source(out, source)?;
+        for settings in &source.recordings {
+            line(out, "output", Output::File(settings.clone()))?;
+            recording::raw_details(source, settings).iter().try_for_each(|detail| line(out, "", detail))?;
+        }
         source.chains.iter().try_for_each(|chain| print_chain(out, source, chain))?;
         source.spectra.iter().try_for_each(|spectrum| print_spectrum(out, source, spectrum))?;
     }
@@ -81,7 +88,7 @@ fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Resu
     let [block, filter] = [source.geometry().block_time(), chain.plan.delay()].map(milliseconds);
     let after = (!stage.delay().is_zero()).then(|| format!(" + {} after it", milliseconds(stage.delay())));
     line(out, "delay", format_args!("{block} block + {filter} filter{}", after.unwrap_or_default()))?;
-    print_outputs(out, &chain.outputs)
+    print_outputs(out, stream, &chain.outputs)
 }
 
 fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) -> io::Result<()> {
@@ -90,7 +97,7 @@ fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) ->
     let (low, high) = (stream.frequency, stream.frequency + stream.rate);
     line(out, "span", format_args!("{low} to {high} on {} rx{}", source.name, receiver + 1))?;
     line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / bins as i64))?;
-    print_outputs(out, &spectrum.outputs)
+    print_outputs(out, stream, &spectrum.outputs)
 }
 
 fn print_demand(out: &mut impl Write, source: &Source, hardware: Option<&Hardware>) -> Result<()> {
@@ -115,9 +122,12 @@ fn print_demand(out: &mut impl Write, source: &Source, hardware: Option<&Hardwar
     Ok(line(out, "measured", format_args!("{busy:.2}% busy, {speed:.1} × real time on {}: {verdict}", load.backend))?)
 }
 
-fn print_outputs(out: &mut impl Write, outputs: &[Output]) -> io::Result<()> {
+fn print_outputs(out: &mut impl Write, stream: &Stream, outputs: &[Output]) -> io::Result<()> {
     if outputs.is_empty() {
         return line(out, "output", "none");
     }
-    outputs.iter().try_for_each(|output| line(out, "output", output))
+    outputs.iter().try_for_each(|output| {
+        line(out, "output", output)?;
+        recording::details(stream, output).iter().try_for_each(|detail| line(out, "", detail))
+    })
 }

@@ -49,7 +49,8 @@ fn check_that_it_can_be_processed(config: &Config, file: &Path) -> Result<(), oz
         let chains = source.chains.iter().flat_map(|chain| &chain.outputs);
         chains.chain(source.spectra.iter().flat_map(|spectrum| &spectrum.outputs))
     });
-    if outputs.all(|output| matches!(output, Output::Tcp(_))) {
+    let records_frames = config.sources.iter().any(|source| !source.recordings.is_empty());
+    if !records_frames && outputs.all(|output| matches!(output, Output::Tcp(_))) {
         let cause = "nothing would be written, since `process` takes no TCP clients";
         return Err(ozyd_config::Error::new(file, cause, "add a file output, or use `ozyd run`"));
     }

@@ -10,7 +10,7 @@ use ozyd_outputs::{Chunk, Publisher};
 use ozyd_ring::{Flags, Mark, Ring};
 
 use super::Job;
-use super::stretches::{frame_flags, stretches};
+use super::stretches::stretches;
 
 pub struct Route {
     work: Work,
@@ -85,7 +85,7 @@ impl Route {
         let utc = ring.utc(samples.start, ring.rate());
         let flags = ring.flags(samples) | if *row == index { *gathered } else { Flags::empty() };
         (*row, *gathered) = (index + 1, Flags::empty());
-        let chunk = Chunk { index, utc, flags: frame_flags(flags), values };
+        let chunk = Chunk { index, utc, flags: flags.into(), values };
         self.sinks.iter_mut().for_each(|(_, sink)| sink.publish(&chunk));
     }
 

@@ -6,17 +6,6 @@ use ozyd_dsp::Hz;
 use ozyd_outputs::frame::Flags;
 use ozyd_ring::{Mark, Ring};
 
-pub fn frame_flags(flags: ozyd_ring::Flags) -> Flags {
-    use ozyd_ring::Flags as Marked;
-    let pairs = [
-        (Marked::GAP, Flags::GAP),
-        (Marked::OVERLOAD, Flags::OVERLOAD),
-        (Marked::PHASE_BREAK, Flags::PHASE_BREAK),
-        (Marked::TIME_STEP, Flags::TIME_STEP),
-    ];
-    pairs.into_iter().filter(|&(marked, _)| flags.contains(marked)).map(|(_, flag)| flag).collect()
-}
-
 /// Cuts a chain's `samples` where their flags change. `marks` is scratch space.
 ///
 /// A sample has the flags of its own instant. A mark that falls between two samples goes to the later one.
@@ -38,7 +27,7 @@ pub fn stretches(
     std::iter::from_fn(move || {
         let (start, mut end, mut flags) = (at, samples.end, Flags::empty());
         for mark in marks.iter() {
-            let flag = frame_flags(mark.flag);
+            let flag = Flags::from(mark.flag);
             if mark.samples.start > start {
                 end = end.min(mark.samples.start);
             } else if Flags::AT_START.contains(flag) {

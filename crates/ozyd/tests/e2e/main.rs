@@ -3,8 +3,11 @@
 mod audio;
 mod clients;
 mod commands;
+mod decoders;
+mod examples;
 mod files;
 mod front_ends;
 mod ft8;
 mod ozy;
+mod recording;
 mod support;

@@ -1,0 +1,86 @@
+//! A program that is niced, and that cannot outlive the daemon.
+
+use std::ffi::OsString;
+use std::pin::pin;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+use std::{fs, io, thread};
+
+use rustix::process::{getpriority_process, setpriority_process};
+use tokio::process::{self, ChildStdin, Command};
+use tokio::runtime::Handle;
+use tokio::sync::oneshot;
+
+use super::Settings;
+use super::lines::Lines;
+
+/// Leads the program's process group, and kills all of it once its input closes. The kernel closes that however the
+/// daemon ends, so even SIGKILL leaves neither children nor grandchildren. It never sees the program's arguments.
+const KEEPER: &str = "trap '' HUP INT TERM; read -r line; kill -s KILL 0";
+const NICENESS: i32 = 10;
+/// Something that has left the group can hold the pipes open for ever.
+const LAST_LINES: Duration = Duration::from_secs(5);
+
+pub struct Child {
+    program: process::Child,
+    keeper: process::Child,
+}
+
+impl Child {
+    pub async fn spawn(settings: &Settings, arguments: Vec<OsString>, stdin: Stdio) -> io::Result<Self> {
+        let (mut command, workdir) = (Command::new(&settings.command.program), settings.workdir.clone());
+        command.args(arguments).current_dir(&workdir).kill_on_drop(true);
+        command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut start = move || {
+            let unmade = |error| io::Error::other(format!("cannot make {}: {error}; set `workdir`", workdir.display()));
+            fs::create_dir_all(&workdir).map_err(unmade)?;
+            let mut keeper = Command::new("/bin/sh");
+            keeper.args(["-c", KEEPER]).process_group(0);
+            let keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+            let group = keeper.id().expect("nothing has waited for it");
+            setpriority_process(None, getpriority_process(None)?.max(0) + NICENESS)?;
+            Ok(Self { program: command.process_group(group as i32).spawn()?, keeper })
+        };
+        // Niceness belongs to a thread, is inherited from it and cannot be taken back, so each start has its own.
+        let ((report, started), runtime) = (oneshot::channel(), Handle::current());
+        thread::Builder::new().name("decoder".into()).spawn(move || {
+            let _entered = runtime.enter();
+            report.send(start()).ok();
+        })?;
+        started.await.map_err(io::Error::other)?
+    }
+
+    pub fn input(&mut self) -> ChildStdin {
+        self.program.stdin.take().expect("it was started with a pipe")
+    }
+
+    /// Passes on what it prints until it exits, or until `limit` gives a reason to kill it.
+    pub async fn watch<R>(
+        mut self,
+        lines: &Lines,
+        limit: impl Future<Output = R>,
+    ) -> Result<io::Result<ExitStatus>, R> {
+        let (stdout, stderr) = self.program.stdout.take().zip(self.program.stderr.take()).expect("both are pipes");
+        let mut life = pin!(async {
+            let ending = tokio::select! {
+                biased;
+                status = self.program.wait() => Ok(status),
+                reason = limit => Err(reason),
+            };
+            self.program.kill().await.ok();
+            // Waiting closes its input.
+            self.keeper.wait().await.ok();
+            ending
+        });
+        let mut printing = pin!(async {
+            tokio::join!(lines.pass_on(stdout, "stdout"), lines.pass_on(stderr, "stderr"));
+        });
+        tokio::select! {
+            () = &mut printing => life.await,
+            ending = &mut life => {
+                tokio::time::timeout(LAST_LINES, printing).await.ok();
+                ending
+            }
+        }
+    }
+}

@@ -1,0 +1,139 @@
+//! Records a source's frames as they came.
+//!
+//! A thread copies them from the ring into a queue and never touches the disk, since a reader that stalled in the
+//! ring would be in the source's way.
+
+use std::sync::Arc;
+use std::time::Duration;
+use std::{io, thread};
+
+use ozyd_dsp::{Encoding, Hz, Layout};
+use ozyd_formats::sigmf::{Frames, Metadata};
+use ozyd_ring::{Piece, Reader, Ring};
+
+use super::run::Track;
+use super::{BACKLOG, Policy, Settings, prepare, task};
+use crate::frame::{Flags, Frame, Header, Kind, Levels};
+use crate::queue::Queue;
+use crate::{Stream, Subscription, Task};
+
+const READ_EVERY: Duration = Duration::from_millis(50);
+const LONGEST_READ_BYTES: usize = 256 << 10;
+const QUEUE_BYTES: (usize, usize) = (4 * LONGEST_READ_BYTES, 1 << 28);
+
+pub fn bytes_per_second(layout: &Layout, rate: Hz) -> f64 {
+    rate.as_f64() * layout.frame_bytes as f64 / layout.rows as f64
+}
+
+/// Starts at the ring's next sample. `source` has the source's name, and its first receiver's frequency.
+pub fn open(source: &Stream, ring: Arc<Ring>, centers: &[Hz], settings: &Settings, policy: Policy) -> io::Result<Task> {
+    let (recorder, worker) = prepare(source, track(source, &ring, centers), settings, policy)?;
+    let bytes = (bytes_per_second(&ring.layout(), ring.rate()) * BACKLOG.as_secs_f64()) as usize;
+    let queue = Queue::new(bytes.clamp(QUEUE_BYTES.0, QUEUE_BYTES.1), policy.when_full);
+    let (index, subscription) = (ring.totals().samples, Subscription(queue.clone()));
+    let copier = Copier { reader: Reader::new(ring), queue, frequency: source.frequency, index, frame: Vec::new() };
+    thread::Builder::new().name("record".into()).spawn(move || copier.run())?;
+    Ok(Box::pin(task::record(recorder, subscription, worker)))
+}
+
+fn track(source: &Stream, ring: &Ring, centers: &[Hz]) -> Track {
+    let (layout, rate) = (ring.layout(), ring.rate().as_f64());
+    let datatype = match layout.encoding {
+        _ if layout != Layout::bare(layout.encoding, layout.receivers) => "ru8",
+        Encoding::Cf32 => "cf32_le",
+        Encoding::Cs32 => "ci32_le",
+        Encoding::Cs16 => "ci16_le",
+        Encoding::Cs8 => "ci8",
+        Encoding::Cu8 => "cu8",
+        Encoding::S16 => "ri16_le",
+        _ => "ru8",
+    };
+    let owner = format!("source.{}", source.name);
+    let mut metadata = Metadata::new(datatype, rate, owner.clone());
+    metadata.global.num_channels = (datatype != "ru8").then_some(layout.receivers as u64);
+    metadata.global.frames = Some(Frames {
+        encoding: format!("{:?}", layout.encoding).to_lowercase(),
+        centers: centers.iter().map(|center| center.as_f64()).collect(),
+        frame_bytes: layout.frame_bytes,
+        rows: layout.rows,
+        header_bytes: layout.header_bytes,
+        row_stride: layout.row_stride,
+        receiver_stride: layout.receiver_stride,
+    });
+    let silence = vec![if layout.encoding == Encoding::Cu8 { 128 } else { 0 }; layout.frame_bytes];
+    Track { owner, samples_per_second: rate, unit_samples: layout.rows as u64, silence, metadata }
+}
+
+struct Copier {
+    reader: Reader,
+    queue: Arc<Queue>,
+    frequency: Hz,
+    index: u64,
+    frame: Vec<u8>,
+}
+
+impl Copier {
+    /// Until the stream or the recorder ends. Gaps are passed over: the recorder sees the index jump.
+    fn run(mut self) {
+        let ring = self.reader.ring().clone();
+        let (layout, mut marks) = (ring.layout(), Vec::new());
+        let (rows, step) = (layout.rows as u64, (READ_EVERY.as_secs_f64() * ring.rate().as_f64()) as u64 + 1);
+        let longest = (LONGEST_READ_BYTES / layout.frame_bytes) as u64 * rows;
+        while !self.queue.is_closed() {
+            let available = self.reader.wait_for(self.index + step, 2 * READ_EVERY);
+            while self.index < available.samples {
+                let (start, end) = (self.index, available.samples.min(self.index + longest));
+                marks.clear();
+                ring.marks(start..end, &mut marks);
+                let edges = marks.iter().flat_map(|mark| [mark.samples.start, mark.samples.end]);
+                let end = edges.filter(|&edge| edge > start).fold(end, u64::min);
+                self.copy(&ring, (end - start).next_multiple_of(rows).min(available.samples - start));
+            }
+            if available.finished {
+                // An empty frame shows how far a last gap reached.
+                self.frame.clear();
+                Frame { header: self.header(&ring), payload: &[] }.encode(&mut self.frame);
+                self.queue.push(&self.frame);
+                break;
+            }
+        }
+        self.queue.close();
+    }
+
+    /// Up to `samples`, which have the same flags.
+    fn copy(&mut self, ring: &Ring, samples: u64) {
+        let header = self.header(ring);
+        self.frame.clear();
+        self.index += match self.reader.read(self.index..self.index + samples) {
+            Piece::Zeros { samples } => samples as u64,
+            Piece::Data { frames, samples, .. } => {
+                Frame { header, payload: frames }.encode(&mut self.frame);
+                samples as u64
+            }
+        };
+        self.reader.release(self.index);
+        if !self.frame.is_empty() {
+            self.queue.push(&self.frame);
+        }
+    }
+
+    /// The queue carries ozyd's frames, in which these bytes pass for samples at full scale.
+    fn header(&self, ring: &Ring) -> Header {
+        let format = super::Contents::Frames.format();
+        Header {
+            kind: Kind::Iq,
+            format,
+            stream: 0,
+            index: self.index,
+            utc: ring.utc(self.index, ring.rate()),
+            frequency: self.frequency,
+            rate: ring.rate(),
+            scale: format.full_scale().recip(),
+            flags: Flags::from(ring.flags(self.index..self.index + ring.layout().rows as u64)),
+            first_bin: 0,
+            bins: 0,
+            interval: Duration::ZERO,
+            levels: Levels::default(),
+        }
+    }
+}

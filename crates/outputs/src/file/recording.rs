@@ -1,0 +1,111 @@
+//! One recording while it is written: its samples, and its metadata.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use ozyd_dsp::Hz;
+use ozyd_formats::sigmf::DATA_EXTENSION;
+
+use super::Contents;
+use super::create::{IfExists, create, naming, replace};
+use super::notes::Notes;
+use super::run::{Run, Track};
+use super::samples::{SampleFile, wav_header};
+use super::slots::Slot;
+
+pub struct Recording {
+    pub path: PathBuf,
+    /// That of the samples first.
+    pub files: Vec<PathBuf>,
+    pub slot: Option<Slot>,
+    pub start: Timestamp,
+    pub frequency: Hz,
+    /// Those that are not yet saved included.
+    pub samples: u64,
+    file: SampleFile,
+    unsaved: Vec<u8>,
+    /// `None` for a format without metadata.
+    notes: Option<Notes>,
+    notes_changed: bool,
+}
+
+impl Recording {
+    pub fn create(
+        path: &Path,
+        contents: Contents,
+        if_exists: IfExists,
+        slot: Option<Slot>,
+        first: &Run,
+        track: &Track,
+    ) -> io::Result<Self> {
+        let (file, path) = create(path, contents, if_exists).map_err(|error| naming(path, error))?;
+        let (files, mut metadata) = (contents.files(&path), track.metadata.clone());
+        if files.len() > 1 && files[0].extension().is_none_or(|extension| extension != DATA_EXTENSION) {
+            metadata.global.dataset = files[0].file_name().map(|name| name.to_string_lossy().into());
+        }
+        let (wav, notes) = match contents {
+            Contents::Wav(format) => (Some(wav_header(format, track.samples_per_second as u32)), Some(metadata)),
+            Contents::Sigmf(_) | Contents::Frames => (None, Some(metadata)),
+            Contents::Samples(_) | Contents::Csv => (None, None),
+        };
+        Ok(Self {
+            file: SampleFile::new(file, files[0].clone(), wav),
+            path,
+            files,
+            slot,
+            start: first.utc,
+            frequency: first.frequency,
+            samples: 0,
+            unsaved: Vec::new(),
+            notes: notes.map(Notes::new),
+            notes_changed: false,
+        })
+    }
+
+    pub fn has_metadata(&self) -> bool {
+        self.notes.is_some()
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.notes.as_ref().is_some_and(Notes::is_full)
+    }
+
+    pub fn saved_bytes(&self) -> u64 {
+        self.file.bytes
+    }
+
+    pub fn unsaved_bytes(&self) -> usize {
+        self.unsaved.len()
+    }
+
+    pub fn add(&mut self, run: &Run, track: &Track) {
+        self.notes_changed |= self.notes.as_mut().is_some_and(|notes| notes.add(self.samples, run, track));
+        self.unsaved.extend_from_slice(run.bytes);
+        self.samples += run.samples;
+    }
+
+    pub fn save(&mut self) -> io::Result<()> {
+        self.write().map_err(|error| naming(&self.path, error))
+    }
+
+    /// See [`SampleFile::make_room`].
+    pub fn make_room(&mut self) -> io::Result<bool> {
+        self.file.make_room().map_err(|error| naming(&self.path, error))
+    }
+
+    fn write(&mut self) -> io::Result<()> {
+        let none = Default::default();
+        let metadata = self.notes.as_ref().map_or(&none, |notes| &notes.metadata);
+        // The metadata goes first, so that no sample is ever on the disk without its scale and its marks.
+        if let Some(apart) = self.files.get(1).filter(|_| self.notes_changed) {
+            replace(apart, |file| file.write_all(&metadata.to_json()))?;
+        }
+        if !self.unsaved.is_empty() {
+            self.file.append(&self.unsaved, metadata)?;
+        }
+        self.unsaved.clear();
+        self.notes_changed = false;
+        Ok(())
+    }
+}

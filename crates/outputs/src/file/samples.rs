@@ -1,0 +1,91 @@
+//! The file that holds a recording's samples. It is fit to be read after every write, and after a failed one.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+
+use ozyd_formats::sigmf::Metadata;
+use ozyd_formats::wav::{self, Coding, Header, Room};
+
+use super::create::replace;
+use crate::Format;
+
+/// A WAV file trades its plain header for one that can pass 4 GiB at this size, while the copy is still quick.
+const SMALL_WAV_BYTES: u64 = 64 << 20;
+
+pub struct SampleFile {
+    file: File,
+    path: PathBuf,
+    /// Of samples, safely written.
+    pub bytes: u64,
+    wav: Option<Wav>,
+}
+
+struct Wav {
+    header: Header,
+    /// As it was last written whole.
+    trailer: Vec<u8>,
+}
+
+pub fn wav_header(format: Format, rate: u32) -> Header {
+    let coding = match format {
+        Format::Cf32 | Format::F32 => Coding::Float,
+        Format::Cs16 | Format::Cu8 | Format::S16 => Coding::Integer,
+        Format::Ulaw => Coding::MuLaw,
+    };
+    let (channels, bits) = (format.parts() as u16, (8 * format.sample_bytes() / format.parts()) as u16);
+    Header { coding, channels, bits, rate, room: Room::Plain }
+}
+
+impl SampleFile {
+    pub fn new(file: File, path: PathBuf, wav: Option<Header>) -> Self {
+        Self { file, path, bytes: 0, wav: wav.map(|header| Wav { header, trailer: Vec::new() }) }
+    }
+
+    /// All of `samples` or none.
+    pub fn append(&mut self, samples: &[u8], metadata: &Metadata) -> io::Result<()> {
+        let appended = match &mut self.wav {
+            Some(wav) => wav.append(&self.file, self.bytes, samples, metadata),
+            None => self.file.write_all(samples),
+        };
+        appended.inspect_err(|_| drop(self.take_back()))?;
+        self.bytes += samples.len() as u64;
+        Ok(())
+    }
+
+    /// Gives a WAV file that is no longer small its larger header. Returns whether another file took its place.
+    pub fn make_room(&mut self) -> io::Result<bool> {
+        let is_due = |wav: &&mut Wav| wav.header.room == Room::Plain && self.bytes > SMALL_WAV_BYTES;
+        let Some(wav) = self.wav.as_mut().filter(is_due) else { return Ok(false) };
+        let (header, mut old) = (Header { room: Room::Unlimited, ..wav.header }, File::open(&self.path)?);
+        old.seek(SeekFrom::Start(Room::Plain.header_bytes()))?;
+        self.file = replace(&self.path, |new| {
+            new.write_all(&header.encode(self.bytes, wav.trailer.len() as u64))?;
+            io::copy(&mut old.take(self.bytes), new)?;
+            new.write_all(&wav.trailer)
+        })?;
+        wav.header = header;
+        Ok(true)
+    }
+
+    fn take_back(&self) -> io::Result<()> {
+        let Some(wav) = &self.wav else { return self.file.set_len(self.bytes) };
+        let end = wav.header.room.header_bytes() + self.bytes;
+        self.file.set_len(end + wav.trailer.len() as u64)?;
+        self.file.write_all_at(&wav.trailer, end)
+    }
+}
+
+impl Wav {
+    /// In an order that leaves samples and metadata readable, whichever write is the last.
+    fn append(&mut self, file: &File, written: u64, samples: &[u8], metadata: &Metadata) -> io::Result<()> {
+        let (start, total) = (self.header.room.header_bytes(), written + samples.len() as u64);
+        let trailer = wav::trailer(total, metadata);
+        file.write_all_at(&trailer, start + total)?;
+        file.write_all_at(samples, start + written)?;
+        file.write_all_at(&self.header.encode(total, trailer.len() as u64), 0)?;
+        self.trailer = trailer;
+        Ok(())
+    }
+}

@@ -1,0 +1,50 @@
+//! What `ozyd check` says about recordings and decoders.
+
+use bytesize::ByteSize;
+use ozyd_config::{Output, Source};
+use ozyd_outputs::file::{self, Contents};
+use ozyd_outputs::{Stream, decoder};
+
+/// A bin in CSV, such as `, -123.45`, against the four bytes of its float.
+const CSV_GROWTH: f64 = 9.0 / 4.0;
+
+pub fn details(stream: &Stream, output: &Output) -> Vec<String> {
+    match output {
+        Output::File(settings) => {
+            let growth = if settings.contents == Contents::Csv { CSV_GROWTH } else { 1.0 };
+            file_details(settings, stream.bytes_per_second(settings.contents.format()) * growth)
+        }
+        Output::Exec(exec) => decoder_details(&exec.decoder),
+        _ => Vec::new(),
+    }
+}
+
+pub fn raw_details(source: &Source, settings: &file::Settings) -> Vec<String> {
+    file_details(settings, file::raw::bytes_per_second(&source.input.layout, source.input.rate))
+}
+
+fn file_details(settings: &file::Settings, bytes_per_second: f64) -> Vec<String> {
+    let size = |bytes: f64| ByteSize(bytes as u64).display().si();
+    let mut summary = format!("{} a day", size(bytes_per_second * 86_400.0));
+    if let Some(every) = settings.every {
+        summary += &format!(", {} every {every:?}", size(bytes_per_second * every.as_secs_f64()));
+    }
+    if let Some(keep) = settings.keep {
+        let by_age = keep.age.map_or(f64::MAX, |age| bytes_per_second * age.as_secs_f64());
+        summary += &format!(", {} kept", size(by_age.min(keep.bytes.map_or(f64::MAX, |bytes| bytes as f64))));
+    }
+    summary += &format!("; pauses below {} free", size(settings.min_free_bytes as f64));
+    let mut details = vec![summary];
+    if let Some(then) = &settings.then {
+        details.push(format!("then {}", then.command));
+        details.extend(decoder_details(then));
+    }
+    details
+}
+
+fn decoder_details(decoder: &decoder::Settings) -> Vec<String> {
+    let mut details = vec![format!("works in {}, times out after {:?}", decoder.workdir.display(), decoder.timeout)];
+    details.extend(decoder.log.as_ref().map(|log| format!("its lines go to {log}")));
+    details.extend(decoder.command.find().err().map(|missing| format!("warning: {missing}")));
+    details
+}

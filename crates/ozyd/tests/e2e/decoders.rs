@@ -1,0 +1,132 @@
+//! `then` and `exec`, with small shell scripts for decoders.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::recording::tone_from;
+use crate::support::{Folder, eventually, text};
+
+/// A file output with slots of a second, which runs `script` with the file as `$0`.
+fn then(script: &str, keys: &str) -> String {
+    format!(
+        "{{ type = 'file', path = 'out/%M%S.wav', every = 1, then = ['sh', '-c', '''{script}''', '{{path}}']{keys} }}"
+    )
+}
+
+fn exec(script: &str, keys: &str) -> String {
+    format!("{{ type = 'exec', command = ['sh', '-c', '''{script}''']{keys} }}")
+}
+
+pub fn entries(folder: &Folder, name: &str) -> Vec<Value> {
+    text(&folder.read(name)).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+}
+
+fn lines(folder: &Folder) -> Vec<String> {
+    entries(folder, "log.jsonl").iter().map(|entry| entry["line"].as_str().unwrap().into()).collect()
+}
+
+fn is_running(pid: &str) -> bool {
+    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
+}
+
+#[test]
+fn whole_slots_are_decoded_with_their_arguments_as_text() {
+    let command = r#"['printf', '%s|%s|%s|%s\n', '{path}', '{chain}', '{frequency_mhz}', '$(touch x); "*']"#;
+    let output = format!("{{ type = 'file', path = 'o ut/%M%S.wav', every = 2, then = {command}, log = 'log.jsonl' }}");
+    let folder = tone_from("12:00:01", 6.0, &format!("output = {output}"));
+    let log = text(&folder.ozyd("process ozyd.toml", 0).stderr);
+
+    assert_eq!(folder.names("o ut"), ["0000.wav", "0002.wav", "0004.wav", "0006.wav"]);
+    let line = |name| format!("{}|a|7.074|$(touch x); \"*", folder.path("o ut").join(name).display());
+    assert_eq!(lines(&folder), [line("0002.wav"), line("0004.wav")]);
+    assert!(log.contains(&format!("chain.a 7.074 MHz 2026-01-01T12:00:04.000Z printf: {}", line("0004.wav"))), "{log}");
+    assert!(log.contains("runs=2 failed=0 timed_out=0 skipped=0 partial=2"), "{log}");
+    let entry = &entries(&folder, "log.jsonl")[0];
+    assert!(entry["chain"] == "a" && entry["frequency"] == 7_074_000.0 && entry["time"] == "2026-01-01T12:00:02.000Z");
+}
+
+#[test]
+fn process_waits_for_a_niced_decoder_whose_folder_lasts_and_keep_waits_too() {
+    let script = "test -s $0 && echo >> table && echo $(wc -l < table) $(nice)";
+    let folder = tone_from("12:00:00", 20.0, &format!("output = {}", then(script, ", keep = 0, log = 'log.jsonl'")));
+    folder.ozyd("process ozyd.toml", 0);
+    folder.ozyd("process ozyd.toml", 0);
+    let own: i32 = text(&std::process::Command::new("nice").output().unwrap().stdout).trim().parse().unwrap();
+    let niced = (own.max(0) + 10).min(19);
+    assert_eq!(lines(&folder), (1..=40).map(|run| format!("{run} {niced}")).collect::<Vec<_>>());
+    assert!(folder.names("out").is_empty());
+}
+
+#[test]
+fn the_pool_bounds_how_many_run_at_once() {
+    let script = "mkdir ../../../busy && sleep 0.05 && rmdir ../../../busy && echo alone";
+    let outputs = ["a", "b", "c"].map(|name| then(script, ", log = 'log.jsonl'").replace("out/", &format!("{name}/")));
+    let folder = tone_from("12:00:00", 3.0, &format!("output = [{}]", outputs.join(", ")));
+    folder.write("ozyd.toml", format!("decoders = 1\n{}", text(&folder.read("ozyd.toml"))));
+    folder.ozyd("process ozyd.toml", 0);
+    assert_eq!(lines(&folder), ["alone"; 9]);
+}
+
+#[test]
+fn a_decoder_that_hangs_or_fails_is_counted_and_leaves_no_children() {
+    let script = "case $0 in *0000.wav) sleep 600 & echo $!; wait;; *) echo bad >&2; exit 3;; esac";
+    let folder = tone_from("12:00:00", 2.0, &format!("output = {}", then(script, ", timeout = 3, log = 'log.jsonl'")));
+    let log = text(&folder.ozyd("process ozyd.toml", 0).stderr);
+    assert!(log.contains("timed out after 3s") && log.contains("runs=2 failed=1 timed_out=1"), "{log}");
+    let [grandchild, complaint] = &lines(&folder)[..] else { panic!("{log}") };
+    assert_eq!(complaint, "bad");
+    eventually("the grandchild to end", || (!is_running(grandchild)).then_some(()));
+}
+
+#[test]
+fn a_stuck_decoder_costs_only_decodes_and_no_child_outlives_the_daemon() {
+    let script = "trap '' TERM; sleep 600 & echo pids $$ $!; wait";
+    let outputs = [then(script, "").replace("%S.wav', every = 1", "%S%3f.wav', every = 0.1"), exec(script, "")];
+    for (signal, code) in [("TERM", Some(0)), ("KILL", None)] {
+        let folder = tone_from("12:00:00", 60.0, &format!("output = [{}]", outputs.join(", ")));
+        let mut daemon = folder.run();
+        daemon.wait_for("files behind, so 1 were skipped");
+        let pids = eventually("both decoders", || {
+            let log = daemon.log();
+            let pids =
+                log.lines().filter_map(|line| line.split_once("sh: pids ")).flat_map(|(_, pids)| pids.split(' '));
+            Some(pids.map(String::from).collect::<Vec<_>>()).filter(|pids| pids.len() == 4)
+        });
+        assert!(pids.iter().all(|pid| is_running(pid)) && folder.names("out").len() >= 10);
+        assert_eq!(daemon.stop(signal), code);
+        eventually("the children to end", || (!pids.iter().any(|pid| is_running(pid))).then_some(()));
+    }
+}
+
+#[test]
+fn exec_gets_every_sample_and_process_waits_for_its_last_word() {
+    let output = exec(
+        "sleep 0.5; cat > got; sleep 0.2; printf 'done {sample_rate}'",
+        ", workdir = '{chain}', log = 'log.jsonl'",
+    );
+    let folder = tone_from("12:00:00", 30.0, &format!("output = [{output}, {{ type = 'file', path = 'a.cf32' }}]"));
+    folder.ozyd("process ozyd.toml", 0);
+    assert!(folder.read("a/got") == folder.read("a.cf32"));
+    assert_eq!(lines(&folder), ["done 12000"]);
+}
+
+#[test]
+fn an_exec_program_that_fails_or_hangs_ends_process_but_run_starts_it_again() {
+    for (script, trouble) in [("echo up; exit 3", "failed (exit status: 3)"), ("echo up; sleep 600", "timed out")] {
+        let folder = tone_from("12:00:00", 120.0, &format!("output = {}", exec(script, ", timeout = 1")));
+        assert!(text(&folder.ozyd("process ozyd.toml", 1).stderr).contains(trouble));
+        let mut daemon = folder.run();
+        daemon.wait_for(trouble);
+        eventually("a second start", || (daemon.log().matches("sh: up").count() >= 2).then_some(()));
+        assert_eq!(daemon.stop("TERM"), Some(0));
+    }
+}
+
+#[test]
+fn a_missing_program_is_named_before_anything_is_recorded() {
+    let folder = tone_from("12:00:00", 1.0, "output = { type = 'file', path = 'a.wav', then = ['./absent'] }");
+    assert!(text(&folder.ozyd("check ozyd.toml", 0).stdout).contains("warning: cannot find the program"));
+    assert!(text(&folder.ozyd("run ozyd.toml", 1).stderr).contains("cannot find the program"));
+    assert!(!folder.path("a.wav").exists());
+}

@@ -1,0 +1,101 @@
+//! Crashes, and disks that are full or do not answer.
+
+use std::fs;
+use std::path::PathBuf;
+use std::process::Command;
+
+use super::{metadata, tone_from};
+use crate::support::{Folder, eventually, text};
+
+fn wait_for_bytes(folder: &Folder, name: &str, bytes: u64) {
+    eventually(name, || fs::metadata(folder.path(name)).ok().filter(|file| file.len() >= bytes));
+}
+
+/// How many samples hound finds, all of which must be there.
+fn wav_samples(path: PathBuf) -> usize {
+    hound::WavReader::open(path).unwrap().into_samples::<f32>().map(Result::unwrap).count() / 2
+}
+
+#[test]
+fn after_sigkill_the_files_open_and_keep_still_knows_them() {
+    let wav = "{ type = 'file', path = 'wav/%H%M.wav', every = '1 min', keep = '200 kB' }";
+    let folder = tone_from("12:00:00", 60.0, &format!("output = [{wav}, {{ type = 'file', path = 'a.sigmf' }}]"));
+    let mut daemon = folder.run();
+    wait_for_bytes(&folder, "a.sigmf-data", 8 * 24_000);
+    daemon.stop("KILL");
+
+    let recorded = folder.read("a.sigmf-data").len() / 8;
+    assert!(wav_samples(folder.path("wav/1200.wav")).abs_diff(recorded) < 12_000);
+    assert_eq!(metadata(&folder, "a").captures[0].frequency, Some(7_074_000.0));
+    folder.write("again.toml", "[source.a]\ntype = 'file'\npath = 'wav/1200.wav'");
+    let plan = text(&folder.ozyd("check again.toml", 0).stdout);
+    assert!(plan.contains("2026-01-01T12:00:00Z") && plan.contains("center 7.074 MHz"), "{plan}");
+
+    let _daemon = folder.run();
+    eventually("the crashed file to go", || (folder.names("wav") == ["2_1200.wav"]).then_some(()));
+}
+
+#[test]
+fn below_min_free_run_pauses_that_output_and_process_fails() {
+    let outputs = "{ type = 'file', path = 'a.wav', min_free = '900 PB' }, { type = 'file', path = 'b.wav' }";
+    let folder = tone_from("12:00:00", 1.0, &format!("output = [{outputs}]"));
+    let log = text(&folder.ozyd("run ozyd.toml", 0).stderr);
+    assert!(log.contains("less than `min_free` (900.0 PB); recording is paused"), "{log}");
+    assert!(log.contains("12000 samples (1.0 s) were not recorded"), "{log}");
+    assert_eq!((folder.path("a.wav").exists(), wav_samples(folder.path("b.wav"))), (false, 12_000));
+    assert!(text(&folder.ozyd("process ozyd.toml --force", 1).stderr).contains("`min_free`"));
+}
+
+#[test]
+fn a_stalled_disk_is_reported_while_it_lasts_and_holds_up_nothing_else() {
+    let stalled = "{ type = 'file', path = '%H.cf32', every = '1 h', keep = '1 d' }";
+    let folder = tone_from("12:00:00", 120.0, &format!("output = [{stalled}, {{ type = 'file', path = 'b.cf32' }}]"));
+    // The output's first read of its list of files hangs on this pipe.
+    let pipe = folder.path(".ozyd/%H.cf32.files");
+    fs::create_dir(folder.path(".ozyd")).unwrap();
+    assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+    let mut daemon = folder.run();
+    daemon.wait_for("chain.a: the disk has not answered");
+    wait_for_bytes(&folder, "b.cf32", 8 * 48_000);
+
+    let release = fs::File::create(&pipe).unwrap();
+    fs::remove_file(&pipe).unwrap();
+    drop(release);
+    daemon.wait_for("the disk answered after");
+    assert_eq!(daemon.stop("TERM"), Some(0));
+    assert!(folder.read("12.cf32") == folder.read("b.cf32"));
+}
+
+struct SmallDisk(PathBuf);
+
+impl Drop for SmallDisk {
+    fn drop(&mut self) {
+        Command::new("umount").arg("--lazy").arg(&self.0).status().ok();
+    }
+}
+
+#[test]
+#[ignore = "needs root, to mount a small disk"]
+fn a_full_disk_leaves_whole_files_and_is_recovered_from() {
+    let outputs = "{ type = 'file', path = 'disk/a.wav', min_free = 0 }, { type = 'file', path = 'b.wav' }";
+    let folder = tone_from("12:00:00", 120.0, &format!("output = [{outputs}]"));
+    let disk = SmallDisk(folder.path("disk"));
+    fs::create_dir(&disk.0).unwrap();
+    assert!(
+        Command::new("mount").args(["-t", "tmpfs", "-o", "size=2m", "none"]).arg(&disk.0).status().unwrap().success()
+    );
+    folder.write("disk/ballast", vec![0; (2 << 20) - 100_000]);
+
+    let mut daemon = folder.run();
+    daemon.wait_for("No space left on device");
+    fs::remove_file(folder.path("disk/ballast")).unwrap();
+    daemon.wait_for("recording again");
+    assert_eq!(daemon.stop("TERM"), Some(0));
+
+    let lost: usize = daemon.wait_for("chain.a: in all, ").split(' ').next().unwrap().parse().unwrap();
+    assert_eq!(folder.names("disk"), ["2_a.wav", "a.wav"]);
+    let kept = wav_samples(folder.path("disk/a.wav")) + wav_samples(folder.path("disk/2_a.wav"));
+    assert_eq!(kept + lost, wav_samples(folder.path("b.wav")));
+    folder.write("again.toml", "[source.a]\ntype = 'file'\npath = 'disk/a.wav'");
+    assert!(text(&folder.ozyd("check again.toml", 0).stdout).contains("center 7.074 MHz"));
+}
