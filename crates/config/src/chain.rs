@@ -71,6 +71,7 @@ pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Con
         })?;
         let mut chain = Chain::new(context.next_stream_id(), name, frequency, plans);
         chain.outputs = output::read_all(table, &chain.stream, context)?;
+        output::check_headphones(table, source, &chain.outputs)?;
         source.chains.push(chain);
     }
     Ok(())

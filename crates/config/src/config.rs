@@ -105,7 +105,10 @@ impl Config {
 
         let mut sources = Vec::new();
         for (name, table) in named(root, "source", MAX_SOURCES)? {
-            sources.push(source::read(name, &table, latency, context)?);
+            // A chain that names no source is refused later, unless there is only one.
+            let is_other = |value: Value| value.literal().is_ok_and(|typed| typed != name);
+            let own: Vec<_> = chains.iter().filter(|(_, chain)| !chain.get("source").is_some_and(is_other)).collect();
+            sources.push(source::read(name, &table, &own, latency, context)?);
         }
         if sources.is_empty() {
             return Err(root.mistake(

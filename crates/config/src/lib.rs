@@ -1,11 +1,13 @@
 //! From a TOML file to a plan that is known to work. Each kind of table is read by a file of its own.
 
 mod address;
+mod bandscope;
 mod chain;
 mod claims;
 mod config;
 mod error;
 mod output;
+mod placement;
 pub mod quantity;
 mod source;
 mod spectrum;
@@ -13,6 +15,7 @@ mod table;
 mod tuning;
 mod value;
 
+pub use bandscope::Bandscope;
 pub use chain::Chain;
 pub use config::{BackendChoice, Config};
 pub use error::Error;

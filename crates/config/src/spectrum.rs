@@ -9,7 +9,7 @@ use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Output, Source, output, source};
+use crate::{Output, Source, bandscope, output, source};
 
 const DEFAULT_BINS: u32 = 4096;
 const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
@@ -24,6 +24,9 @@ pub struct Spectrum {
 pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Context) -> Result<()> {
     table.allow(&["source", "receiver", "bins", "interval", "output"])?;
     let source = source::of(table, sources)?;
+    if bandscope::is_named(table) {
+        return bandscope::read(name, table, source, context);
+    }
     if source.input.centers.len() > 1 {
         table.required("receiver", "\"rx1\"")?;
     }

@@ -1,4 +1,4 @@
-//! Alex's high-pass and low-pass filters. ANT1 to ANT3 receive through both.
+//! The filter boards, Alex and N2ADR. ANT1 to ANT3 receive through both a high-pass and a low-pass filter.
 
 use std::fmt;
 use std::ops::RangeInclusive;
@@ -59,6 +59,40 @@ impl Filters {
     /// C3 and C4 of register 09.
     pub(crate) fn bytes(self) -> [u8; 2] {
         [1 << self.high_pass.bit, 1 << self.low_pass.bit]
+    }
+
+    /// Their bits in Protocol 2's Alex word.
+    pub(crate) fn word(self) -> u32 {
+        let high_pass = [1, 2, 4, 5, 6, 12][usize::from(self.high_pass.bit)];
+        let low_pass = [20, 21, 22, 23, 29, 30, 31][usize::from(self.low_pass.bit)];
+        1 << high_pass | 1 << low_pass
+    }
+}
+
+/// The filters of a Hermes-Lite 2's companion board, which the open collectors switch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct N2adr {
+    high_pass: bool,
+    /// In [`LOW_PASS`].
+    low_pass: usize,
+}
+
+impl N2adr {
+    pub fn passing(band: RangeInclusive<Hz>) -> Self {
+        let low_pass = LOW_PASS.iter().position(|filter| filter.edge >= *band.end()).unwrap_or(LOW_PASS.len() - 1);
+        Self { high_pass: *band.start() >= Hz::new(3_000_000), low_pass }
+    }
+
+    /// C2 of register 0.
+    pub(crate) fn byte(self) -> u8 {
+        u8::from(self.high_pass) << 7 | 2 << self.low_pass
+    }
+}
+
+impl fmt::Display for N2adr {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let high_pass = if self.high_pass { "3 MHz" } else { "no" };
+        write!(f, "{high_pass} high-pass, {} low-pass", LOW_PASS[self.low_pass].name)
     }
 }
 

@@ -1,82 +1,120 @@
 //! Frames from host to radio. Nothing here can express a transmission: [`Registers`] has no field for MOX, drive, the
-//! keyer, VNA, tune, the PA or the open collectors, and this file alone turns it into bytes.
+//! keyer, VNA, tune or the PA, its only open collectors are those of a filter board, and transmit I/Q is never copied.
 
-use crate::{Antenna, Attenuation, FRAME_BYTES, Filters, Frame, Rate, Reference, SYNC};
+use std::collections::VecDeque;
 
-/// All that a receiver on the Atlas bus can be told.
+use crate::{Antenna, Board, FRAME_BYTES, Filters, Frame, N2adr, Protocol, Rate, Reference, SYNC};
+
+/// All that a receiver can be told.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Registers {
+    pub board: Board,
     pub rate: Rate,
-    /// In hertz, one for each receiver: 1 to [`Registers::MAX_RECEIVERS`].
+    /// In hertz, one for each receiver: 1 to [`Board::receivers`].
     pub frequencies: Vec<u32>,
+    /// From 0, one for each receiver.
+    pub adcs: Vec<u8>,
     pub preamp: bool,
     pub dither: bool,
     pub random: bool,
-    pub attenuation: Attenuation,
+    /// One of [`Board::gains`].
+    pub gain_db: i8,
     pub antenna: Antenna,
     pub filters: Filters,
+    pub n2adr: Option<N2adr>,
     pub reference: Reference,
 }
 
-impl Registers {
-    /// Registers 02 to 08. The next address is the drive level.
-    pub const MAX_RECEIVERS: usize = 7;
+/// An address and its value.
+type Register = (u8, [u8; 4]);
 
-    /// Every register as address and value, address 0 first: it picks the clocks and enables the receivers.
-    fn cycle(&self) -> Vec<(u8, [u8; 4])> {
-        assert!((1..=Self::MAX_RECEIVERS).contains(&self.frequencies.len()));
+impl Registers {
+    /// Address 0 comes first: it picks the clocks and enables the receivers.
+    fn cycle(&self) -> Vec<Register> {
+        assert!((1..=self.board.receivers(Protocol::One)).contains(&self.frequencies.len()));
+        const MANUAL_FILTERS: u8 = 0x40;
+        const RELAY_STAYS_ON_RECEIVE: u8 = 0x04;
+        let ([high_pass, low_pass], attenuator) = (self.filters.bytes(), 0x20 | self.gain_db.unsigned_abs() & 0x1f);
+        let filters = [0, MANUAL_FILTERS, high_pass, low_pass];
+        let (drive, gain) = match self.board {
+            Board::Atlas => (filters, [if self.preamp { 0x0f } else { 0 }, 0, 0, 0]),
+            Board::HermesLite2 => ([0, RELAY_STAYS_ON_RECEIVE, 0, 0], [0, 0, 0, 0x40 | (self.gain_db + 12) as u8]),
+            _ => (filters, [0, 0, 0, attenuator]),
+        };
         // Where Alex follows frequencies by itself, it heeds the transmitter and four receivers, used or not.
         let frequency = |receiver| self.frequencies.get(receiver).unwrap_or(&self.frequencies[0]).to_be_bytes();
-        let receivers = (0..self.frequencies.len().max(4)).map(|receiver| (0x02 + receiver as u8, frequency(receiver)));
-        let [high_pass, low_pass] = self.filters.bytes();
-        const MANUAL_FILTERS: u8 = 0x40;
         // Registers outlive the program that set them, so the zeros of drive, VNA, tune and keyer must be sent.
-        let safety = [(0x09, [0, MANUAL_FILTERS, high_pass, low_pass]), (0x0f, [0; 4])];
-        let preamps = (0x0a, [if self.preamp { 0x0f } else { 0 }, 0, 0, 0]);
-        [(0x00, self.general())]
-            .into_iter()
-            .chain(safety)
-            .chain([preamps, (0x01, frequency(0))])
-            .chain(receivers)
-            .collect()
+        let mut cycle = vec![(0x00, self.general()), (0x09, drive), (0x0f, [0; 4]), (0x0a, gain), (0x01, frequency(0))];
+        let addresses = (0x02..=0x08).chain(0x12..=0x16).take(self.frequencies.len().max(4));
+        cycle.extend(addresses.zip((0..).map(frequency)));
+        if self.board.adcs() > 1 {
+            let [low, high] = self.adcs.iter().rev().fold(0, |bits, &adc| bits << 2 | u16::from(adc)).to_le_bytes();
+            cycle.extend([(0x0b, [attenuator, 0, 0, 0]), (0x0e, [low, high, 0, 0])]);
+        }
+        cycle
     }
 
     fn general(&self) -> [u8; 4] {
         const MERCURY_FITTED_AND_CLOCKING: u8 = 0x50;
-        const RX_OUT: u8 = 0x80;
         const DUPLEX: u8 = 0x04;
-        let (socket, input) = match self.antenna {
-            Antenna::Ant1 => (0, 0),
-            Antenna::Ant2 => (1, 0),
-            Antenna::Ant3 => (2, 0),
-            Antenna::Rx1 => (0, RX_OUT | 1 << 5),
-            Antenna::Rx2 => (0, RX_OUT | 2 << 5),
-            Antenna::Xvtr => (0, RX_OUT | 3 << 5),
-        };
+        assert!(self.rate.hz() <= Rate::K384.hz());
         let penelope_fitted = u8::from(self.reference == Reference::Penelope) << 5;
+        let clocks = (self.reference as u8) << 2 | penelope_fitted | MERCURY_FITTED_AND_CLOCKING;
+        let (clocks, attenuator) =
+            if self.board == Board::Atlas { (clocks, self.gain_db.unsigned_abs() / 10) } else { (0, 0) };
         let adc = u8::from(self.preamp) << 2 | u8::from(self.dither) << 3 | u8::from(self.random) << 4;
         [
-            self.rate as u8 | (self.reference as u8) << 2 | penelope_fitted | MERCURY_FITTED_AND_CLOCKING,
-            0,
-            self.attenuation as u8 | adc | input,
-            socket | DUPLEX | (self.frequencies.len() as u8 - 1) << 3,
+            self.rate as u8 | clocks,
+            self.n2adr.map_or(0, N2adr::byte),
+            attenuator | adc | self.antenna.input(),
+            self.antenna.socket() | DUPLEX | (self.frequencies.len() as u8 - 1) << 3,
         ]
+    }
+
+    #[cfg(test)]
+    pub(crate) fn any(rng: &mut impl rand::Rng, protocol: Protocol) -> Self {
+        use ozyd_dsp::Hz;
+        use rand::seq::IndexedRandom;
+        use strum::VariantArray;
+
+        let (board, low) = (*Board::VARIANTS.choose(rng).unwrap(), Hz::new(rng.random_range(0..60_000_000)));
+        let (gains, receivers) = (board.gains(), 0..rng.random_range(1..=board.receivers(protocol)));
+        Self {
+            board,
+            rate: *Rate::VARIANTS[..4].choose(rng).unwrap(),
+            frequencies: receivers.clone().map(|_| rng.random()).collect(),
+            adcs: receivers.map(|_| rng.random_range(0..board.adcs())).collect(),
+            preamp: rng.random(),
+            dither: rng.random(),
+            random: rng.random(),
+            gain_db: rng.random_range(gains.least..=gains.most) / gains.step * gains.step,
+            antenna: *Antenna::VARIANTS.choose(rng).unwrap(),
+            filters: Filters::passing(low..=low + Hz::new(rng.random_range(0..30_000_000))),
+            n2adr: None,
+            reference: *Reference::VARIANTS.choose(rng).unwrap(),
+        }
     }
 }
 
-/// An endless run of frames that goes round the registers. Their payload, which holds transmit I/Q, is zero.
+/// An endless run of frames that goes round the registers.
 #[derive(Clone, Debug)]
 pub struct ControlFrames {
-    cycle: Vec<(u8, [u8; 4])>,
+    cycle: Vec<Register>,
     next: usize,
+    /// Changes, which go out of turn.
+    urgent: VecDeque<Register>,
+    /// A Hermes-Lite 2 may take audio for commands or for a transmitter's envelope.
+    has_headphones: bool,
 }
 
 impl ControlFrames {
-    /// A frame holds 63 samples at 48 kHz, and the radio takes them at that pace.
+    /// A frame holds this many samples at 48 kHz, and the radio takes them at that pace.
+    pub const ROWS: usize = 63;
     pub const PERIOD: std::time::Duration = std::time::Duration::from_nanos(1_312_500);
 
     pub fn new(registers: &Registers) -> Self {
-        Self { cycle: registers.cycle(), next: 0 }
+        let has_headphones = registers.board != Board::HermesLite2;
+        Self { cycle: registers.cycle(), next: 0, urgent: VecDeque::new(), has_headphones }
     }
 
     /// The frames that it takes to send every register.
@@ -87,64 +125,76 @@ impl ControlFrames {
     /// Goes back to address 0.
     pub fn restart(&mut self) {
         self.next = 0;
+        self.urgent = if self.urgent.is_empty() { VecDeque::new() } else { self.cycle.iter().copied().collect() };
     }
 
-    pub fn next_frame(&mut self) -> Frame {
-        let (address, value) = self.cycle[self.next];
-        self.next = (self.next + 1) % self.cycle.len();
+    /// What has changed goes out next, often enough to outlast a lost packet.
+    pub fn update(&mut self, registers: &Registers) {
+        let cycle = registers.cycle();
+        self.urgent.retain(|register| cycle.contains(register));
+        let changed = cycle.iter().filter(|register| !self.cycle.contains(register));
+        self.urgent.extend(std::iter::repeat_n(changed, 3).flatten());
+        (self.cycle, self.next) = (cycle, 0);
+    }
+
+    pub fn has_sent_changes(&self) -> bool {
+        self.urgent.is_empty()
+    }
+
+    /// Of `headphones`, only the left and right samples are used.
+    pub fn next_frame(&mut self, headphones: Option<&Frame>) -> Frame {
+        let (address, value) = self.urgent.pop_front().unwrap_or_else(|| {
+            let register = self.cycle[self.next];
+            self.next = (self.next + 1) % self.cycle.len();
+            register
+        });
         let mut frame = [0; FRAME_BYTES];
         frame[..3].copy_from_slice(&SYNC);
         // Bit 0 is MOX.
         frame[3] = address << 1;
         frame[4..8].copy_from_slice(&value);
+        let audio = headphones.filter(|_| self.has_headphones).into_iter().flat_map(audio_rows);
+        frame[8..].chunks_exact_mut(8).zip(audio).for_each(|(row, audio)| row[..4].copy_from_slice(&audio));
         frame
     }
+}
+
+/// The left and right samples of a frame for the radio.
+pub fn audio_rows(frame: &Frame) -> impl Iterator<Item = [u8; 4]> {
+    frame[8..].as_chunks::<4>().0.iter().step_by(2).copied()
 }
 
 #[cfg(test)]
 mod tests {
     use ozyd_dsp::Hz;
+    use rand::SeedableRng;
     use rand::rngs::SmallRng;
-    use rand::seq::IndexedRandom;
-    use rand::{Rng, SeedableRng};
-    use strum::VariantArray;
 
     use super::*;
 
     fn one_cycle(registers: &Registers) -> Vec<Frame> {
         let mut frames = ControlFrames::new(registers);
-        (0..frames.cycle_length()).map(|_| frames.next_frame()).collect()
-    }
-
-    fn any_registers(rng: &mut SmallRng) -> Registers {
-        let low = Hz::new(rng.random_range(0..60_000_000));
-        Registers {
-            rate: *Rate::VARIANTS.choose(rng).unwrap(),
-            frequencies: (0..rng.random_range(1..=Registers::MAX_RECEIVERS)).map(|_| rng.random()).collect(),
-            preamp: rng.random(),
-            dither: rng.random(),
-            random: rng.random(),
-            attenuation: *Attenuation::VARIANTS.choose(rng).unwrap(),
-            antenna: *Antenna::VARIANTS.choose(rng).unwrap(),
-            filters: Filters::passing(low..=low + Hz::new(rng.random_range(0..30_000_000))),
-            reference: *Reference::VARIANTS.choose(rng).unwrap(),
-        }
+        (0..frames.cycle_length()).map(|_| frames.next_frame(Some(&[0xff; 512]))).collect()
     }
 
     #[test]
     fn no_frame_could_key_a_transmitter() {
         let mut rng = SmallRng::seed_from_u64(1);
         for _ in 0..5000 {
-            let frames = one_cycle(&any_registers(&mut rng));
+            let registers = Registers::any(&mut rng, Protocol::One);
+            let (frames, is_lite) = (one_cycle(&registers), registers.board == Board::HermesLite2);
+            let audio = if is_lite { 0 } else { 0xff };
             for frame in &frames {
                 let [0x7f, 0x7f, 0x7f, c0, c1, c2, c3, c4, ref payload @ ..] = *frame else { panic!("no sync") };
                 assert_eq!(c0 & 1, 0, "MOX");
-                assert_eq!(payload, &[0; 504], "transmit I/Q");
+                assert_eq!(payload[..], [audio, audio, audio, audio, 0, 0, 0, 0].repeat(63), "transmit I/Q");
                 match c0 >> 1 {
                     0x00 => assert_eq!((c2, c4 & 4), (0, 4), "class E, open collectors, duplex"),
                     0x01..=0x08 | 0x0a => {}
-                    0x09 => assert_eq!((c1, c2 & !0x40), (0, 0), "drive, VNA, tune, PA"),
+                    0x09 => assert_eq!((c1, c2), (0, if is_lite { 0x04 } else { 0x40 }), "drive, VNA, tune, PA"),
+                    0x0b | 0x0e => assert_eq!((c3, c4), (0, 0), "keyer"),
                     0x0f => assert_eq!([c1, c2, c3, c4], [0; 4], "keyer"),
+                    0x12..=0x16 => assert!(is_lite || registers.board == Board::RedPitaya, "a second Alex"),
                     address => panic!("unknown address {address:#04x}"),
                 }
             }
@@ -156,17 +206,20 @@ mod tests {
     #[test]
     fn settings_land_on_their_documented_bits() {
         let registers = Registers {
+            board: Board::Atlas,
             rate: Rate::K192,
             frequencies: vec![7_100_000, 14_100_000],
+            adcs: vec![0, 1],
             preamp: true,
             dither: false,
             random: true,
-            attenuation: Attenuation::Db20,
+            gain_db: -20,
             antenna: Antenna::Rx2,
             filters: Filters::WIDEST,
+            n2adr: None,
             reference: Reference::Internal,
         };
-        let headers: Vec<_> = one_cycle(&registers).iter().map(|frame| frame[3..8].to_vec()).collect();
+        let headers = |registers| one_cycle(&registers).iter().map(|frame| frame[3..8].to_vec()).collect::<Vec<_>>();
         let expected = [
             [0x00, 0x5a, 0x00, 0xd6, 0x0c],
             [0x12, 0x00, 0x40, 0x20, 0x10],
@@ -178,6 +231,15 @@ mod tests {
             [0x08, 0x00, 0x6c, 0x56, 0x60],
             [0x0a, 0x00, 0x6c, 0x56, 0x60],
         ];
-        assert_eq!(headers, expected);
+        assert_eq!(headers(registers.clone()), expected);
+
+        let orion = headers(Registers { board: Board::Orion, ..registers.clone() });
+        assert_eq!(
+            [&orion[3][..], &orion[9], &orion[10]],
+            [[0x14, 0, 0, 0, 0x34], [0x16, 0x34, 0, 0, 0], [0x1c, 4, 0, 0, 0]]
+        );
+        let n2adr = Some(N2adr::passing(Hz::new(7_000_000)..=Hz::new(14_200_000)));
+        let lite = headers(Registers { board: Board::HermesLite2, gain_db: 20, n2adr, ..registers });
+        assert_eq!((lite[0][2], lite[3][4]), (0x90, 0x60));
     }
 }

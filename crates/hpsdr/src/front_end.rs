@@ -11,6 +11,9 @@ pub enum Rate {
     K96 = 1,
     K192 = 2,
     K384 = 3,
+    /// Protocol 2 only, like the next.
+    K768 = 4,
+    K1536 = 5,
 }
 
 impl Rate {
@@ -20,21 +23,6 @@ impl Rate {
 
     pub const fn hz(self) -> Hz {
         Hz::new(48_000 << self as u8)
-    }
-}
-
-/// Alex's attenuator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
-pub enum Attenuation {
-    Db0 = 0,
-    Db10 = 1,
-    Db20 = 2,
-    Db30 = 3,
-}
-
-impl Attenuation {
-    pub fn from_gain_db(gain_db: f64) -> Option<Self> {
-        Self::VARIANTS.iter().copied().find(|&step| f64::from(step as u8) * -10.0 == gain_db)
     }
 }
 
@@ -50,6 +38,23 @@ pub enum Antenna {
     Rx1,
     Rx2,
     Xvtr,
+}
+
+impl Antenna {
+    /// Which of ANT1 to ANT3 is connected, from 0.
+    pub(crate) fn socket(self) -> u8 {
+        if self.is_receive_only() { 0 } else { self as u8 }
+    }
+
+    /// Its bits in C3 of register 0.
+    pub(crate) fn input(self) -> u8 {
+        const RX_OUT: u8 = 0x80;
+        if self.is_receive_only() { RX_OUT | (self as u8 - 2) << 5 } else { 0 }
+    }
+
+    pub fn is_receive_only(self) -> bool {
+        matches!(self, Self::Rx1 | Self::Rx2 | Self::Xvtr)
+    }
 }
 
 /// Where an Atlas system takes its 10 MHz from.

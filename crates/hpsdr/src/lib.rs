@@ -1,19 +1,25 @@
 //! OpenHPSDR wire formats, with no I/O.
 //!
-//! Both directions carry 512-byte frames: three sync bytes, five control or status bytes, and samples.
+//! Over USB and in Protocol 1, both directions carry 512-byte frames: three sync bytes, five control or status bytes,
+//! and samples.
 
 mod alex;
+mod board;
 mod control;
 mod detect;
+pub mod discovery;
 mod front_end;
 mod pack;
+pub mod protocol1;
+pub mod protocol2;
 mod status;
 mod sync;
 
-pub use alex::Filters;
-pub use control::{ControlFrames, Registers};
+pub use alex::{Filters, N2adr};
+pub use board::{Board, Gains, Protocol};
+pub use control::{ControlFrames, Registers, audio_rows};
 pub use detect::detect_receivers;
-pub use front_end::{Antenna, Attenuation, Rate, Reference};
+pub use front_end::{Antenna, Rate, Reference};
 pub use pack::Packer;
 pub use status::{General, Status};
 pub use sync::{Ending, Found, FrameSync};

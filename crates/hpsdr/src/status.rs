@@ -25,6 +25,11 @@ impl Status {
         let general = General { adc_overload: c1 & 1 != 0, mercury_version, firmware_version };
         Self { keyed: c0 & 0x07 != 0, general: (c0 >> 3 == 0).then_some(general) }
     }
+
+    /// `None` if this frame reports on something else.
+    pub fn second_adc_overload(frame: &Frame) -> Option<bool> {
+        (frame[3] >> 3 == 4).then_some(frame[5] & 1 != 0)
+    }
 }
 
 #[cfg(test)]

@@ -15,6 +15,7 @@ pub struct Encoder {
     quantizer: Option<Quantizer>,
     payload: Vec<u8>,
     pub levels: Levels,
+    pub dbm_offset: Option<f32>,
 }
 
 impl Encoder {
@@ -27,6 +28,7 @@ impl Encoder {
             quantizer,
             payload: Vec::new(),
             levels: Levels::default(),
+            dbm_offset: None,
         }
     }
 
@@ -43,6 +45,8 @@ impl Encoder {
                 let clipped = quantizer.write(values, &mut self.payload);
                 header.flags.set(Flags::CLIPPED, clipped > 0);
                 all_clipped += clipped;
+            } else if let (Kind::Spectrum, Some(offset)) = (header.kind, self.dbm_offset) {
+                self.payload.extend(values.iter().flat_map(|dbfs| (dbfs + offset).to_le_bytes()));
             } else {
                 self.payload.extend_from_slice(little_endian(values));
             }
@@ -68,6 +72,11 @@ impl Encoder {
             interval: Duration::ZERO,
             levels: self.levels,
         };
+        if let Some(offset) = self.dbm_offset {
+            header.flags |= Flags::DBM;
+            let Levels { signal_dbfs, noise_dbfs_per_hz } = &mut header.levels;
+            [signal_dbfs, noise_dbfs_per_hz].into_iter().flatten().for_each(|level| *level += offset);
+        }
         match stream.shape {
             Shape::Spectrum { bins, interval } => {
                 header = Header { kind: Kind::Spectrum, first_bin: skipped as u32, bins, interval, ..header };

@@ -28,6 +28,8 @@ bitflags::bitflags! {
         const MISSED = 16;
         /// Samples did not fit the integer format.
         const CLIPPED = 32;
+        /// The source is calibrated: rows, and the levels in the header, are in dBm.
+        const DBM = 64;
     }
 }
 

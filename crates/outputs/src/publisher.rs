@@ -53,6 +53,11 @@ impl Publisher {
         }
     }
 
+    /// With an offset, rows and levels go out in dBm. Samples stay as they are.
+    pub fn calibrate(&mut self, dbm_offset: Option<f64>) {
+        self.encoder.dbm_offset = dbm_offset.map(|offset| offset as f32);
+    }
+
     pub fn subscribers(&self) -> &Subscribers {
         &self.subscribers
     }

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use ozyd_config::Config;
-use ozyd_outputs::Supervisor;
+use ozyd_config::{Config, Output, Source};
+use ozyd_outputs::{Publisher, Stream, Supervisor};
 use ozyd_ring::Ring;
 use ozyd_sources::Speed;
 use tokio::task::{JoinSet, block_in_place, spawn_blocking};
@@ -13,7 +13,7 @@ use tracing::{debug, error, info};
 
 use crate::hardware::Hardware;
 use crate::outputs;
-use crate::pipeline::{Job, Pipeline};
+use crate::pipeline::{BandscopeRows, Handle, Job, Pipeline, draw_bandscope};
 use crate::stop::Stop;
 
 /// How long sources get to stop and outputs to drain, within the two seconds that a stop may take.
@@ -87,13 +87,21 @@ impl Daemon {
             let (mut streams, mut sinks) = (Vec::new(), Vec::new());
             for (stream, job, outputs) in chains.chain(spectra) {
                 let added = handle.add(stream.id, job);
-                for settings in outputs {
-                    if let Some(output) = outputs::open(stream, settings, mode, &self.supervisor).await? {
-                        sinks.push(added.attach(output.publisher));
-                        self.tasks.spawn(async { Ok(output.task.await?) });
-                    }
-                }
+                let publishers = self.open_outputs(source, &handle, stream, outputs, mode).await?;
+                sinks.extend(publishers.into_iter().map(|publisher| added.attach(publisher)));
                 streams.push(added);
+            }
+            let mut bandscopes = Vec::new();
+            for spectrum in &source.bandscopes {
+                let publishers = self.open_outputs(source, &handle, &spectrum.stream, &spectrum.outputs, mode).await?;
+                bandscopes.push(BandscopeRows::new(spectrum, publishers));
+            }
+            if let Some(radio) = source.input.radio().filter(|_| !bandscopes.is_empty()) {
+                let (ring, captures) = (pipeline.ring().clone(), radio.bandscope.watch());
+                self.tasks.spawn_blocking(move || {
+                    draw_bandscope(ring, &captures, &mut bandscopes);
+                    Ok(())
+                });
             }
             prepared.push((pipeline, (sinks, streams)));
         }
@@ -106,6 +114,30 @@ impl Daemon {
         }
         info!("ready");
         Ok(())
+    }
+
+    /// Starts the tasks of a stream's outputs, and gives their other halves.
+    async fn open_outputs(
+        &mut self,
+        source: &Source,
+        handle: &Handle,
+        stream: &Stream,
+        outputs: &[Output],
+        mode: Mode,
+    ) -> Result<Vec<Publisher>> {
+        let (mut publishers, radio) = (Vec::new(), source.input.radio());
+        for settings in outputs {
+            let opened = match settings {
+                Output::Radio => radio.map(|radio| handle.headphones(stream, radio)),
+                _ => outputs::open(stream, settings, mode, &self.supervisor).await?,
+            };
+            if let Some(mut output) = opened {
+                output.publisher.calibrate(radio.and_then(|radio| radio.dbm_offset()));
+                publishers.push(output.publisher);
+                self.tasks.spawn(async { Ok(output.task.await?) });
+            }
+        }
+        Ok(publishers)
     }
 
     /// Until all have ended, or one fails. A live source that cannot read on fails alone, and is reported at the end.

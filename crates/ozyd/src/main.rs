@@ -16,7 +16,7 @@ use clap::{Parser, Subcommand};
 use ozyd_config::BackendChoice;
 use strum::VariantNames;
 
-use commands::{bench, cat, check, process, run, selftest};
+use commands::{bench, cat, check, devices, process, run, selftest, sim};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -42,6 +42,10 @@ enum Command {
     Process(process::Arguments),
     /// Copy a framed stream to standard output
     Cat(cat::Arguments),
+    /// List the radios and GPUs that can be used
+    Devices(devices::Arguments),
+    /// Pretend to be a radio on the network
+    Sim(sim::Arguments),
     /// Measure this machine
     Bench(bench::Arguments),
     /// Check the GPU against the CPU and known answers
@@ -56,6 +60,8 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments, cli.backend),
         Command::Process(arguments) => process::run(&arguments, cli.backend),
         Command::Cat(arguments) => cat::run(&arguments),
+        Command::Devices(arguments) => devices::run(&arguments),
+        Command::Sim(arguments) => sim::run(arguments),
         Command::Bench(arguments) => bench::run(&arguments, cli.backend),
         Command::Selftest(arguments) => selftest::run(&arguments, cli.backend),
     };

@@ -25,6 +25,7 @@ pub async fn open(
             warn!("{stream}: leaving out {settings}, since `process` takes no clients");
             return Ok(None);
         }
+        ozyd_config::Output::Radio => unreachable!("the pipeline opens that one"),
         ozyd_config::Output::Tcp(tcp) => {
             let failed = || {
                 format!(

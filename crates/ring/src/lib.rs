@@ -10,7 +10,7 @@ mod writer;
 
 pub use reader::{Available, Piece, Reader};
 pub use ring::{Pace, Ring, Totals};
-pub use timeline::{Flags, Mark};
+pub use timeline::{Flags, Mark, Tuned};
 pub use writer::{Closed, Writer};
 
 /// A gap longer than this is an outage: from here on the index moves, but nothing is computed.

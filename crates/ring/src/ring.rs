@@ -12,7 +12,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::memory::Memory;
 use crate::timeline::{Anchor, Timeline};
-use crate::{Flags, Mark, Writer};
+use crate::{Flags, Mark, Tuned, Writer};
 
 /// Who gives way when the ring is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -147,6 +147,16 @@ impl Ring {
     /// Appends the marks that touch the source's `samples`.
     pub fn marks(&self, samples: Range<u64>, marks: &mut Vec<Mark>) {
         marks.extend(self.state.lock().timeline.marks(samples));
+    }
+
+    /// Where `receiver` was tuned at `index`, and for how long. `None` while it was being retuned or not in use.
+    pub fn tuned(&self, receiver: usize, index: u64) -> Option<Tuned> {
+        self.state.lock().timeline.tuned(receiver, index)
+    }
+
+    /// Notes the centre of `receiver` from `index` on, in place of whatever was noted for later.
+    pub fn tune(&self, receiver: usize, index: u64, center: Option<Hz>) {
+        self.state.lock().timeline.tune(receiver, index, center);
     }
 
     /// Ends the stream where it stands: readers see its end, and the writer gets [`crate::Closed`].

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use jiff::{SignedDuration, Timestamp};
+use ozyd_dsp::Hz;
 
 bitflags::bitflags! {
     /// What happened to a stretch of samples.
@@ -27,6 +28,13 @@ pub struct Mark {
     pub flag: Flags,
 }
 
+/// A stretch for which a receiver stayed on one centre. It ends at `u64::MAX` while it lasts.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tuned {
+    pub samples: Range<u64>,
+    pub center: Hz,
+}
+
 /// UTC runs on a straight line from `index` to the next anchor.
 #[derive(Clone, Copy)]
 pub struct Anchor {
@@ -40,11 +48,13 @@ pub struct Timeline {
     anchors: VecDeque<Anchor>,
     /// For each flag, disjoint ranges in ascending order.
     flagged: [VecDeque<Range<u64>>; Flags::all().bits().count_ones() as usize],
+    /// For each receiver, in ascending order. Between them it was being retuned, or not in use.
+    tuned: Vec<VecDeque<Tuned>>,
 }
 
 impl Timeline {
     pub fn new(origin: Anchor) -> Self {
-        Self { anchors: [origin].into(), flagged: Default::default() }
+        Self { anchors: [origin].into(), flagged: Default::default(), tuned: Vec::new() }
     }
 
     pub fn anchor(&mut self, anchor: Anchor) {
@@ -79,9 +89,28 @@ impl Timeline {
         })
     }
 
+    pub fn tune(&mut self, receiver: usize, index: u64, center: Option<Hz>) {
+        self.tuned.resize_with(self.tuned.len().max(receiver + 1), VecDeque::new);
+        let stretches = &mut self.tuned[receiver];
+        stretches.truncate(stretches.partition_point(|tuned| tuned.samples.start < index));
+        if let Some(last) = stretches.back_mut() {
+            last.samples.end = last.samples.end.min(index);
+        }
+        stretches.extend(center.map(|center| Tuned { samples: index..u64::MAX, center }));
+    }
+
+    pub fn tuned(&self, receiver: usize, index: u64) -> Option<Tuned> {
+        let stretches = self.tuned.get(receiver)?;
+        let next = stretches.get(stretches.partition_point(|tuned| tuned.samples.end <= index));
+        next.filter(|tuned| tuned.samples.start <= index).cloned()
+    }
+
     pub fn forget_before(&mut self, index: u64) {
         while self.anchors.get(1).is_some_and(|next| next.index <= index) {
             self.anchors.pop_front();
+        }
+        for stretches in &mut self.tuned {
+            stretches.drain(..stretches.partition_point(|tuned| tuned.samples.end <= index));
         }
         for ranges in &mut self.flagged {
             ranges.drain(..ranges.partition_point(|range| range.end <= index));

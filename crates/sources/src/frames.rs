@@ -20,11 +20,32 @@ impl Throttle {
     }
 }
 
+/// About what a radio's status reports.
+#[derive(Default)]
+pub struct Warnings {
+    keyed: Throttle,
+    overloaded: Throttle,
+}
+
+impl Warnings {
+    pub fn keyed(&mut self, keyed: bool) {
+        if keyed && self.keyed.is_due(Duration::from_secs(60)) {
+            warn!("the radio's PTT or key input is closed: unplug it, since a radio can transmit by itself");
+        }
+    }
+
+    pub fn overloaded(&mut self, overloaded: bool) {
+        if overloaded && self.overloaded.is_due(Duration::from_secs(60)) {
+            warn!("the radio reports ADC overload");
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct FrameWriter {
     /// The radio's last word on it, which stands for the frames that report on something else.
     overloaded: bool,
-    overload_warning: Throttle,
+    warnings: Warnings,
     loss_warning: Throttle,
 }
 
@@ -38,9 +59,7 @@ impl FrameWriter {
             self.overloaded ^= !rest.is_empty();
             frames = rest;
         }
-        if self.overloaded && self.overload_warning.is_due(Duration::from_secs(60)) {
-            warn!("the radio reports ADC overload");
-        }
+        self.warnings.overloaded(self.overloaded);
         Ok(())
     }
 

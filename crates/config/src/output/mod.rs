@@ -3,12 +3,14 @@
 mod decoder;
 mod exec;
 mod file;
+mod radio;
 mod tcp;
 mod udp;
 
 use std::fmt;
 
 use ozyd_outputs::{Format, Framing, Shape, Stream};
+pub use radio::check_headphones;
 
 use crate::Source;
 use crate::config::Context;
@@ -17,7 +19,8 @@ use crate::table::Table;
 
 type Reader = fn(&Table, &Stream, &mut Context) -> Result<Output>;
 
-const TYPES: &[(&str, Reader)] = &[("tcp", tcp::read), ("udp", udp::read), ("file", file::read), ("exec", exec::read)];
+const TYPES: &[(&str, Reader)] =
+    &[("tcp", tcp::read), ("udp", udp::read), ("file", file::read), ("exec", exec::read), ("radio", radio::read)];
 const MAX_OUTPUTS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,6 +29,8 @@ pub enum Output {
     Udp(ozyd_outputs::udp::Settings),
     File(ozyd_outputs::file::Settings),
     Exec(ozyd_outputs::decoder::exec::Settings),
+    /// The headphones of the chain's radio.
+    Radio,
 }
 
 impl fmt::Display for Output {
@@ -33,6 +38,7 @@ impl fmt::Display for Output {
         match self {
             Self::Tcp(tcp) => write!(f, "tcp on {}, {} {}", tcp.listen, tcp.framing, tcp.format),
             Self::Udp(udp) => write!(f, "udp to {}, {} {}", udp.to, udp.framing, udp.format),
+            Self::Radio => write!(f, "the radio's headphones"),
             Self::File(file) => write!(f, "file {}, {}", file.path, file.contents),
             Self::Exec(exec) => write!(f, "exec {}, {}", exec.decoder.command, exec.format),
         }

@@ -3,7 +3,7 @@
 mod command;
 mod demo;
 mod file;
-mod ozy;
+mod radio;
 
 use std::fmt;
 
@@ -14,16 +14,21 @@ use ozyd_sources::Settings;
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
-use crate::{Chain, Spectrum};
+use crate::{Bandscope, Chain, Spectrum, placement};
 
 type Reader = fn(&Table, &str, &mut Context) -> Result<Settings>;
 
-const TYPES: &[(&str, Reader)] =
-    &[("ozy", ozy::read), ("file", file::read), ("command", command::read), ("demo", demo::read)];
+const TYPES: &[(&str, Reader)] = &[
+    ("ozy", radio::read_ozy),
+    ("hpsdr", radio::read_hpsdr),
+    ("file", file::read),
+    ("command", command::read),
+    ("demo", demo::read),
+];
 
 pub struct Source {
     pub name: String,
-    /// As typed.
+    /// As typed, but for the centres that were placed.
     pub settings: Settings,
     /// With everything filled in, and ready to start.
     pub input: ozyd_sources::Source,
@@ -33,6 +38,7 @@ pub struct Source {
     pub recordings: Vec<ozyd_outputs::file::Settings>,
     pub chains: Vec<Chain>,
     pub spectra: Vec<Spectrum>,
+    pub bandscopes: Vec<Bandscope>,
 }
 
 impl Source {
@@ -61,9 +67,17 @@ impl fmt::Debug for Source {
     }
 }
 
-pub fn read(name: &str, table: &Table, latency: Latency, context: &mut Context) -> Result<Source> {
+/// `chains` are the tables of its own, around which a radio's receivers may have to be placed.
+pub fn read(
+    name: &str,
+    table: &Table,
+    chains: &[&(&str, Table)],
+    latency: Latency,
+    context: &mut Context,
+) -> Result<Source> {
     let table = &Table { common: &["output"], ..table.clone() };
-    let settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
+    let mut settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
+    placement::complete(&mut settings, table, chains, latency)?;
     let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
     let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
     let planner = Planner::new(geometry);
@@ -75,6 +89,7 @@ pub fn read(name: &str, table: &Table, latency: Latency, context: &mut Context) 
         recordings: Vec::new(),
         chains: Vec::new(),
         spectra: Vec::new(),
+        bandscopes: Vec::new(),
     })
 }
 

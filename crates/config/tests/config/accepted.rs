@@ -33,7 +33,8 @@ fn the_reference_has_a_valid_example_and_every_key() {
     let reference = fs::read_to_string(project_file("docs/configuration.md")).unwrap();
     parse(reference.split("```").nth(1).unwrap().strip_prefix("toml").unwrap()).unwrap();
 
-    let sources = ["ozy", "file", "command", "demo"].map(|kind| format!("[source.a]\ntype = '{kind}'\nzzz = 1"));
+    let sources =
+        ["ozy", "hpsdr", "file", "command", "demo"].map(|kind| format!("[source.a]\ntype = '{kind}'\nzzz = 1"));
     let streams = ["chain", "spectrum"].map(|kind| format!("{SOURCE}[{kind}.a]\nzzz = 1"));
     let outputs = ["tcp", "udp", "file"]
         .map(|kind| format!("{SOURCE}[chain.a]\nfrequency = 7.1e6\noutput = {{ type = '{kind}', zzz = 1 }}"));

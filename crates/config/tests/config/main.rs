@@ -1,5 +1,6 @@
 mod accepted;
 mod mistakes;
+mod radios;
 
 use std::path::Path;
 

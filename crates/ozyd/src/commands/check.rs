@@ -10,7 +10,7 @@ use anyhow::{Error, Result};
 use indicatif::{DecimalBytes, HumanBytes};
 use ozyd_audio::Mode;
 use ozyd_bench::Workload;
-use ozyd_config::{BackendChoice, Chain, Output, Source, Spectrum};
+use ozyd_config::{BackendChoice, Bandscope, Chain, Output, Source, Spectrum};
 use ozyd_dsp::{ChainSpec, SpectrumSpec};
 use ozyd_outputs::Stream;
 use ozyd_ring::Ring;
@@ -39,6 +39,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
         }
         source.chains.iter().try_for_each(|chain| print_chain(out, source, chain))?;
         source.spectra.iter().try_for_each(|spectrum| print_spectrum(out, source, spectrum))?;
+        source.bandscopes.iter().try_for_each(|spectrum| print_bandscope(out, source, spectrum))?;
     }
     let hardware =
         arguments.measure.then(|| Hardware::choose(config.backend, config.gpu, config.latency)).transpose()?;
@@ -89,6 +90,14 @@ fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Resu
     let after = (!stage.delay().is_zero()).then(|| format!(" + {} after it", milliseconds(stage.delay())));
     line(out, "delay", format_args!("{block} block + {filter} filter{}", after.unwrap_or_default()))?;
     print_outputs(out, stream, &chain.outputs)
+}
+
+fn print_bandscope(out: &mut impl Write, source: &Source, spectrum: &Bandscope) -> io::Result<()> {
+    let Bandscope { stream, bins, interval, outputs } = spectrum;
+    writeln!(out, "\n{stream} (stream {})", stream.id)?;
+    line(out, "span", format_args!("0 Hz to {} on the bandscope of {}", stream.rate, source.name))?;
+    line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / i64::from(*bins)))?;
+    print_outputs(out, stream, outputs)
 }
 
 fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) -> io::Result<()> {

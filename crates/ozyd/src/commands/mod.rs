@@ -3,9 +3,11 @@
 pub mod bench;
 pub mod cat;
 pub mod check;
+pub mod devices;
 pub mod process;
 pub mod run;
 pub mod selftest;
+pub mod sim;
 
 use std::path::Path;
 

@@ -107,6 +107,7 @@ impl Dispatcher {
                 self.routes.insert(stream, route);
             }
             Command::Remove { stream } => drop(self.routes.remove(&stream)),
+            Command::Play { .. } => {}
             Command::Attach { stream, sink, publisher } => {
                 self.routes.entry(stream).and_modify(|route| route.sinks.push((sink, publisher)));
             }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
 use ozyd_engine::{Batch, Engine, Step, StreamId};
+use ozyd_hpsdr::{ControlFrames, FRAME_BYTES};
 use tokio::sync::oneshot;
 
 use super::Job;
@@ -35,7 +36,7 @@ impl EngineThread {
     /// False at the end of the stream.
     fn turn(&mut self, timeout: Duration) -> Result<bool> {
         while let Ok(command) = self.commands.try_recv() {
-            self.obey(&command);
+            self.obey(&command)?;
             self.send(Message::Command(command))?;
         }
         let message = match self.engine.step(timeout)? {
@@ -51,15 +52,21 @@ impl EngineThread {
         self.send(message).map(|()| true)
     }
 
-    fn obey(&mut self, command: &Command) {
+    fn obey(&mut self, command: &Command) -> Result<()> {
         match command {
             Command::Add { stream, job } => match &**job {
                 Job::Chain { plan, .. } => _ = self.engine.add_chain(StreamId(*stream), plan.clone()),
                 Job::Spectrum(plan) => self.engine.add_spectrum(StreamId(*stream), plan.clone()),
             },
             Command::Remove { stream } => self.engine.remove(StreamId(*stream)),
+            Command::Play { audio, radio } => {
+                let mut frames = vec![[0; FRAME_BYTES]; audio.len() / ControlFrames::ROWS];
+                self.engine.pack_headphones(audio, frames.as_flattened_mut())?;
+                radio.headphones.play(&frames);
+            }
             Command::Attach { .. } | Command::Detach { .. } => {}
         }
+        Ok(())
     }
 
     fn send(&self, message: Message) -> Result<()> {

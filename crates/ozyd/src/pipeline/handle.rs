@@ -3,12 +3,14 @@
 //! Every change passes through the engine's thread between two blocks, and reaches the dispatch thread in line
 //! with the batches, so the two never disagree about what exists.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use crossbeam_channel::{Receiver, Sender};
 use ozyd_audio::Stage;
 use ozyd_dsp::{ChainPlan, SpectrumPlan};
 use ozyd_outputs::Publisher;
+use ozyd_sources::Radio;
 
 /// What a stream computes.
 pub enum Job {
@@ -37,6 +39,7 @@ pub enum Command {
     Remove { stream: u32 },
     Attach { stream: u32, sink: u64, publisher: Box<Publisher> },
     Detach { stream: u32, sink: u64 },
+    Play { audio: Vec<f32>, radio: Arc<Radio> },
 }
 
 #[derive(Clone)]
@@ -68,7 +71,7 @@ impl Handle {
     }
 
     /// A pipeline that has ended drops the command, which ends any publisher in it.
-    fn send(&self, command: Command) {
+    pub(super) fn send(&self, command: Command) {
         self.0.send(command).ok();
     }
 }

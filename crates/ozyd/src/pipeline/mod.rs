@@ -1,8 +1,10 @@
 //! The way of one source's samples: its thread, the ring, the engine's thread, the dispatch thread, the outputs.
 
+mod bandscope;
 mod dispatch;
 mod engine;
 mod handle;
+mod headphones;
 mod losses;
 mod noise;
 mod route;
@@ -23,6 +25,7 @@ use tokio::sync::oneshot;
 use tracing::info;
 
 use crate::hardware::Hardware;
+pub use bandscope::{BandscopeRows, draw_bandscope};
 use dispatch::Dispatcher;
 use engine::EngineThread;
 use handle::Command;

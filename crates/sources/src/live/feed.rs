@@ -66,6 +66,11 @@ impl<'w> Feed<'w> {
         Ok(())
     }
 
+    /// The index of the sample that the source takes at `time`, once there has been a first one.
+    pub fn index_at(&self, time: Instant) -> Option<u64> {
+        Some(self.line.lock().clock.as_ref()?.index_at(time - self.started))
+    }
+
     pub fn carry_on(&self) -> Result<(), Closed> {
         if self.line.lock().writer.is_closed() { Err(Closed) } else { Ok(()) }
     }

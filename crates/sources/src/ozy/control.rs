@@ -4,12 +4,17 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use ozyd_hpsdr::{ControlFrames, FRAME_BYTES, Registers};
+use ozyd_hpsdr::{Board, ControlFrames, FRAME_BYTES};
 use tracing::warn;
 
 use super::device::Device;
+use crate::live::Feed;
+use crate::radio::{Bandscope, Capture, ControlStream, Uplink};
 
 const CONTROL_ENDPOINT: u8 = 0x02;
+const BANDSCOPE_ENDPOINT: u8 = 0x84;
+const BANDSCOPE_BYTES: usize = 8192;
+const BANDSCOPE_PERIOD: Duration = Duration::from_millis(25);
 /// The radio holds about six, and each write is a wake-up.
 const FRAMES_A_WRITE: usize = 4;
 const WRITE_TIMEOUT: Duration = Duration::from_millis(250);
@@ -28,7 +33,7 @@ impl Control {
         self.configured.load(Ordering::Relaxed)
     }
 
-    /// Ends both loops when the guard drops, in a panic too.
+    /// Ends every loop when the guard drops, in a panic too.
     pub fn stop_on_drop(&self) -> impl Drop {
         struct Guard<'a>(&'a AtomicBool);
         impl Drop for Guard<'_> {
@@ -39,9 +44,9 @@ impl Control {
         Guard(&self.stopping)
     }
 
-    /// Keeps the radio fed with its registers. It takes no lock of ours and logs nothing, so nothing else can stall it.
-    pub fn send_registers(&self, device: &Device, registers: &Registers) {
-        let mut frames = ControlFrames::new(registers);
+    /// Keeps the radio fed with its registers. It never waits for the engine: late audio is left out.
+    pub fn send_registers(&self, device: &Device, uplink: Uplink, feed: &Feed) {
+        let mut frames = ControlStream::new(uplink);
         let (period, mut due, mut sent) = (ControlFrames::PERIOD * FRAMES_A_WRITE as u32, Instant::now(), 0usize);
         while !self.stopping.load(Ordering::Relaxed) {
             let write: [_; FRAMES_A_WRITE] = std::array::from_fn(|_| frames.next_frame());
@@ -51,6 +56,7 @@ impl Control {
             {
                 sent = sent.saturating_add(FRAMES_A_WRITE);
                 self.configured.store(sent >= 2 * frames.cycle_length(), Ordering::Relaxed);
+                frames.sent(feed);
             } else {
                 // An FPGA that is not ready takes nothing, and needs address 0 first once it is.
                 frames.restart();
@@ -58,6 +64,19 @@ impl Control {
             let now = Instant::now();
             due = (due + period).max(now);
             thread::sleep(due - now);
+        }
+    }
+
+    pub fn read_bandscope(&self, device: &Device, bandscope: &Bandscope) {
+        let mut bytes = [0; BANDSCOPE_BYTES];
+        while !self.stopping.load(Ordering::Relaxed) {
+            thread::sleep(BANDSCOPE_PERIOD);
+            if device.usb.read_bulk(BANDSCOPE_ENDPOINT, &mut bytes, WRITE_TIMEOUT) == Ok(BANDSCOPE_BYTES)
+                && self.has_configured()
+            {
+                let samples = bytes.as_chunks().0.iter().map(|&word| i16::from_be_bytes(word)).collect();
+                bandscope.offer(Capture { adc_rate: Board::Atlas.adc_rate(), samples });
+            }
         }
     }
 

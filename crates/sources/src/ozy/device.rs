@@ -24,6 +24,28 @@ pub enum FpgaStep {
     End = 2,
 }
 
+fn plugged_in() -> Vec<rusb::Device<Context>> {
+    let is_ozy = |device: &rusb::Device<Context>| {
+        device.device_descriptor().is_ok_and(|found| (found.vendor_id(), found.product_id()) == USB_ID)
+    };
+    // libusb refuses to start on a host with no USB at all.
+    let devices = Context::new().and_then(|context| context.devices());
+    devices.map_or(Vec::new(), |devices| devices.iter().filter(is_ozy).collect())
+}
+
+/// Where each Ozy is, and the state that it is in.
+pub fn list_ozys() -> Vec<(String, String)> {
+    let describe = |device: &rusb::Device<Context>| {
+        let state = match Device::claim(device).map(|device| device.firmware_version()) {
+            Ok(Some(version)) => format!("ozy, firmware {version}"),
+            Ok(None) => "ozy, no firmware loaded".into(),
+            Err(error) => error.to_string(),
+        };
+        (format!("usb {:03}/{:03}", device.bus_number(), device.address()), state)
+    };
+    plugged_in().iter().map(describe).collect()
+}
+
 pub struct Device {
     pub usb: DeviceHandle<Context>,
 }
@@ -31,15 +53,9 @@ pub struct Device {
 impl Device {
     /// Opens the first Ozy that no other program has claimed.
     pub fn open() -> Result<Self, OzyError> {
-        // libusb refuses to start on a host with no USB at all.
-        let context = Context::new().map_err(|_| OzyError::NoDevice)?;
-        let devices = context.devices().map_err(OzyError::while_("listing devices"))?;
-        let is_ozy = |device: &rusb::Device<Context>| {
-            device.device_descriptor().is_ok_and(|found| (found.vendor_id(), found.product_id()) == USB_ID)
-        };
         let mut outcome = Err(OzyError::NoDevice);
-        for device in devices.iter().filter(is_ozy) {
-            outcome = outcome.or_else(|_| Self::claim(&device));
+        for device in &plugged_in() {
+            outcome = outcome.or_else(|_| Self::claim(device));
         }
         outcome
     }

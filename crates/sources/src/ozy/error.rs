@@ -30,8 +30,12 @@ pub enum OzyError {
     NoFrames,
     #[error("the Ozy has stopped sending: switch it off and on")]
     FellSilent,
+    #[error(transparent)]
+    WrongRate(crate::radio::WrongRate),
     #[error("the Ozy was unplugged or switched off")]
     Unplugged,
+    #[error(transparent)]
+    Setting(crate::SettingError),
     #[error("USB failed while {doing}: {cause}")]
     Usb { doing: &'static str, cause: rusb::Error },
 }

@@ -1,15 +1,15 @@
 //! From an Ozy's reads to the ring: finds their frames, and puts a gap wherever some are missing.
 
 use std::convert::Infallible;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use ozyd_dsp::Layout;
 use ozyd_hpsdr::{Ending, FRAME_BYTES, Found, Frame, FrameSync, Status};
 use ozyd_ring::{Closed, Writer};
-use tracing::{info, warn};
+use tracing::info;
 
 use super::loss::{LossDetector, Verdict};
-use crate::frames::{FrameWriter, Throttle};
+use crate::frames::{FrameWriter, Warnings};
 use crate::live::Feed;
 
 /// A place among the held frames where sync broke.
@@ -29,7 +29,7 @@ pub struct Intake {
     read_ends: Vec<usize>,
     breaks: Vec<Break>,
     output: FrameWriter,
-    keyed_warning: Throttle,
+    warnings: Warnings,
 }
 
 impl Intake {
@@ -43,7 +43,7 @@ impl Intake {
             read_ends: Vec::new(),
             breaks: Vec::new(),
             output: FrameWriter::default(),
-            keyed_warning: Throttle::default(),
+            warnings: Warnings::default(),
         }
     }
 
@@ -69,9 +69,7 @@ impl Intake {
         if frames.is_empty() {
             return Ok(false);
         }
-        if frames.iter().any(|frame| Status::of(frame).keyed) && self.keyed_warning.is_due(Duration::from_secs(60)) {
-            warn!("the radio's PTT or key input is closed: unplug it, since a radio can transmit by itself");
-        }
+        self.warnings.keyed(frames.iter().any(|frame| Status::of(frame).keyed));
 
         let seconds = (frames.len() as u64 + broken_frames) as f64 * self.frame_seconds;
         let origin = *self.origin.get_or_insert_with(|| {
@@ -123,6 +121,8 @@ fn announce(frames: &[Frame]) {
 
 #[cfg(test)]
 mod tests {
+    use std::time::Duration;
+
     use ozyd_dsp::{Complex64, Hz};
     use ozyd_hpsdr::Packer;
     use ozyd_ring::{Flags, Pace, Piece, Reader, Ring};

@@ -10,23 +10,26 @@ mod reads;
 mod settings;
 
 use std::convert::Infallible;
+use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
 use control::Control;
+pub use device::list_ozys;
 use device::{Device, FpgaStep, REQUEST_BYTES};
 use error::OzyError;
 use image::Image;
 use intake::Intake;
-use ozyd_hpsdr::Registers;
+use ozyd_hpsdr::{Board, FRAME_BYTES, Protocol};
 use ozyd_ring::Writer;
 use reads::Reads;
-pub use settings::{FilterBoard, OzySettings};
+pub use settings::OzySettings;
 use tracing::{Span, debug, info, warn};
 
 use crate::live::{self, Feed};
+use crate::radio::RateCheck;
 use crate::source::Driver;
-use crate::{Error, Speed, Status};
+use crate::{Error, Radio, Speed, Status};
 
 /// Every wait is cut into steps of this length, with a look at the ring between them.
 const STEP: Duration = Duration::from_millis(100);
@@ -41,7 +44,7 @@ const COLD_PATIENCE: Duration = Duration::from_secs(8);
 const STALE: Duration = Duration::from_millis(100);
 
 struct Ozy {
-    registers: Registers,
+    radio: Arc<Radio>,
     firmware: Image,
     fpga: Image,
 }
@@ -57,6 +60,10 @@ impl From<OzyError> for Ended {
 impl Driver for Ozy {
     fn run(&self, writer: &mut Writer, _: Speed, status: &Status) -> Result<(), Error> {
         live::supervise(writer, status, |feed| self.start_and_stream(feed))
+    }
+
+    fn radio(&self) -> Option<&Arc<Radio>> {
+        Some(&self.radio)
     }
 }
 
@@ -89,10 +96,14 @@ impl Ozy {
 
     fn stream(&self, device: &Device, feed: &Feed, patience: Duration) -> Result<Infallible, Ended> {
         let (control, span) = (Control::default(), Span::current());
+        let uplink = self.radio.connect(Board::Atlas, Protocol::One).map_err(OzyError::Setting)?;
         let mut reads = Reads::start(device).map_err(OzyError::while_("queueing reads"))?;
         thread::scope(|scope| {
             let _stop = control.stop_on_drop();
-            scope.spawn(|| control.send_registers(device, &self.registers));
+            scope.spawn(|| control.send_registers(device, uplink, feed));
+            if self.radio.bandscope.is_wanted() {
+                scope.spawn(|| control.read_bandscope(device, &self.radio.bandscope));
+            }
             scope.spawn(|| span.in_scope(|| control.poll_mercury(device)));
             receive(&mut reads, &control, feed, patience)
         })
@@ -127,15 +138,21 @@ fn load_fpga(device: &Device, image: &[u8], feed: &Feed) -> Result<(), Ended> {
 fn receive(reads: &mut Reads, control: &Control, feed: &Feed, patience: Duration) -> Result<Infallible, Ended> {
     let mut intake = Intake::new(feed.ring().layout(), feed.ring().rate().as_f64());
     let (mut fresh_from, mut silence) = (None, Duration::ZERO);
+    let (mut rate, mut frames) = (RateCheck::new(feed.ring().rate()), 0.0);
+    let rows = feed.ring().layout().rows as f64;
     loop {
         feed.carry_on()?;
         let asked = Instant::now();
         let read = reads.next(STEP, |bytes| {
             let now = Instant::now();
-            if control.has_configured() && !bytes.is_empty() && now >= *fresh_from.get_or_insert(now + STALE) {
-                intake.take(bytes, now, feed)
-            } else {
-                Ok(false)
+            if !control.has_configured() || bytes.is_empty() || now < *fresh_from.get_or_insert(now + STALE) {
+                return Ok(false);
+            }
+            frames += bytes.len() as f64 / FRAME_BYTES as f64;
+            match rate.judge(now, frames * rows) {
+                Ok(true) => Ok(intake.take(bytes, now, feed)?),
+                Ok(false) => Ok(true),
+                Err(wrong) => Err(Ended::Down(OzyError::WrongRate(wrong))),
             }
         });
         let had_frames = read.map_err(OzyError::while_("reading samples"))?.transpose()?;

@@ -43,15 +43,17 @@ impl Meter {
         }
 
         let Self { seconds, flags, energy, peak } = std::mem::take(self);
-        let before_gain = header.levels.signal_dbfs.filter(|_| header.kind == Kind::Audio);
+        let before_gain =
+            header.levels.signal_dbfs.filter(|_| header.kind == Kind::Audio || flags.contains(Flags::DBM));
         let mean = (before_gain.map_or(10.0 * (energy / seconds).log10(), f64::from), header.frequency);
-        let noise = header.levels.noise_dbfs_per_hz.map(|noise| format!("noise {noise:6.1} dBFS/Hz  "));
+        let unit = if flags.contains(Flags::DBM) { "dBm" } else { "dBFS" };
+        let noise = header.levels.noise_dbfs_per_hz.map(|noise| format!("noise {noise:6.1} {unit}/Hz  "));
         let (dbfs, frequency) = peak.map_or(mean, |(dbfs, hertz)| (dbfs.into(), Hz::from_f64(hertz.round())));
         let bar = "█".repeat(((dbfs.min(0.0) - FLOOR_DBFS) / BLOCK_DB) as usize);
-        let flags: String = flags.iter_names().map(|(name, _)| format!(" {name}")).collect();
+        let flags: String = (flags - Flags::DBM).iter_names().map(|(name, _)| format!(" {name}")).collect();
         writeln!(
             out,
-            "{}  {frequency:>13}  {dbfs:6.1} dBFS  {}{bar}{flags}",
+            "{}  {frequency:>13}  {dbfs:6.1} {unit}  {}{bar}{flags}",
             header.utc.strftime("%T%.3f"),
             noise.unwrap_or_default()
         )

@@ -1,0 +1,72 @@
+//! A radio's bandscope, as spectra on the source's timeline.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crossbeam_channel::{Receiver, RecvTimeoutError};
+use ozyd_dsp::Hz;
+use ozyd_outputs::{Chunk, Publisher};
+use ozyd_ring::{Flags, Reader, Ring};
+use ozyd_sources::{Capture, CaptureSpectrum};
+
+use super::stretches::frame_flags;
+
+/// The longest that a finished row, or the source's end, goes unnoticed.
+const PATIENCE: Duration = Duration::from_millis(50);
+
+pub struct BandscopeRows {
+    settings: ozyd_config::Bandscope,
+    sinks: Vec<Publisher>,
+    /// With the ADC rate and the length of the captures that it is for: only a capture tells them.
+    average: Option<((Hz, usize), CaptureSpectrum)>,
+    row: u64,
+    flags: Flags,
+    /// How far `flags` have been gathered.
+    seen: u64,
+}
+
+/// Runs until the source ends.
+pub fn draw_bandscope(ring: Arc<Ring>, captures: &Receiver<Capture>, spectra: &mut [BandscopeRows]) {
+    let mut reader = Reader::new(ring.clone());
+    loop {
+        let capture = captures.recv_timeout(PATIENCE);
+        let available = reader.wait_for(0, Duration::ZERO);
+        if available.finished || matches!(capture, Err(RecvTimeoutError::Disconnected)) {
+            return;
+        }
+        for spectrum in &mut *spectra {
+            spectrum.advance(&ring, available.samples);
+            capture.iter().for_each(|capture| spectrum.add(capture));
+        }
+    }
+}
+
+impl BandscopeRows {
+    pub fn new(settings: &ozyd_config::Bandscope, sinks: Vec<Publisher>) -> Self {
+        Self { settings: settings.clone(), sinks, average: None, row: 0, flags: Flags::empty(), seen: 0 }
+    }
+
+    fn add(&mut self, capture: &Capture) {
+        let (kind, bins) = ((capture.adc_rate, capture.samples.len()), self.settings.bins as usize);
+        self.average.take_if(|(made_for, _)| *made_for != kind);
+        let size = (bins as f64 * capture.adc_rate.as_f64() / self.settings.stream.rate.as_f64()).round() as usize;
+        self.average.get_or_insert_with(|| (kind, CaptureSpectrum::new(size, bins, kind.1))).1.add(&capture.samples);
+    }
+
+    /// Publishes the row that ended before the source's sample `index`, if any capture fell into it.
+    fn advance(&mut self, ring: &Ring, index: u64) {
+        let samples_a_row = self.settings.interval.as_secs_f64() * ring.rate().as_f64();
+        self.flags |= ring.flags(std::mem::replace(&mut self.seen, index)..index);
+        let finished = std::mem::replace(&mut self.row, (index as f64 / samples_a_row) as u64);
+        if finished == self.row {
+            return;
+        }
+        let flags = frame_flags(std::mem::take(&mut self.flags));
+        if let Some(values) = self.average.as_mut().and_then(|(_, average)| average.take_row()) {
+            let utc = ring.utc((finished as f64 * samples_a_row) as u64, ring.rate());
+            self.sinks
+                .iter_mut()
+                .for_each(|sink| sink.publish(&Chunk { index: finished, utc, flags, values: &values }));
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! A simulated OpenHPSDR radio on the network.
+//!
+//! It reads the host's packets with code of its own, so that a mistake in the driver's is not made twice.
+
+mod faults;
+mod ports;
+mod programme;
+mod protocol1;
+mod protocol2;
+mod radio;
+mod recording;
+
+use std::convert::Infallible;
+use std::net::SocketAddrV4;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+pub use faults::{Episode, Faults};
+use ozyd_hpsdr::discovery::Mac;
+use ozyd_hpsdr::{Board, Protocol};
+use ports::Ports;
+pub use programme::{Programme, Tone};
+use radio::Radio;
+use tracing::info;
+
+const TICK: Duration = Duration::from_millis(1);
+
+#[derive(Clone)]
+pub struct Settings {
+    /// Port 0 is any that is free, with those above it.
+    pub listen: SocketAddrV4,
+    pub protocol: Protocol,
+    pub board: Board,
+    pub mac: Mac,
+    pub programme: Programme,
+    /// How fast its clock runs.
+    pub ppm: f64,
+    pub faults: Faults,
+}
+
+/// A protocol, from the radio's side.
+trait Firmware {
+    /// A packet has come to `port`, counted from the discovery port.
+    fn hear(&mut self, radio: &mut Radio, ports: &mut Ports, port: usize, sender: SocketAddrV4, packet: &[u8]);
+    /// Sends the next packets of a running stream, if they are due.
+    fn stream(&mut self, radio: &mut Radio, ports: &mut Ports) -> bool;
+}
+
+pub struct Simulator {
+    settings: Settings,
+    ports: Ports,
+}
+
+impl Simulator {
+    pub fn bind(settings: Settings) -> Result<Self> {
+        let count = if settings.protocol == Protocol::One { 1 } else { protocol2::PORTS };
+        let ports = Ports::bind(settings.listen, count, settings.faults.clone())
+            .with_context(|| format!("cannot listen on {}", settings.listen))?;
+        Ok(Self { settings, ports })
+    }
+
+    pub fn address(&self) -> SocketAddrV4 {
+        self.ports.address()
+    }
+
+    pub fn run(mut self) -> Result<Infallible> {
+        let started = Instant::now();
+        let is_off =
+            |settings: &Settings| settings.faults.outages.iter().any(|outage| outage.covers(started.elapsed()));
+        loop {
+            let (mut radio, ports) = (Radio::new(&self.settings), &mut self.ports);
+            let firmware: &mut dyn Firmware = match self.settings.protocol {
+                Protocol::One => &mut protocol1::Protocol1::default(),
+                Protocol::Two => &mut protocol2::Protocol2::default(),
+            };
+            while !is_off(&self.settings) {
+                let mut packet = [0; 2048];
+                while let Some((port, sender, length)) = ports.receive(&mut packet) {
+                    firmware.hear(&mut radio, ports, port, sender, &packet[..length]);
+                }
+                radio.apply_settings()?;
+                // A simulator that has fallen behind must still listen.
+                if !(0..64).all(|_| firmware.stream(&mut radio, ports)) {
+                    thread::sleep(TICK);
+                }
+            }
+            info!("switched off");
+            while is_off(&self.settings) {
+                while ports.receive(&mut []).is_some() {}
+                thread::sleep(TICK);
+            }
+            info!("switched on");
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What a radio on USB and one on the network share: settings, spare receivers, headphones and the bandscope.
+
+mod bandscope;
+mod capture_spectrum;
+mod headphones;
+mod rate;
+mod settings;
+mod tuner;
+mod uplink;
+
+use std::sync::Arc;
+
+pub use bandscope::{Bandscope, Capture};
+pub use capture_spectrum::CaptureSpectrum;
+use headphones::Headphones;
+use ozyd_dsp::{Hz, Layout};
+use ozyd_hpsdr::{Board, Protocol, Registers};
+use parking_lot::Mutex;
+pub use rate::{RateCheck, WrongRate};
+pub use settings::{FilterBoard, RadioSettings};
+use strum::VariantArray;
+use tuner::Tuning;
+pub use uplink::{ControlStream, Uplink};
+
+use crate::source::Driver;
+use crate::{SettingError, Source};
+
+/// The part of a radio that can be used while it runs.
+pub struct Radio {
+    settings: RadioSettings,
+    /// `None` is whichever answers.
+    board: Option<Board>,
+    protocol: Option<Protocol>,
+    /// On the first board that suits the settings.
+    registers: Registers,
+    tuning: Mutex<Tuning>,
+    pub headphones: Headphones,
+    pub bandscope: Bandscope,
+}
+
+impl Radio {
+    /// Where the board or the protocol is yet to be discovered, the settings must suit at least one.
+    pub(crate) fn new(
+        settings: &RadioSettings,
+        board: Option<Board>,
+        protocol: Option<Protocol>,
+    ) -> Result<Arc<Self>, SettingError> {
+        let mut outcomes =
+            candidates(board, protocol).map(|(board, protocol)| settings.registers(board, protocol, &[]));
+        let first = outcomes.next().ok_or_else(|| {
+            SettingError::new("protocol", "that board does not speak that protocol", "remove protocol")
+        })?;
+        let registers = outcomes.fold(first, |best, next| best.or_else(|error| next.or(Err(error))))?;
+        if settings.calibration_db.is_some() && settings.gain_db.is_none() && board.is_none() {
+            let problem = "a level in dBm depends on the gain, whose default depends on the board";
+            return Err(SettingError::new("calibration_db", problem, "add gain_db or board"));
+        }
+        Ok(Arc::new(Self {
+            tuning: Mutex::new(Tuning::new(registers.board, settings.spare_receivers)),
+            settings: settings.clone(),
+            board,
+            protocol,
+            registers,
+            headphones: Headphones::default(),
+            bandscope: Bandscope::default(),
+        }))
+    }
+
+    /// As far as is known before it answers.
+    pub fn has_headphones(&self) -> bool {
+        !matches!(self.registers.board, Board::HermesLite2 | Board::RedPitaya)
+    }
+
+    /// The most receivers that it could have, spare ones included.
+    pub fn most_receivers(&self) -> usize {
+        let is_fast = self.settings.sample_rate > ozyd_hpsdr::Rate::K384.hz();
+        let candidates = candidates(self.board, self.protocol.or(is_fast.then_some(Protocol::Two)));
+        candidates.map(|(board, protocol)| board.receivers(protocol)).max().unwrap_or_default()
+    }
+
+    /// What to add to dBFS for dBm at the antenna, if the radio is calibrated.
+    pub fn dbm_offset(&self) -> Option<f64> {
+        let pad = if self.settings.preamp { 0.0 } else { 20.0 };
+        Some(self.settings.calibration_db? - f64::from(self.registers.gain_db) + pad)
+    }
+
+    /// The bandscope covers 0 Hz to this, or less on a board that turns out to be slower.
+    pub fn bandscope_span(&self) -> Option<Hz> {
+        let board = self.board.unwrap_or(Board::Hermes);
+        (board != Board::RedPitaya).then(|| self.settings.corrected(board.adc_rate() / 2))
+    }
+
+    /// `values` are those of the link, which come first.
+    pub(crate) fn source(
+        &self,
+        layout: Layout,
+        mut values: Vec<(&'static str, String)>,
+        driver: Arc<dyn Driver>,
+    ) -> Source {
+        let (settings, registers) = (&self.settings, &self.registers);
+        let filters = registers.n2adr.map_or(registers.filters.to_string(), |filters| filters.to_string());
+        let by_board = |given: bool, value: String| {
+            if given || self.board.is_some() { value } else { "the board's default".into() }
+        };
+        let filter_board = format!("{} ({filters})", settings.filter_board(registers.board));
+        let adcs: Vec<_> = registers.adcs.iter().map(|adc| (adc + 1).to_string()).collect();
+        values.extend([
+            ("preamp", settings.preamp.to_string()),
+            ("gain_db", by_board(settings.gain_db.is_some(), registers.gain_db.to_string())),
+            ("dither", settings.dither.to_string()),
+            ("random", settings.random.to_string()),
+            ("antenna", settings.antenna.to_string()),
+            ("adc", adcs.join(", ")),
+            ("filter_board", by_board(settings.filter_board.is_some(), filter_board)),
+            ("reference", settings.reference.to_string()),
+            ("ppm", settings.ppm.to_string()),
+            ("spares", settings.spare_receivers.to_string()),
+        ]);
+        values.extend(self.dbm_offset().map(|offset| ("calibration", format!("0 dBFS is {offset} dBm"))));
+        let fixed = registers.frequencies.iter().take(settings.center.len());
+        let centers = fixed.map(|&hertz| settings.corrected(registers.board.tuned(hertz))).collect();
+        Source { layout, rate: settings.corrected(settings.sample_rate), centers, length: None, values, driver }
+    }
+}
+
+/// Hermes comes first, since most radios are like it.
+fn candidates(board: Option<Board>, protocol: Option<Protocol>) -> impl Iterator<Item = (Board, Protocol)> {
+    let boards = [Board::Hermes].iter().chain(Board::VARIANTS);
+    let pairs = boards.flat_map(|&board| Protocol::VARIANTS.iter().map(move |&protocol| (board, protocol)));
+    pairs
+        .filter(|pair| !matches!(pair, (Board::HermesLite2 | Board::RedPitaya, Protocol::Two)))
+        .filter(move |pair| board.is_none_or(|board| board == pair.0) && protocol.is_none_or(|only| only == pair.1))
+}

@@ -1,0 +1,74 @@
+//! Spare receivers, which are retuned while the radio runs.
+
+use std::ops::Range;
+
+use ozyd_dsp::Hz;
+use ozyd_hpsdr::Board;
+use ozyd_ring::Ring;
+
+use super::Radio;
+use crate::SettingError;
+
+pub struct Tuning {
+    /// The one that answered last.
+    pub board: Board,
+    /// In hertz as the radio takes them. `None` is not in use.
+    pub spares: Vec<Option<u32>>,
+    /// Counts the changes.
+    pub version: u64,
+    pub pending: Vec<Retune>,
+}
+
+/// One that the radio has yet to be told of.
+pub struct Retune {
+    pub receiver: usize,
+    pub center: Hz,
+    pub version: u64,
+    pub settled: Box<dyn FnOnce(u64) + Send>,
+}
+
+impl Tuning {
+    pub fn new(board: Board, spares: usize) -> Self {
+        Self { board, spares: vec![None; spares], version: 0, pending: Vec::new() }
+    }
+}
+
+impl Radio {
+    /// The receivers that [`Self::retune`] takes.
+    pub fn spares(&self) -> Range<usize> {
+        self.settings.center.len()..self.settings.receivers()
+    }
+
+    /// Moves a spare receiver near `center`, and widens the filters to pass it. Returns the exact centre.
+    ///
+    /// `ring`, the source's, shows no centre for the receiver from now until the new one holds. `settled` is called
+    /// with that index on the radio's thread, so it must not block. It waits while the radio is down, and is dropped
+    /// if the receiver is retuned or released first.
+    pub fn retune(
+        &self,
+        ring: &Ring,
+        receiver: usize,
+        center: Hz,
+        settled: impl FnOnce(u64) + Send + 'static,
+    ) -> Result<Hz, SettingError> {
+        let tuning = &mut *self.tuning.lock();
+        let hertz = self.settings.hertz(tuning.board, center)?;
+        let center = self.settings.corrected(tuning.board.tuned(hertz));
+        self.set_spare(tuning, ring, receiver, Some(hertz));
+        tuning.pending.push(Retune { receiver, center, version: tuning.version, settled: Box::new(settled) });
+        Ok(center)
+    }
+
+    /// The filters need no longer pass this spare receiver.
+    pub fn release(&self, ring: &Ring, receiver: usize) {
+        self.set_spare(&mut self.tuning.lock(), ring, receiver, None);
+    }
+
+    fn set_spare(&self, tuning: &mut Tuning, ring: &Ring, receiver: usize, hertz: Option<u32>) {
+        assert!(self.spares().contains(&receiver), "not a spare receiver");
+        ring.tune(receiver, ring.totals().samples, None);
+        tuning.spares[receiver - self.spares().start] = hertz;
+        tuning.pending.retain(|retune| retune.receiver != receiver);
+        tuning.version += 1;
+    }
+}

@@ -1,0 +1,95 @@
+//! What one connection has to tell the radio, as that changes.
+
+use std::time::{Duration, Instant};
+
+use ozyd_hpsdr::{Board, ControlFrames, Frame, Protocol, Registers};
+
+use super::Radio;
+use crate::SettingError;
+use crate::live::Feed;
+
+/// From sending a frequency to samples that have it: the radio's queue, its relays and its filters.
+const SETTLING: Duration = Duration::from_millis(25);
+
+pub struct Uplink<'a> {
+    pub radio: &'a Radio,
+    pub registers: Registers,
+    protocol: Protocol,
+    version: u64,
+    confirmed: bool,
+}
+
+impl Radio {
+    /// Fails if the settings do not suit the board that has answered.
+    pub(crate) fn connect(&self, board: Board, protocol: Protocol) -> Result<Uplink<'_>, SettingError> {
+        let mut tuning = self.tuning.lock();
+        let registers = self.settings.registers(board, protocol, &tuning.spares)?;
+        tuning.board = board;
+        self.headphones.clear();
+        Ok(Uplink { radio: self, registers, protocol, version: tuning.version, confirmed: false })
+    }
+}
+
+impl Uplink<'_> {
+    /// True if the registers have changed.
+    pub fn refresh(&mut self) -> bool {
+        let tuning = self.radio.tuning.lock();
+        if tuning.version == self.version {
+            return false;
+        }
+        let registers = self.radio.settings.registers(self.registers.board, self.protocol, &tuning.spares);
+        self.registers = registers.expect("these settings suited this board before");
+        (self.version, self.confirmed) = (tuning.version, false);
+        true
+    }
+
+    /// The registers have been sent, so the retunes in them hold from a moment later.
+    pub fn confirm(&mut self, feed: &Feed) {
+        if self.confirmed {
+            return;
+        }
+        let Some(index) = feed.index_at(Instant::now() + SETTLING) else { return };
+        self.confirmed = true;
+        let mut tuning = self.radio.tuning.lock();
+        let index = index.max(feed.ring().totals().samples);
+        let sent: Vec<_> = tuning.pending.extract_if(.., |retune| retune.version <= self.version).collect();
+        sent.iter().for_each(|retune| feed.ring().tune(retune.receiver, index, Some(retune.center)));
+        drop(tuning);
+        sent.into_iter().for_each(|retune| (retune.settled)(index));
+    }
+}
+
+/// The frames for an Ozy or a Protocol 1 radio: registers, and whatever audio is ready.
+pub struct ControlStream<'a> {
+    uplink: Uplink<'a>,
+    frames: ControlFrames,
+}
+
+impl<'a> ControlStream<'a> {
+    pub fn new(uplink: Uplink<'a>) -> Self {
+        Self { frames: ControlFrames::new(&uplink.registers), uplink }
+    }
+
+    pub fn cycle_length(&self) -> usize {
+        self.frames.cycle_length()
+    }
+
+    /// After frames that did not reach the radio.
+    pub fn restart(&mut self) {
+        self.frames.restart();
+    }
+
+    pub fn next_frame(&mut self) -> Frame {
+        if self.uplink.refresh() {
+            self.frames.update(&self.uplink.registers);
+        }
+        self.frames.next_frame(self.uplink.radio.headphones.next().as_ref())
+    }
+
+    /// Every frame so far has gone out.
+    pub fn sent(&mut self, feed: &Feed) {
+        if self.frames.has_sent_changes() {
+            self.uplink.confirm(feed);
+        }
+    }
+}
