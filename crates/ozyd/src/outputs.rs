@@ -53,7 +53,10 @@ pub async fn open(
 /// The recordings of a source's raw frames.
 pub fn open_raw(source: &Source, ring: &Arc<Ring>, mode: Mode, supervisor: &Supervisor) -> Result<Vec<Task>> {
     let (stream, policy) = (source.raw_stream(), policy(mode, supervisor));
-    let open = |settings| file::raw::open(&stream, ring.clone(), &source.input.centers, settings, policy);
+    // A spare receiver has no centre of its own.
+    let mut centers = source.input.centers.clone();
+    centers.resize(ring.layout().receivers, ozyd_dsp::Hz::ZERO);
+    let open = |settings| file::raw::open(&stream, ring.clone(), &centers, settings, policy);
     source.recordings.iter().map(open).collect::<Result<_, _>>().context(format!("source.{}", source.name))
 }
 

@@ -147,7 +147,15 @@ impl Recorder {
             (header.frequency, (frame.payload.len() / track.silence.len()) as u64 * track.unit_samples, frame.payload)
         };
         let full_scale = f64::from(header.scale * header.format.full_scale());
-        Run { index: header.index, utc: header.utc, flags: header.flags, frequency, full_scale, samples, bytes }
+        Run {
+            index: header.index,
+            utc: header.utc,
+            flags: header.flags - Flags::DBM,
+            frequency,
+            full_scale,
+            samples,
+            bytes,
+        }
     }
 
     /// Deals with what is missing before `run`: a short stretch becomes a gap, and a long one ends the recording.

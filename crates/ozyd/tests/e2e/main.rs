@@ -8,6 +8,7 @@ mod examples;
 mod files;
 mod front_ends;
 mod ft8;
+mod hpsdr;
 mod ozy;
 mod recording;
 mod support;

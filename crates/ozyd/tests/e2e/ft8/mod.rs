@@ -17,7 +17,7 @@ center = '7.1 MHz'
 frequency = '7.074 MHz'
 output = { type = 'tcp', listen = 0, format = 'cf32' }
 ";
-const RECORDING: &str = "210703_133430.wav";
+pub const RECORDING: &str = "210703_133430.wav";
 /// Where `capture.py` puts the recording, in the chain's samples.
 const SLOT: std::ops::Range<usize> = 2 * 12_000..17 * 12_000;
 
@@ -45,7 +45,7 @@ fn twenty_messages_decode_at_minus_110_dbfs_beside_a_full_scale_carrier() {
     assert!(messages.len() >= 20 && messages.contains("W1FC F5BZB -08"), "{messages:#?}");
 }
 
-fn decode(audio: &[f32], folder: &Folder) -> BTreeSet<String> {
+pub fn decode(audio: &[f32], folder: &Folder) -> BTreeSet<String> {
     let spec = hound::WavSpec {
         channels: 1,
         sample_rate: 12_000,

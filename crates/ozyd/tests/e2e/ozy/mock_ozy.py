@@ -138,6 +138,11 @@ class Radio:
         self.frames_sent += count
         return b"".join(frames)
 
+    def capture(self, count):
+        """Samples straight from the ADC, for the bandscope."""
+        level, step = 10 ** (self.options.dbfs / 20) * 2**15, 2 * math.pi * self.options.tone / 122.88e6
+        return struct.pack(f">{count}h", *(round(level * math.sin(step * n)) for n in range(count)))
+
 
 class Urb:
     def __init__(self, argument):
@@ -221,6 +226,9 @@ class Usbfs(UMockdev.IoctlBase):
         elif urb.endpoint == 0x02 and self.radio.has_fpga:
             self.radio.take_control_frames(bytes(urb.buffer.retrieve()))
             self.finished.append(urb.finish(0, urb.length))
+        elif urb.endpoint == 0x84 and self.radio.has_fpga:
+            urb.buffer.update(0, self.radio.capture(urb.length // 2))
+            self.finished.append(urb.finish(0, urb.length))
         else:
             self.waiting.append(urb)
         if urb.endpoint == 0x86:
@@ -252,6 +260,11 @@ class Usbfs(UMockdev.IoctlBase):
             self.radio.overloaded = True
         elif command == "unplug":
             self.plugged = False
+        elif command == "power-on":
+            self.options.state, faults = "cold", self.radio.faults
+            self.radio, self.waiting, self.finished = Radio(self.options), [], deque()
+            self.radio.faults = faults
+            threading.Thread(target=self.come_back, daemon=True).start()
 
     def report(self):
         radio = self.radio

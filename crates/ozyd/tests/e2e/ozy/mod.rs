@@ -1,4 +1,6 @@
 //! The real binary and real libusb, against a mock Ozy that hears one tone: -20 dBFS on 7.1015 MHz.
+//!
+//! The mock has no tuning remainder, so centres near the tone are multiples of 7.5 kHz, where Mercury has none either.
 
 mod mock;
 
@@ -61,14 +63,14 @@ fn a_cold_radio_is_loaded_and_its_tone_arrives_with_its_sign_and_level() {
 #[ignore = "needs umockdev and python3-gi"]
 fn a_loaded_radio_streams_at_every_rate_and_receiver_count_without_being_loaded_again() {
     for (keys, general) in [
-        ("sample_rate = '384 kHz'\ncenter = ['7.12 MHz']\npreamp = false".into(), "5b000004"),
-        (format!("sample_rate = '192 kHz'\ncenter = ['14.1 MHz', '7.1 MHz']\ndither = true\n{IMAGES}"), "5a000c0c"),
+        ("sample_rate = '384 kHz'\ncenter = ['7.125 MHz']\npreamp = false".into(), "5b000004"),
+        (format!("sample_rate = '192 kHz'\ncenter = ['14.1 MHz', '7.095 MHz']\ndither = true\n{IMAGES}"), "5a000c0c"),
         (
             "sample_rate = '96 kHz'\ncenter = [3.6e6, 7.11e6, 14.1e6]\ngain_db = -30\nantenna = 'ant3'".into(),
             "59000716",
         ),
         (
-            "sample_rate = '48 kHz'\ncenter = [1e6, 2e6, 3e6, 7.09e6]\nrandom = true\nreference = 'external'".into(),
+            "sample_rate = '48 kHz'\ncenter = [1e6, 2e6, 3e6, 7.0875e6]\nrandom = true\nreference = 'external'".into(),
             "5000141c",
         ),
     ] {
@@ -85,7 +87,7 @@ fn a_loaded_radio_streams_at_every_rate_and_receiver_count_without_being_loaded_
 #[test]
 #[ignore = "needs umockdev and python3-gi"]
 fn a_radio_with_firmware_alone_gets_its_fpga_image_alone() {
-    let (radio, folder) = (MockOzy::start("firmware"), station(&format!("center = '7.1 MHz'\n{IMAGES}")));
+    let (radio, folder) = (MockOzy::start("firmware"), station(&format!("center = '7.095 MHz'\n{IMAGES}")));
     hear_the_tone(&radio.run(&folder));
     let seen = radio.finish();
     assert_eq!((&seen["firmware"], &seen["fpga"]), (&json!([]), &json!(fpga_image())));
@@ -93,8 +95,9 @@ fn a_radio_with_firmware_alone_gets_its_fpga_image_alone() {
 
 #[test]
 #[ignore = "needs umockdev and python3-gi"]
-fn a_loss_an_overload_and_a_pulled_plug_are_all_told() {
-    let (mut radio, folder) = (MockOzy::start("warm"), station("center = '7.1 MHz'\nsample_rate = '96 kHz'"));
+fn a_loss_an_overload_and_a_pulled_plug_are_all_told_and_the_radio_comes_back() {
+    let keys = format!("center = '7.095 MHz'\nsample_rate = '96 kHz'\n{IMAGES}");
+    let (mut radio, folder) = (MockOzy::start("warm"), station(&keys));
     let mut daemon = radio.run(&folder);
     let mut frames = hear_the_tone(&daemon).take(10_000);
 
@@ -113,7 +116,23 @@ fn a_loss_an_overload_and_a_pulled_plug_are_all_told() {
     radio.tell("unplug");
     daemon.wait_for("down: the Ozy was unplugged or switched off");
     assert!(frames.any(|frame| frame.header.flags.contains(Flags::GAP)));
+
+    radio.tell("power-on");
+    daemon.wait_for("up: samples are coming");
+    assert!(frames.any(|frame| frame.header.flags.contains(Flags::PHASE_BREAK)));
+    hear_the_tone(&daemon);
     assert_eq!(daemon.stop("TERM"), Some(0));
+    assert_eq!(radio.finish()["fpga"], json!(fpga_image()));
+}
+
+#[test]
+#[ignore = "needs umockdev and python3-gi"]
+fn the_bandscope_shows_the_tone() {
+    let spectrum = "[spectrum.all]\nreceiver = 'bandscope'\nbins = 512\noutput = { type = 'tcp', listen = 0 }";
+    let (radio, folder) = (MockOzy::start("warm"), station(&format!("sample_rate = '48k'\n{spectrum}")));
+    let daemon = radio.run(&folder);
+    let row = Client::connect(daemon.address("spectrum.all")).next().unwrap().values;
+    assert!((row[59] + 20.0).abs() < 0.1 && row[70] < -90.0, "{row:?}");
     radio.finish();
 }
 
@@ -135,7 +154,7 @@ fn each_stage_of_start_up_fails_with_its_own_message() {
     ];
     // Side by side, because the last ones spend their time waiting.
     let running = cases.map(|(state, keys, message)| {
-        let (radio, folder) = (MockOzy::start(state), station(&format!("center = '7.1 MHz'\n{keys}")));
+        let (radio, folder) = (MockOzy::start(state), station(&format!("center = '7.095 MHz'\n{keys}")));
         (radio.run(&folder), radio, folder, message)
     });
     for (mut daemon, radio, _folder, message) in running {

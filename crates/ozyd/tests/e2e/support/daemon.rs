@@ -43,10 +43,19 @@ impl Daemon {
         eventually("ozyd to end", || self.child.try_wait().unwrap()).code()
     }
 
-    /// Sends a signal, such as `TERM`, and returns the exit code.
-    pub fn stop(&mut self, signal: &str) -> Option<i32> {
-        let kill = format!("kill -{signal} {}", self.child.id());
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Such as `TERM`.
+    pub fn signal(&self, signal: &str) {
+        let kill = format!("kill -{signal} {}", self.id());
         assert!(Command::new("sh").args(["-c", &kill]).status().unwrap().success());
+    }
+
+    /// Sends a signal, and returns the exit code.
+    pub fn stop(&mut self, signal: &str) -> Option<i32> {
+        self.signal(signal);
         self.wait()
     }
 }
