@@ -59,13 +59,13 @@ impl Ports {
 
     /// Sends samples from `time` into the stream, with the faults that were asked for.
     pub fn send_samples(&mut self, port: usize, packet: &[u8], to: SocketAddrV4, time: Duration) {
-        if self.chance.random_bool(self.faults.loss) || self.faults.dropouts.iter().any(|gap| gap.covers(time)) {
-            return;
-        } else if self.delayed.is_none() && self.chance.random_bool(self.faults.reorder) {
+        let is_lost =
+            self.chance.random_bool(self.faults.loss) || self.faults.dropouts.iter().any(|gap| gap.covers(time));
+        if !is_lost && self.delayed.is_none() && self.chance.random_bool(self.faults.reorder) {
             self.delayed = Some((packet.to_vec(), port, OVERTAKERS));
             return;
         }
-        for _ in 0..1 + u8::from(self.chance.random_bool(self.faults.duplicate)) {
+        for _ in 0..if is_lost { 0 } else { 1 + u8::from(self.chance.random_bool(self.faults.duplicate)) } {
             self.send(port, packet, to);
         }
         match self.delayed.take() {
