@@ -9,8 +9,6 @@ use ozyd_outputs::{Chunk, Publisher};
 use ozyd_ring::{Flags, Reader, Ring};
 use ozyd_sources::{Capture, CaptureSpectrum};
 
-use super::stretches::frame_flags;
-
 /// The longest that a finished row, or the source's end, goes unnoticed.
 const PATIENCE: Duration = Duration::from_millis(50);
 
@@ -61,7 +59,7 @@ impl BandscopeRows {
         if finished == self.row {
             return;
         }
-        let flags = frame_flags(std::mem::take(&mut self.flags));
+        let flags = std::mem::take(&mut self.flags).into();
         if let Some(values) = self.average.as_mut().and_then(|(_, average)| average.take_row()) {
             let utc = ring.utc((finished as f64 * samples_a_row) as u64, ring.rate());
             self.sinks
