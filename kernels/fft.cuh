@@ -54,20 +54,30 @@ INLINE void with_radix(u32 radix, Pass pass) {
   }
 }
 
-// One butterfly: `load(r)` are its inputs, and `store(r, x)` takes its outputs.
-template <u32 RADIX, bool TWIDDLED = true, class Load, class Store>
-INLINE void butterfly(const float2* twiddles, Load load, Store store) {
+// One butterfly: `load(r)` are its inputs, `turn(r, x)` applies a twiddle, and `store(r, x)` takes its outputs,
+// the last first.
+template <u32 RADIX, class Load, class Turn, class Store>
+INLINE void butterfly(Load load, Turn turn, Store store) {
   float2 x[RADIX];
 #pragma unroll
   for (u32 r = 0; r < RADIX; r++) x[r] = load(r);
   dft(x);
 #pragma unroll
-  for (u32 r = 0; r < RADIX; r++) store(r, TWIDDLED && r > 0 ? x[r] * __ldg(twiddles + (r - 1) * TWIDDLE_GROUP) : x[r]);
+  for (u32 r = 0; r < RADIX; r++) x[r] = turn(r, x[r]);
+#pragma unroll
+  for (int r = RADIX - 1; r >= 0; r--) store(r, x[r]);
 }
 
-// The first twiddle of butterfly `j` in a pass. A group's are adjacent, and the rest lie at constant offsets.
-INLINE const float2* twiddles_of(const float2* pass, u32 radix, u32 j) {
-  return pass + ((j & -TWIDDLE_GROUP) * (radix - 1) + j % TWIDDLE_GROUP);
+// Hides a value's origin. The compiler then works addresses out again, where keeping them would spill registers.
+INLINE u32 anew(u32 value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
+// The twiddles of butterfly `j` in a pass. A group's first are adjacent, and the rest lie at constant offsets.
+INLINE auto twiddles_of(const float2* pass, u32 radix, u32 j) {
+  const float2* first = pass + ((j & -TWIDDLE_GROUP) * (radix - 1) + j % TWIDDLE_GROUP);
+  return [=](u32 r, float2 x) { return r > 0 ? x * __ldg(first + (r - 1) * TWIDDLE_GROUP) : x; };
 }
 
 INLINE const float2* after_pass(const float2* pass, u32 radix, u32 stride) {
@@ -91,9 +101,9 @@ INLINE void passes(Points points, u32 rows, u32 pitch, u32 span, u64 radices, co
         u32 within = Points::BANKED ? by_rows.into(number) : number % a_row;
         u32 row = Points::BANKED ? number - within * across : number / a_row;
         u32 j = within - (Points::BANKED ? by_stride.into(within) : within / stride) * stride;
-        float2* first = &points[row * pitch + (within - j) * radix.value + j];
-        butterfly<radix.value>(twiddles_of(twiddles, radix.value, j), [&](u32 r) { return first[r * step]; },
-                               [&](u32 r, float2 x) { first[r * step] = x; });
+        u32 first = row * pitch + (within - j) * radix.value + j, end = anew(first + radix.value * step), back = anew(step);
+        butterfly<radix.value>([&](u32 r) { return points[first + r * step]; }, twiddles_of(twiddles, radix.value, j),
+                               [&](u32, float2 x) { points[end -= back] = x; });
       }
     });
     twiddles = after_pass(twiddles, radix_now, stride);

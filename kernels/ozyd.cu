@@ -15,10 +15,7 @@ INLINE void run(const Copy& job, u32 item, u32 items) {
 #define KERNEL extern "C" __global__ void
 
 KERNEL unpack(Step step) { run(step.unpack, blockIdx.x); }
-#ifndef TB
-#define TB 512, 2
-#endif
-KERNEL __launch_bounds__(TB) transform(Step step) { run(step.transform, blockIdx.x); }
+KERNEL __launch_bounds__(512, 2) transform(Step step) { run(step.transform, blockIdx.x); }
 KERNEL __launch_bounds__(512, 1) chains(Step step) { run(step.chains, blockIdx.x); }
 KERNEL __launch_bounds__(512, 1) frames(Step step) { run(step.frames, blockIdx.x, gridDim.x); }
 KERNEL row(Step step) { run(step.row, blockIdx.x); }
@@ -32,16 +29,10 @@ KERNEL __launch_bounds__(512, 1) resident(Mailbox* mailbox, const u32* parking, 
   u32 arrivals = 0;
   while ((command = next_command(mailbox, parking, rendezvous, command)) != LEAVE) {
     u32 count = command & 255;
-#ifdef TIMING
-__shared__ u32 T[20]; u32 t0 = clock();
-#endif
     if (threadIdx.x < count * sizeof(Step) / 16) ((uint4*)steps)[threadIdx.x] = __ldcv((const uint4*)mailbox->steps + threadIdx.x);
     __syncthreads();
 
     for (u32 number = 0; number < count; number++) {
-#ifdef TIMING
-if (threadIdx.x == 0) T[number] = clock() - t0;
-#endif
       const Step& step = steps[number];
       for (u32 item = blockIdx.x; item < step.items; item += gridDim.x) {
         // Copies, which stay in registers.
@@ -60,14 +51,8 @@ if (threadIdx.x == 0) T[number] = clock() - t0;
     }
     if (blockIdx.x == 0 && threadIdx.x == 0) {
       // The barriers put every thread's output before this fence, and the fence puts it before the answer.
-#ifdef TIMING
-T[count] = clock() - t0;
-#endif
       __threadfence_system();
       *(volatile u32*)&mailbox->done = command;
-#ifdef TIMING
-T[count+1] = clock() - t0; for (u32 i = 0; i < count + 2; i++) mailbox->also_unused[16+i] = T[i];
-#endif
     }
   }
 }

@@ -34,8 +34,8 @@ INLINE void run(const Transform& job, u32 item) {
     each_butterfly(lines, plan.span, columns, [&](u32 line, u32 j) {
       u32 from = job.input_start + (first_line + line) * line_step + j * point_step;
       float2* to = &points[line * rows * plan.pitch + j];
-      butterfly<RADIX>(twiddles_of(plan.twiddles, RADIX, j), [&](u32 r) { return __ldcg(input + wrap(from + r * step, job.input_len)); },
-                             [&](u32 r, float2 x) { to[r * plan.pitch] = x; });
+      butterfly<RADIX>([&](u32 r) { return __ldcg(input + wrap(from + r * step, job.input_len)); },
+                       twiddles_of(plan.twiddles, RADIX, j), [&](u32 r, float2 x) { to[r * plan.pitch] = x; });
     });
   });
 
@@ -50,9 +50,9 @@ INLINE void run(const Transform& job, u32 item) {
     each_butterfly(lines, a_line, columns, [&](u32 line, u32 j) {
       const float2* from = &points[line * rows * plan.pitch + __ldg(plan.order + j)];
       u32 to = (first_line + line) * line_step + j * point_step, step = a_line * point_step;
-      auto load = [&](u32 r) { return from[r]; };
-      if (job.twiddles) butterfly<RADIX, false>(nullptr, load, [&](u32 r, float2 x) { __stcg(output + (to + r * step), x * __ldcg(job.twiddles + (to + r * step))); });
-      else butterfly<RADIX, false>(nullptr, load, [&](u32 r, float2 x) { __stcg(output + (to + r * step), x); });
+      butterfly<RADIX>([&](u32 r) { return from[r]; },
+                       [&](u32 r, float2 x) { return job.twiddles ? x * __ldg(job.twiddles + (to + r * step)) : x; },
+                       [&](u32 r, float2 x) { __stcg(output + (to + r * step), x); });
     });
   });
 }

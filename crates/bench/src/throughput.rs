@@ -43,9 +43,6 @@ fn on_the_cpu() -> Result<Vec<Figure>> {
     let mut figures = Vec::new();
     let cores = std::thread::available_parallelism()?.get();
     for job in [BAND, SHARP, WIDE] {
-        if std::env::var("X_JOB").is_ok_and(|j| j != job.name) {
-            continue;
-        }
         let workload = job.workload(Latency::Normal)?;
         let (load, [forward, inverse]) = (workload.measure(&open_cpu, 1)?, fft::floor(&workload));
         let figure = Figure::new(&load.backend, job.name)

@@ -13,16 +13,28 @@ pub(crate) type Result<T> = std::result::Result<T, Mistake>;
 #[derive(Debug)]
 pub(crate) struct Mistake {
     span: Range<usize>,
+    /// If the span is a string: its text, and the bytes of that which are at fault.
+    inner: Option<Box<(String, Range<usize>)>>,
     cause: String,
     fix: String,
 }
 
 impl Mistake {
     pub fn new(span: Range<usize>, cause: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { span, cause: cause.into(), fix: fix.into() }
+        Self { span, inner: None, cause: cause.into(), fix: fix.into() }
     }
 
-    pub fn locate(self, file: &Path, text: &str) -> Error {
+    pub fn within(span: Range<usize>, string: &str, bytes: Range<usize>, cause: String, fix: String) -> Self {
+        Self { span, inner: Some(Box::new((string.into(), bytes))), cause, fix }
+    }
+
+    pub fn locate(mut self, file: &Path, text: &str) -> Error {
+        // A string with escapes in it is not in the file as it reads, and is pointed at whole.
+        if let Some((string, bytes)) = self.inner.as_deref()
+            && let Some(at) = text[self.span.clone()].find(string.as_str())
+        {
+            self.span = self.span.start + at + bytes.start..self.span.start + at + bytes.end;
+        }
         let (before, after) = text.split_at_checked(self.span.start).unwrap_or((text, ""));
         let (line, before) = (before.matches('\n').count() + 1, before.rsplit('\n').next().unwrap_or_default());
         let after = after.lines().next().unwrap_or_default();
@@ -32,7 +44,7 @@ impl Mistake {
         let width = after.get(..self.span.len()).unwrap_or(after).chars().count().clamp(1, QUOTED);
         let (quoted, indent) = (quoted.map(printable).collect::<String>(), " ".repeat(column.min(QUOTED)));
         let excerpt = format!("{line:>5} | {quoted}\n      | {indent}{}\n", "^".repeat(width));
-        Error { file: file.to_owned(), line: Some(line), excerpt, cause: self.cause, fix: self.fix }
+        Error { file: file.to_owned(), line: Some(line), column: column + 1, excerpt, cause: self.cause, fix: self.fix }
     }
 }
 
@@ -40,6 +52,7 @@ impl Mistake {
 pub struct Error {
     pub file: PathBuf,
     pub line: Option<usize>,
+    column: usize,
     excerpt: String,
     pub cause: String,
     pub fix: String,
@@ -48,13 +61,20 @@ pub struct Error {
 impl Error {
     /// An error of the file as a whole.
     pub fn new(file: &Path, cause: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { file: file.to_owned(), line: None, excerpt: String::new(), cause: cause.into(), fix: fix.into() }
+        Self {
+            file: file.to_owned(),
+            line: None,
+            column: 0,
+            excerpt: String::new(),
+            cause: cause.into(),
+            fix: fix.into(),
+        }
     }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let line = self.line.map(|line| format!(":{line}")).unwrap_or_default();
+        let line = self.line.map(|line| format!(":{line}:{}", self.column)).unwrap_or_default();
         write!(f, "{}{line}: {}\n{}  fix: {}", self.file.display(), self.cause, self.excerpt, self.fix)
     }
 }

@@ -4,6 +4,7 @@ mod address;
 mod bandscope;
 mod chain;
 mod claims;
+mod combine;
 mod config;
 mod error;
 mod output;
@@ -17,6 +18,7 @@ mod value;
 
 pub use bandscope::Bandscope;
 pub use chain::Chain;
+pub use combine::Receiver;
 pub use config::{BackendChoice, Config};
 pub use error::Error;
 pub use output::Output;

@@ -40,7 +40,7 @@ pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Con
     let stream = Stream {
         id: context.next_stream_id(),
         name: name.into(),
-        frequency: source.input.centers[receiver] + plan.first_offset(),
+        frequency: source.receiver_numbered(receiver).center + plan.first_offset(),
         rate: high - low,
         shape: Shape::Spectrum { bins, interval },
     };

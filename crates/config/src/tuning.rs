@@ -3,7 +3,7 @@
 use ozyd_audio::{Settings, StagePlan};
 use ozyd_dsp::{ChainPlan, Hz, PlanError};
 
-use crate::Source;
+use crate::{Receiver, Source};
 
 impl Source {
     /// `receiver` is one of this source's, or `None` for whichever covers the chain best.
@@ -14,20 +14,21 @@ impl Source {
         settings: &Settings,
     ) -> Result<(ChainPlan, StagePlan), PlanError> {
         let receiver = covering(self, receiver, frequency, settings.needs())?;
-        settings.plan(&mut self.planner, receiver, frequency - self.input.centers[receiver])
+        let offset = frequency - self.receiver_numbered(receiver).center;
+        settings.plan(&mut self.planner, receiver, offset)
     }
 }
 
 /// Of the receivers, or the `named` one, the one that covers `passband` with the most room to spare.
 fn covering(source: &Source, named: Option<usize>, frequency: Hz, passband: [Hz; 2]) -> Result<usize, PlanError> {
-    let allowed = (0..source.input.centers.len()).filter(|&index| named.is_none_or(|named| named == index));
-    let coverages: Vec<_> = allowed
-        .map(|index| (index, source.geometry().coverage().map(|end| end + source.input.centers[index])))
-        .collect();
+    let allowed = |receiver: &&Receiver| named.map_or(receiver.program.is_none(), |named| named == receiver.number);
+    let coverage = |receiver: &Receiver| source.geometry().coverage().map(|end| end + receiver.center);
+    let coverages: Vec<_> =
+        source.receivers.iter().filter(allowed).map(|receiver| (receiver, coverage(receiver))).collect();
     let best = |frequency: Hz| {
         let room = |[low, high]: [Hz; 2]| (frequency + passband[0] - low).min(high - frequency - passband[1]);
         let covering = coverages.iter().rev().filter(|&&(_, coverage)| room(coverage) >= Hz::ZERO);
-        covering.max_by_key(|&&(_, coverage)| room(coverage)).map(|&(index, _)| index)
+        covering.max_by_key(|&&(_, coverage)| room(coverage)).map(|(receiver, _)| receiver.number)
     };
     best(frequency).ok_or_else(|| {
         let in_larger_unit = [1e3, 1e6].map(|unit| Hz::from_f64(frequency.as_f64() * unit));
@@ -36,10 +37,10 @@ fn covering(source: &Source, named: Option<usize>, frequency: Hz, passband: [Hz;
     })
 }
 
-fn uncovered(frequency: Hz, passband: [Hz; 2], meant: Option<Hz>, covered: &[(usize, [Hz; 2])]) -> PlanError {
+fn uncovered(frequency: Hz, passband: [Hz; 2], meant: Option<Hz>, covered: &[(&Receiver, [Hz; 2])]) -> PlanError {
     let [from, to] = passband.map(|end| frequency + end);
     let wanted = if from == to { frequency.to_string() } else { format!("the passband from {from} to {to}") };
-    let covered = covered.iter().map(|(index, [low, high])| format!("rx{} covers {low} to {high}", index + 1));
+    let covered = covered.iter().map(|(receiver, [low, high])| format!("{} covers {low} to {high}", receiver.name));
     let cause = format!("no receiver covers {wanted}; {}", covered.collect::<Vec<_>>().join(", "));
     let fix = match meant {
         Some(meant) => format!("a bare number is in hertz; did you mean \"{meant}\"?"),

@@ -100,7 +100,7 @@ pub struct Mailbox {
     pub stop: AtomicU32,
     unused: [u32; 30],
     pub done: AtomicU32,
-    pub also_unused: [u32; 31],
+    also_unused: [u32; 31],
     pub steps: std::cell::UnsafeCell<[Step; MAILBOX_STEPS]>,
 }
 

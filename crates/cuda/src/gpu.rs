@@ -116,8 +116,7 @@ impl Gpu {
         modest(&mut card);
         let context = Device::get_device(ordinal).and_then(Context::new).doing("to open")?;
         let module =
-            Module::from_ptx(std::env::var("X_PTX").map_or(PTX.into(), |p| std::fs::read_to_string(p).unwrap()), &[])
-                .doing("to load the kernels, which need a GTX 10 or later and driver 535")?;
+            Module::from_ptx(PTX, &[]).doing("to load the kernels, which need a GTX 10 or later and driver 535")?;
         let kernel = |name: &str| {
             let function = module.get_function(name).doing("to find a kernel")?.to_raw();
             let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;

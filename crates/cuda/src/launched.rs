@@ -13,9 +13,7 @@ use crate::stream::{Event, Stream};
 
 const LANES: usize = 3;
 /// Up to this size, kernels reach across the bus themselves sooner than a copy could be set up.
-fn mapped_bytes() -> usize {
-    std::env::var("X_MAPPED").map_or(128 << 10, |v| v.parse().unwrap())
-}
+const MAPPED_BYTES: usize = 128 << 10;
 /// The unpacker's last load may reach this far past the frames.
 const SLACK_BYTES: usize = 16;
 
@@ -92,7 +90,7 @@ impl Launched {
 }
 
 fn staging(arena: &Arc<Arena>, bytes: usize) -> Result<Option<Region>> {
-    (bytes > mapped_bytes() && !arena.gpu.card.integrated).then(|| arena.reserve::<u8>(bytes)).transpose()
+    (bytes > MAPPED_BYTES && !arena.gpu.card.integrated).then(|| arena.reserve::<u8>(bytes)).transpose()
 }
 
 impl Executor for Launched {

@@ -127,9 +127,6 @@ impl Executor for Resident {
     fn prepare(&mut self, points: usize, output_bytes: usize) -> Result<()> {
         // A quarter of the card at most, so that other sources' kernels fit beside it.
         self.thread_blocks = points.div_ceil(POINTS_A_BLOCK).min(self.arena.gpu.card.multiprocessors / 4).max(1);
-        if let Ok(v) = std::env::var("X_GRID") {
-            self.thread_blocks = v.parse().unwrap();
-        }
         if self.output.bytes < output_bytes {
             self.output = Pinned::new(&self.arena.gpu, output_bytes.next_power_of_two())?;
         }
@@ -162,12 +159,7 @@ impl Executor for Resident {
     }
 
     fn collect(&mut self) -> Result<&[f32]> {
-        let t = Instant::now();
         self.await_answer()?;
-        let e = t.elapsed();
-        if self.posted >> 8 & 255 == 255 && std::env::var("X_T").is_ok() {
-            eprintln!("{e:?} {:?}", &self.mailbox().also_unused[16..22]);
-        }
         // SAFETY: the kernel has answered, and writes there again only after a post, which takes `&mut self`.
         Ok(unsafe { std::slice::from_raw_parts(self.output.host.cast(), self.output_bytes / size_of::<f32>()) })
     }

@@ -37,15 +37,6 @@ fn gpu_meets_the_datasheet_posing_as_a_small_integrated_one() {
     assert_holds(&gpu, Latency::Lowest, &[SHORT_CHECK]);
 }
 
-/// Every kernel and every path through it, in little enough work for compute-sanitizer's racecheck.
-#[test]
-#[ignore = "needs an NVIDIA GPU"]
-fn gpu_agrees_with_the_cpu_in_short() {
-    let gpu = Gpu::open(0).unwrap();
-    assert_holds(&gpu, Latency::Normal, &[SHORT_CHECK]);
-    assert_holds(&gpu, Latency::Lowest, &[SHORT_CHECK]);
-}
-
 struct Radio {
     engine: Engine,
     writer: Writer,

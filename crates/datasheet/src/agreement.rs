@@ -47,7 +47,7 @@ pub fn chains_against_the_reference(rig: &Rig<'_>) -> Result<Vec<Finding>, Failu
 pub fn every_sample_format(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {
     use Encoding::*;
     let mut error = Finding::new("every format, against the f64 reference", -120.0, "dB");
-    let bare = [Hpsdr24, Cf32, Cs32, Cs24, Cs16, Cs8, Cu8, S16]
+    let bare = [Hpsdr24, Cf32, Cs32, Cs24, Cs16, Cs8, Cu8, S16, F32]
         .into_iter()
         .flat_map(|encoding| [1, 3].map(|n| Layout::bare(encoding, n)));
     let planar =
@@ -59,7 +59,7 @@ pub fn every_sample_format(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {
             run.add_chain(ChainSpec { receiver, ..ChainSpec::iq(Hz::new(1_500), 12_000).clipped_to(&run.geometry) })?;
         }
         let mut frames = run.noise(0.25);
-        if layout.encoding == Cf32 {
+        if matches!(layout.encoding, Cf32 | F32) {
             let poisons = [f32::NAN, f32::INFINITY, -3e38].into_iter().cycle();
             frames
                 .chunks_exact_mut(1332)

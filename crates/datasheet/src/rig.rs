@@ -27,7 +27,7 @@ pub fn open_cpu(geometry: &Geometry, _: &Arc<Ring>) -> Result<Box<dyn Backend>, 
 pub fn noise_frames(layout: &Layout, samples: usize) -> Vec<u8> {
     let mut frames = vec![0; samples.div_ceil(layout.rows) * layout.frame_bytes];
     SmallRng::seed_from_u64(samples as u64).fill_bytes(&mut frames);
-    if layout.encoding == Encoding::Cf32 {
+    if matches!(layout.encoding, Encoding::Cf32 | Encoding::F32) {
         let words = frames.as_chunks_mut::<4>().0;
         words.iter_mut().for_each(|word| *word = (i32::from_le_bytes(*word) as f32 / 2f32.powi(31)).to_le_bytes());
     }

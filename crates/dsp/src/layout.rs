@@ -16,6 +16,8 @@ pub enum Encoding {
     /// Real ADC samples. They read doubled, which puts a full-scale sine at 0 dBFS.
     S16 = 6,
     Cs32 = 7,
+    /// Real floats, doubled likewise.
+    F32 = 8,
 }
 
 impl Encoding {
@@ -26,13 +28,13 @@ impl Encoding {
         match self {
             Self::Cf32 | Self::Cs32 => 8,
             Self::Hpsdr24 | Self::Cs24 => 6,
-            Self::Cs16 => 4,
+            Self::Cs16 | Self::F32 => 4,
             Self::Cs8 | Self::Cu8 | Self::S16 => 2,
         }
     }
 
     pub const fn is_real(self) -> bool {
-        matches!(self, Self::S16)
+        matches!(self, Self::S16 | Self::F32)
     }
 
     /// Reads the sample that `bytes` starts with; full scale is 1.0. The back ends have fast twins of this.
@@ -41,7 +43,7 @@ impl Encoding {
         let part = |b: &[u8]| match self {
             Self::Hpsdr24 => fraction(b.iter()),
             Self::Cu8 => (f64::from(b[0]) - 127.5) / 128.0,
-            Self::Cf32 => {
+            Self::Cf32 | Self::F32 => {
                 let value = f32::from_le_bytes([b[0], b[1], b[2], b[3]]);
                 if value.abs() <= Self::FLOAT_LIMIT { f64::from(value) } else { 0.0 }
             }
@@ -49,7 +51,7 @@ impl Encoding {
         };
         match self {
             Self::Hpsdr24 => Complex64::new(part(second), part(first)),
-            Self::S16 => Complex64::new(2.0 * part(&bytes[..2]), 0.0),
+            Self::S16 | Self::F32 => Complex64::new(2.0 * part(&bytes[..self.bytes()]), 0.0),
             _ => Complex64::new(part(first), part(second)),
         }
     }
@@ -57,13 +59,11 @@ impl Encoding {
     /// Writes `sample` at the start of `bytes`, rounded and clipped. A real encoding keeps its real part.
     pub fn encode(self, sample: Complex64, bytes: &mut [u8]) {
         let bytes = &mut bytes[..self.bytes()];
-        if self.is_real() {
-            return put_fraction(sample.re, bytes);
-        }
+        let word_bytes = if self.is_real() { self.bytes() } else { self.bytes() / 2 };
         let parts = if self == Self::Hpsdr24 { [sample.im, sample.re] } else { [sample.re, sample.im] };
-        for (value, word) in parts.into_iter().zip(bytes.chunks_exact_mut(self.bytes() / 2)) {
+        for (value, word) in parts.into_iter().zip(bytes.chunks_exact_mut(word_bytes)) {
             match self {
-                Self::Cf32 => word.copy_from_slice(&(value as f32).to_le_bytes()),
+                Self::Cf32 | Self::F32 => word.copy_from_slice(&(value as f32).to_le_bytes()),
                 Self::Cu8 => word[0] = (value * 128.0 + 127.5).round() as u8,
                 _ => put_fraction(value, word),
             }

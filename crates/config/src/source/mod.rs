@@ -7,6 +7,7 @@ mod radio;
 
 use std::fmt;
 
+use ozyd_dsp::combine::Program;
 use ozyd_dsp::{Geometry, Latency, Planner};
 use ozyd_outputs::{Shape, Stream};
 use ozyd_sources::Settings;
@@ -14,7 +15,7 @@ use ozyd_sources::Settings;
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
-use crate::{Bandscope, Chain, Spectrum, placement};
+use crate::{Bandscope, Chain, Receiver, Spectrum, combine, placement};
 
 type Reader = fn(&Table, &str, &mut Context) -> Result<Settings>;
 
@@ -32,6 +33,7 @@ pub struct Source {
     pub settings: Settings,
     /// With everything filled in, and ready to start.
     pub input: ozyd_sources::Source,
+    pub receivers: Vec<Receiver>,
     /// Shares its filters with any chain that is planned later.
     pub planner: Planner,
     /// Of its raw frames.
@@ -55,9 +57,18 @@ impl Source {
     /// The index of the receiver that the table names, if it names one.
     pub(crate) fn receiver(&self, table: &Table) -> Result<Option<usize>> {
         table.optional("receiver", |value| {
-            let names: Vec<String> = (1..=self.input.centers.len()).map(|number| format!("rx{number}")).collect();
-            value.choice(&names.iter().map(String::as_str).zip(0..).collect::<Vec<_>>())
+            value.choice(&self.receivers.iter().map(|receiver| (&*receiver.name, receiver.number)).collect::<Vec<_>>())
         })
+    }
+
+    /// Panics for a spare one.
+    pub fn receiver_numbered(&self, number: usize) -> &Receiver {
+        self.receivers.iter().find(|receiver| receiver.number == number).expect("a receiver with a name")
+    }
+
+    /// Those of its computed receivers, in order.
+    pub fn programs(&self) -> Vec<Program> {
+        self.receivers.iter().filter_map(|receiver| receiver.program.clone()).collect()
     }
 }
 
@@ -75,16 +86,18 @@ pub fn read(
     latency: Latency,
     context: &mut Context,
 ) -> Result<Source> {
-    let table = &Table { common: &["output"], ..table.clone() };
+    let table = &Table { common: &["output", "combine"], ..table.clone() };
     let mut settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
     placement::complete(&mut settings, table, chains, latency)?;
     let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
     let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
-    let planner = Planner::new(geometry);
+    let receivers = combine::receivers(table, &input)?;
+    let planner = Planner::new(Geometry { computed: receivers.len() - input.centers.len(), ..geometry });
     Ok(Source {
         name: name.into(),
         settings,
         input,
+        receivers,
         planner,
         recordings: Vec::new(),
         chains: Vec::new(),

@@ -35,7 +35,7 @@ fn a_message_has_the_file_the_line_the_cause_and_a_fix() {
             "  fix: a bare number is in hertz; did you mean \"7.074 MHz\"?"
         ]
     );
-    assert!(parse("backend = cpu").unwrap_err().to_string().starts_with("/etc/ozyd/test.toml:1: "));
+    assert!(parse("backend = cpu").unwrap_err().to_string().starts_with("/etc/ozyd/test.toml:1:11: "));
 }
 
 #[test]

@@ -164,7 +164,8 @@ impl<'a> Compiler<'a> {
             return self.apply(operation, span.start..end);
         }
         let Some(number) = self.receivers.iter().position(|known| is_it(known)) else {
-            let (receivers, functions) = (self.receivers.join(", "), FUNCTIONS.map(|(name, _)| name).join(", "));
+            let named: Vec<_> = self.receivers.iter().copied().filter(|name| !name.is_empty()).collect();
+            let (receivers, functions) = (named.join(", "), FUNCTIONS.map(|(name, _)| name).join(", "));
             let fix = format!("the receivers are {receivers}; the functions are {functions}; the constants are j, pi");
             return Err(ExpressionError::new(span, format!("`{name}` is not known"), fix));
         };

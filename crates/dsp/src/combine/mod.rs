@@ -44,7 +44,7 @@ impl Program {
     pub const MOST_DEPTH: usize = 90;
     pub const MOST_BYTES: usize = 16_384;
 
-    /// `receivers` are the names that the expression may use, in the order of their numbers.
+    /// `receivers` are the names that the expression may use, by number; one that it may not use is empty.
     pub fn compile(text: &str, receivers: &[&str]) -> Result<Self, ExpressionError> {
         compiler::compile(text, receivers)
     }

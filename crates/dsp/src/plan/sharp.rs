@@ -26,7 +26,10 @@ impl Sharp {
     pub const RUN: usize = 64;
 
     pub(super) fn new(kernel: Kernel, rate: f64, hop: usize) -> Self {
-        let size = smooth::at_least(2 * hop);
+        // A power of two transforms sooner than a slightly smaller size does.
+        let size = Some((2 * hop).next_power_of_two())
+            .filter(|size| 2 * size <= 5 * hop)
+            .unwrap_or_else(|| smooth::at_least(2 * hop));
         let delay = (kernel.duration * rate / 2.0) as usize;
         let taps: Vec<_> = (0..=2 * delay).map(|i| kernel.impulse((i as f64 - delay as f64) / rate) / rate).collect();
         let partitions = taps.len().div_ceil(hop);

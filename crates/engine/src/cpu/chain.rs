@@ -6,7 +6,7 @@ use ozyd_dsp::{ChainPlan, Complex32, Resampler, Sharp};
 use rustfft::{Fft, FftPlanner};
 
 use super::forward::Forward;
-use super::simd::{Rotator, add_products, vectorised};
+use super::simd::{Points, Rotator, add_products, vectorised, zeros};
 use crate::ChainEntry;
 
 const TAPS: usize = Resampler::TAPS;
@@ -20,22 +20,22 @@ pub struct Chain {
     rotator: Rotator,
     sharp: Option<SharpState>,
     /// The resampler's input: the end of the previous block, then this one.
-    resampling: Vec<Complex32>,
+    resampling: Points,
 }
 
 struct SharpState {
     forward: Arc<dyn Fft<f32>>,
     inverse: Arc<dyn Fft<f32>>,
-    /// The previous block's samples, then this one's.
-    input: Vec<Complex32>,
+    /// The previous block's samples.
+    previous: Points,
     /// Block *k*'s is number *k* modulo the partitions.
-    spectra: Vec<Complex32>,
+    spectra: Points,
 }
 
 /// Working memory, enough for any of a set of chains.
 pub struct ChainScratch {
-    points: Vec<Complex32>,
-    fft: Vec<Complex32>,
+    points: Points,
+    fft: Points,
 }
 
 impl ChainScratch {
@@ -47,7 +47,7 @@ impl ChainScratch {
         };
         let points = ffts().map(|fft| fft.len()).max().unwrap_or(0);
         let fft = ffts().map(|fft| fft.get_inplace_scratch_len()).fold(points, usize::max);
-        Self { points: vec![Complex32::ZERO; points], fft: vec![Complex32::ZERO; fft] }
+        Self { points: zeros(points), fft: zeros(fft) }
     }
 }
 
@@ -57,8 +57,8 @@ impl Chain {
         let sharp = filter.sharp.as_ref().map(|sharp| SharpState {
             forward: ffts.plan_fft_forward(sharp.size),
             inverse: ffts.plan_fft_inverse(sharp.size),
-            input: vec![Complex32::ZERO; 2 * filter.coarse.hop],
-            spectra: vec![Complex32::ZERO; sharp.responses.len()],
+            previous: zeros(filter.coarse.hop),
+            spectra: zeros(sharp.responses.len()),
         });
         Self {
             serial: entry.serial,
@@ -67,7 +67,7 @@ impl Chain {
             inverse: ffts.plan_fft_inverse(filter.coarse.size),
             rotator: Rotator::new(entry.plan.tuning.per_sample),
             sharp,
-            resampling: vec![Complex32::ZERO; filter.resampler.map_or(0, |_| TAPS + filter.coarse.hop)],
+            resampling: zeros(filter.resampler.map_or(0, |_| TAPS + filter.coarse.hop)),
         }
     }
 
@@ -81,7 +81,7 @@ impl Chain {
     }
 
     pub fn silence(&mut self) {
-        let sharp = self.sharp.iter_mut().flat_map(|sharp| [&mut sharp.input, &mut sharp.spectra]);
+        let sharp = self.sharp.iter_mut().flat_map(|sharp| [&mut sharp.previous, &mut sharp.spectra]);
         sharp.chain([&mut self.resampling]).for_each(|state| state.fill(Complex32::ZERO));
     }
 
@@ -99,7 +99,7 @@ impl Chain {
             (&points[filter.coarse.skip()..][..hop], (tuning.start + tuning.per_block * block).phasor());
         let filtered = if filter.resampler.is_some() { &mut self.resampling[TAPS..] } else { &mut output[..hop] };
         if let Some((sharp, state)) = filter.sharp.as_ref().zip(self.sharp.as_mut()) {
-            self.rotator.rotate(phasor, valid, &mut state.input[hop..]);
+            self.rotator.rotate(phasor, valid, &mut state.spectrum_of(sharp, block)[hop..2 * hop]);
             state.run(sharp, block, scratch, filtered);
         } else {
             self.rotator.rotate(phasor, valid, filtered);
@@ -115,14 +115,19 @@ impl Chain {
 }
 
 impl SharpState {
+    fn spectrum_of(&mut self, sharp: &Sharp, block: u64) -> &mut [Complex32] {
+        &mut self.spectra[(block % sharp.partitions as u64) as usize * sharp.size..][..sharp.size]
+    }
+
+    /// The block's samples are already in place in its spectrum.
     fn run(&mut self, sharp: &Sharp, block: u64, scratch: &mut ChainScratch, output: &mut [Complex32]) {
         let (size, hop) = (sharp.size, output.len());
         let newest = (block % sharp.partitions as u64) as usize;
         let spectrum = &mut self.spectra[newest * size..][..size];
-        spectrum[..2 * hop].copy_from_slice(&self.input);
+        spectrum[..hop].copy_from_slice(&self.previous);
+        self.previous.copy_from_slice(&spectrum[hop..2 * hop]);
         spectrum[2 * hop..].fill(Complex32::ZERO);
         self.forward.process_with_scratch(spectrum, &mut scratch.fft);
-        self.input.copy_within(hop.., 0);
 
         let (newer, older) = self.spectra.split_at((newest + 1) * size);
         let mut products = newer.rchunks(size).chain(older.rchunks(size)).zip(sharp.responses.chunks(size));

@@ -10,7 +10,7 @@ use rustfft::{Fft, FftPlanner};
 
 use super::block_ring::BlockRing;
 use super::columns::{Columns, MOST_ROWS};
-use super::simd::{add_weighted, vectorised};
+use super::simd::{Points, add_weighted, vectorised, zeros};
 use super::workers::{each_chunk, parts_for};
 
 /// The largest transform that runs whole, and the longest row that a split aims for.
@@ -19,25 +19,24 @@ const ROW: usize = 32_768;
 
 pub struct Forward {
     /// Bin `k + rows × l` is element `l` of row `k`.
-    bins: Vec<Complex32>,
+    bins: Points,
     rows: usize,
     columns: Option<Columns>,
     row_fft: Arc<dyn Fft<f32>>,
     /// One for each part.
-    scratch: Vec<Vec<Complex32>>,
+    scratch: Vec<Points>,
 }
 
 impl Forward {
     pub fn new(size: usize, ffts: &mut FftPlanner<f32>) -> Self {
-        let row: usize = std::env::var("X_ROW").map_or(ROW, |v| v.parse().unwrap());
-        let wanted = if size <= WHOLE { 1 } else { size.div_ceil(row).next_power_of_two() };
+        let wanted = if size <= WHOLE { 1 } else { size.div_ceil(ROW).next_power_of_two() };
         let rows = wanted.min(MOST_ROWS).min(1 << size.trailing_zeros());
         let row_fft = ffts.plan_fft_forward(size / rows);
         Self {
-            bins: vec![Complex32::ZERO; size],
+            bins: zeros(size),
             rows,
             columns: (rows > 1).then(|| Columns::new(rows, size / rows)),
-            scratch: vec![vec![Complex32::ZERO; row_fft.get_inplace_scratch_len()]; parts_for(size).min(rows)],
+            scratch: vec![zeros(row_fft.get_inplace_scratch_len()); parts_for(size).min(rows)],
             row_fft,
         }
     }

@@ -2,10 +2,18 @@
 
 use std::sync::LazyLock;
 
+use aligned_vec::{ABox, avec};
 use ozyd_dsp::{Complex32, Complex64, Turns};
 use pulp::{Arch, Simd, WithSimd};
 
 static ARCH: LazyLock<Arch> = LazyLock::new(Arch::new);
+
+/// Starts on a cache line, so that no vector straddles two.
+pub type Points = ABox<[Complex32]>;
+
+pub fn zeros(len: usize) -> Points {
+    avec![Complex32::ZERO; len].into_boxed_slice()
+}
 
 pub fn name() -> &'static str {
     match *ARCH {

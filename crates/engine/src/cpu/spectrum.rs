@@ -6,7 +6,7 @@ use ozyd_dsp::{Complex32, SpectrumPlan};
 use rustfft::{Fft, FftPlanner};
 
 use super::block_ring::BlockRing;
-use super::simd::{add_weighted, vectorised};
+use super::simd::{Points, add_weighted, vectorised, zeros};
 use super::workers::{each_chunk, parts_for};
 use crate::{Span, SpectrumEntry};
 
@@ -20,8 +20,8 @@ pub struct Spectrum {
 /// Takes its share of the frames.
 #[derive(Clone)]
 struct Part {
-    points: Vec<Complex32>,
-    scratch: Vec<Complex32>,
+    points: Points,
+    scratch: Points,
     /// Double precision, since a long row adds up millions of frames.
     power: Vec<f64>,
 }
@@ -29,7 +29,6 @@ struct Part {
 impl Spectrum {
     pub fn new(entry: &SpectrumEntry, ffts: &mut FftPlanner<f32>) -> Self {
         let (plan, fft) = (entry.plan.clone(), ffts.plan_fft_forward(entry.plan.size));
-        let zeros = |len| vec![Complex32::ZERO; len];
         let part = Part {
             points: zeros(plan.size),
             scratch: zeros(fft.get_inplace_scratch_len()),
@@ -71,7 +70,7 @@ impl Part {
             add_weighted(&mut self.points[head.len()..], tail, &weights[head.len()..]);
         }
         fft.process_with_scratch(&mut self.points, &mut self.scratch);
-        for (power, point) in self.power.iter_mut().zip(&self.points) {
+        for (power, point) in self.power.iter_mut().zip(self.points.iter()) {
             *power += f64::from(point.norm_sqr());
         }
     }

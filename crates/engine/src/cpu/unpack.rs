@@ -77,13 +77,20 @@ fn convert(encoding: Encoding, words: &mut [[u8; 8]]) {
                 *word = bytemuck::cast([f32::from(i16::from_le_bytes([word[0], word[1]])) / 16_384.0, 0.0]);
             }
         }
+        Encoding::F32 => {
+            words.iter_mut().for_each(|word| *word = bytemuck::cast([2.0 * tamed(word.as_chunks().0[0]), 0.0]))
+        }
         Encoding::Cf32 => {
-            for part in words.as_flattened_mut().as_chunks_mut::<4>().0 {
-                let value = f32::from_le_bytes(*part);
-                *part = if value.abs() <= Encoding::FLOAT_LIMIT { value } else { 0.0 }.to_ne_bytes();
-            }
+            words.as_flattened_mut().as_chunks_mut().0.iter_mut().for_each(|part| *part = tamed(*part).to_ne_bytes())
         }
     }
+}
+
+/// NaN fails the comparison too.
+#[inline(always)]
+fn tamed(bytes: [u8; 4]) -> f32 {
+    let value = f32::from_le_bytes(bytes);
+    if value.abs() <= Encoding::FLOAT_LIMIT { value } else { 0.0 }
 }
 
 /// `parts` leaves the real and the imaginary part in the low halves of its results, as signed 32-bit fractions.

@@ -44,18 +44,21 @@ impl SampleType {
             (true, Number::Signed, 4) => Some(Encoding::Cs32),
             (true, Number::Float, 4) => Some(Encoding::Cf32),
             (false, Number::Signed, 2) => Some(Encoding::S16),
+            (false, Number::Float, 4) => Some(Encoding::F32),
             _ => None,
         }
     }
 
-    /// Appends whole samples as [`Encoding::Cf32`]. Real ones are doubled, as [`Encoding::S16`] reads.
-    pub fn to_cf32(self, samples: &[u8], scale: f64, floats: &mut Vec<u8>) {
-        let values = samples.chunks_exact(self.width).map(|bytes| self.value(bytes) * scale);
-        if self.complex {
-            floats.extend(values.flat_map(|value| (value as f32).to_le_bytes()));
-        } else {
-            floats.extend(values.flat_map(|value| [2.0 * value as f32, 0.0]).flat_map(f32::to_le_bytes));
-        }
+    /// What [`Self::to_floats`] makes.
+    pub fn float_encoding(self) -> Encoding {
+        if self.complex { Encoding::Cf32 } else { Encoding::F32 }
+    }
+
+    /// Appends whole samples.
+    pub fn to_floats(self, samples: &[u8], scale: f64, floats: &mut Vec<u8>) {
+        floats.extend(
+            samples.chunks_exact(self.width).flat_map(|bytes| ((self.value(bytes) * scale) as f32).to_le_bytes()),
+        );
     }
 
     fn value(self, bytes: &[u8]) -> f64 {

@@ -10,7 +10,7 @@ use anyhow::{Error, Result};
 use indicatif::{DecimalBytes, HumanBytes};
 use ozyd_audio::Mode;
 use ozyd_bench::Workload;
-use ozyd_config::{BackendChoice, Bandscope, Chain, Output, Source, Spectrum};
+use ozyd_config::{BackendChoice, Bandscope, Chain, Output, Receiver, Source, Spectrum};
 use ozyd_dsp::{ChainSpec, SpectrumSpec};
 use ozyd_outputs::Stream;
 use ozyd_ring::Ring;
@@ -61,9 +61,10 @@ fn print_source(out: &mut impl Write, source: &Source) -> io::Result<()> {
     writeln!(out, "\nsource.{}", source.name)?;
     line(out, "sample_rate", input.rate)?;
     input.values.iter().try_for_each(|(key, value)| line(out, key, value))?;
-    for (number, &center) in (1..).zip(&input.centers) {
-        let [low, high] = geometry.coverage().map(|end| center + end);
-        line(out, &format!("rx{number}"), format_args!("center {center}, covers {low} to {high}"))?;
+    for Receiver { name, center, program, .. } in &source.receivers {
+        let [low, high] = geometry.coverage().map(|end| *center + end);
+        let computed = program.as_ref().map(|program| format!(", computed in {} steps", program.instructions().len()));
+        line(out, name, format_args!("center {center}, covers {low} to {high}{}", computed.unwrap_or_default()))?;
     }
     let block = milliseconds(geometry.block_time());
     line(out, "block", format_args!("{block}: {} samples into an FFT of {}", geometry.hop, geometry.size))?;
@@ -74,7 +75,11 @@ fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Resu
     let (stream, stage, ChainSpec { receiver, transition, stopband_db, .. }) =
         (&chain.stream, &chain.stage, chain.plan.spec);
     writeln!(out, "\n{stream} (stream {})", stream.id)?;
-    line(out, "frequency", format_args!("{} on {} rx{}", stream.frequency, source.name, receiver + 1))?;
+    line(
+        out,
+        "frequency",
+        format_args!("{} on {} {}", stream.frequency, source.name, source.receiver_numbered(receiver).name),
+    )?;
     let from = (chain.plan.rate() != stream.rate).then(|| format!(", from I/Q at {}", chain.plan.rate()));
     line(out, "mode", format_args!("{} at {}{}", stage.mode, stream.rate, from.unwrap_or_default()))?;
     let [low, high] = stage.passband;
@@ -104,7 +109,7 @@ fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) ->
     let (stream, SpectrumSpec { receiver, bins, interval }) = (&spectrum.stream, spectrum.plan.spec);
     writeln!(out, "\n{stream} (stream {})", stream.id)?;
     let (low, high) = (stream.frequency, stream.frequency + stream.rate);
-    line(out, "span", format_args!("{low} to {high} on {} rx{}", source.name, receiver + 1))?;
+    line(out, "span", format_args!("{low} to {high} on {} {}", source.name, source.receiver_numbered(receiver).name))?;
     line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / bins as i64))?;
     print_outputs(out, stream, &spectrum.outputs)
 }
@@ -112,7 +117,7 @@ fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) ->
 fn print_demand(out: &mut impl Write, source: &Source, hardware: Option<&Hardware>) -> Result<()> {
     let workload = Workload {
         geometry: *source.geometry(),
-        programs: Vec::new(),
+        programs: source.programs(),
         chains: source.chains.iter().map(|chain| chain.plan.clone()).collect(),
         spectra: source.spectra.iter().map(|spectrum| spectrum.plan.clone()).collect(),
     };

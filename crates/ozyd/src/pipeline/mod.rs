@@ -60,11 +60,15 @@ impl Pipeline {
         let pace = if speed == Speed::RealTime { Pace::Live } else { Pace::Lossless };
         let (writer, ring) = Ring::create(geometry.layout, geometry.rate, ring_samples(&geometry), pace)
             .with_context(|| format!("cannot allocate the ring of source.{name}"))?;
+        for receiver in source.receivers.iter().filter(|receiver| receiver.program.is_some()) {
+            ring.tune(receiver.number, 0, Some(receiver.center));
+        }
         let backend = hardware.backend(&geometry, &ring).with_context(|| format!("source.{name}"))?;
         let (chains, spectra) = (source.chains.len(), source.spectra.len());
         info!(chains, spectra, "source.{name}: {} on {}", geometry.rate, backend.name());
         let (mut engine, (handle, commands)) = (Engine::new(Reader::new(ring), geometry, backend), Handle::new());
-        let noise = NoiseEstimates::start(&mut engine, &geometry, source.input.centers.len());
+        engine.combine(&source.programs());
+        let noise = NoiseEstimates::start(&mut engine, &geometry, geometry.receivers());
         Ok((Self { name, source: source.input.clone(), speed, writer, engine, noise, commands }, handle))
     }
 

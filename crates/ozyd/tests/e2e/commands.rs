@@ -33,7 +33,7 @@ fn bad_usage_and_a_bad_configuration_exit_with_2() {
     let folder = Folder::new(&format!("{DEMO}sample_rte = 8000"));
     for command in ["run", "check", "process"] {
         let message = text(&folder.ozyd(&format!("{command} ozyd.toml"), 2).stderr);
-        assert!(message.starts_with("error: ozyd.toml:5: unknown key `sample_rte`"), "{message}");
+        assert!(message.starts_with("error: ozyd.toml:5:1: unknown key `sample_rte`"), "{message}");
     }
     folder.ozyd("run absent.toml", 2);
     folder.ozyd("run --backend opencl", 2);

@@ -2,6 +2,7 @@
 
 mod audio;
 mod clients;
+mod combine;
 mod commands;
 mod decoders;
 mod examples;

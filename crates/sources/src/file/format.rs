@@ -1,6 +1,6 @@
 //! The key `format`.
 
-use ozyd_dsp::{Encoding, Layout};
+use ozyd_dsp::Layout;
 use ozyd_formats::read::{Number, SampleType};
 use strum::{Display, EnumString, VariantNames};
 
@@ -57,7 +57,7 @@ impl Decoding {
     pub fn layout(self) -> Layout {
         match self {
             Self::Synced(layout) | Self::Copied(layout) => layout,
-            Self::Converted(_, receivers) => Layout::bare(Encoding::Cf32, receivers),
+            Self::Converted(sample, receivers) => Layout::bare(sample.float_encoding(), receivers),
         }
     }
 

@@ -141,7 +141,7 @@ impl Deck<'_> {
                 _ if stretch.flags.contains(Flags::GAP) => self.writer.gap(frames * rows)?,
                 Decoding::Converted(sample, _) => {
                     self.floats.clear();
-                    sample.to_cf32(&self.bytes, stretch.scale, &mut self.floats);
+                    sample.to_floats(&self.bytes, stretch.scale, &mut self.floats);
                     self.writer.push(&self.floats, stretch.flags)?;
                 }
                 _ => self.writer.push(&self.bytes, stretch.flags)?,
