@@ -1,0 +1,55 @@
+//! Other programs' wire formats, from the server's side and without I/O.
+//!
+//! Each `decode` looks at the start of what a client has sent. It refuses a message that is too long as soon as the
+//! length is known, so a caller's buffer stays small.
+
+pub mod difi;
+pub mod rigctl;
+pub mod rtl_tcp;
+pub mod soapy;
+pub mod spyserver;
+pub mod zmtp;
+
+/// A message and the bytes that it took, or `None` while it is incomplete.
+pub type Decoded<T> = Result<Option<(T, usize)>, Violation>;
+
+/// Why a connection cannot go on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Violation {
+    #[error("it does not speak {0}")]
+    Foreign(&'static str),
+    #[error("it sent a message of over {0} bytes")]
+    TooLong(usize),
+    #[error("it sent a malformed message")]
+    Malformed,
+}
+
+impl From<bytes::TryGetError> for Violation {
+    fn from(_: bytes::TryGetError) -> Self {
+        Self::Malformed
+    }
+}
+
+/// What every `decode` must do, tried on a valid message and on seeded damage to it.
+#[cfg(test)]
+fn assert_robust<T: std::fmt::Debug>(decode: fn(&[u8]) -> Decoded<T>, valid: &[u8]) {
+    use rand::{Rng, SeedableRng, rngs::SmallRng};
+
+    for length in 0..valid.len() {
+        assert!(matches!(decode(&valid[..length]), Ok(None)), "{length} bytes: {:?}", decode(&valid[..length]));
+    }
+    assert_eq!(decode(&[valid, valid].concat()).unwrap().unwrap().1, valid.len());
+    let mut rng = SmallRng::seed_from_u64(6);
+    for _ in 0..20_000 {
+        let mut bytes = valid.repeat(2);
+        for _ in 0..rng.random_range(1..4) {
+            let choices = [0, 0x7f, 0xff, rng.random_range(0..20), rng.random()];
+            bytes[rng.random_range(0..valid.len())] = choices[rng.random_range(0..choices.len())];
+        }
+        if let Ok(Some((_, length))) = decode(&bytes) {
+            assert!((1..=bytes.len()).contains(&length));
+        }
+    }
+    let browser = b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Type: text/plain\r\n\r\nF 7000000\n";
+    assert!(decode(browser).is_err(), "a web page could reach it");
+}
