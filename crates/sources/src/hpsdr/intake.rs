@@ -67,7 +67,7 @@ impl<'a, 'w> Intake<'a, 'w> {
 
     /// The samples that the radio has sent since it was started, lost ones included.
     pub fn samples(&self) -> u64 {
-        self.reorder.position() * self.wire.rows as u64
+        self.reorder.sent() * self.wire.rows as u64
     }
 
     pub fn take(&mut self, lane: usize, sequence: u32, packet: &[u8]) {

@@ -25,17 +25,24 @@ pub struct Reorder {
     next: Option<u32>,
     /// The frames that have gone, lost ones included.
     position: u64,
+    /// Those and the ones that still wait.
+    sent: u64,
 }
 
 impl Reorder {
     /// A frame is given up when a packet comes that is `window` frames younger.
     pub fn new(lanes: usize, packet_bytes: usize, window: usize) -> Self {
         let bytes = vec![0; window * lanes * packet_bytes];
-        Self { lanes, packet_bytes, bytes, arrived: vec![0; window], next: None, position: 0 }
+        Self { lanes, packet_bytes, bytes, arrived: vec![0; window], next: None, position: 0, sent: 0 }
     }
 
     pub fn position(&self) -> u64 {
         self.position
+    }
+
+    /// The frames that the radio is known to have sent. Unlike the position, it does not wait for a missing one.
+    pub fn sent(&self) -> u64 {
+        self.sent
     }
 
     /// Takes a packet, and tells `sink` what it completes. Repeats and stragglers are ignored, and so is a number
@@ -56,6 +63,7 @@ impl Reorder {
                 self.release(&mut sink);
             }
         }
+        self.sent = self.sent.max(position + 1);
         let slot = (position % window) as usize;
         self.arrived[slot] |= 1 << lane;
         self.bytes[(slot * self.lanes + lane) * self.packet_bytes..][..self.packet_bytes].copy_from_slice(packet);
