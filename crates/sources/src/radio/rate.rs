@@ -7,6 +7,8 @@ use std::time::{Duration, Instant};
 use ozyd_dsp::Hz;
 
 const WINDOW: Duration = Duration::from_millis(150);
+/// After a longer wait than this, a window has seen too little to be compared.
+const STALL: Duration = Duration::from_millis(90);
 /// Rates differ by factors of two, which move lateness by at least half a second a second.
 const TOLERANCE: f64 = 0.2;
 /// So many windows in a row must disagree that no hiccup explains it.
@@ -32,6 +34,7 @@ struct Window {
 pub struct RateCheck {
     rate: Hz,
     origin: Instant,
+    latest: Instant,
     current: Option<Window>,
     previous: Option<Window>,
     /// Where the disagreement began, and how many windows it has lasted.
@@ -41,11 +44,15 @@ pub struct RateCheck {
 
 impl RateCheck {
     pub fn new(rate: Hz) -> Self {
-        Self { rate, origin: Instant::now(), current: None, previous: None, doubt: None, confirmed: false }
+        let origin = Instant::now();
+        Self { rate, origin, latest: origin, current: None, previous: None, doubt: None, confirmed: false }
     }
 
     /// The radio has sent `samples` by `now`. Until this gives true, they are not to be trusted.
     pub fn judge(&mut self, now: Instant, samples: f64) -> Result<bool, WrongRate> {
+        if now - std::mem::replace(&mut self.latest, now) > STALL {
+            (self.current, self.previous) = (None, None);
+        }
         let late = (now - self.origin).as_secs_f64() - samples / self.rate.as_f64();
         let fresh = Window { opened: now, least_late: late };
         let current = self.current.get_or_insert(fresh);
