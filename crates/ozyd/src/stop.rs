@@ -20,6 +20,8 @@ impl Stop {
             PANICKED.notify_one();
             report(panic);
         }));
+        // Once it has a handler, a limit on file size is an error of one output, and no longer ends the process.
+        drop(signal(SignalKind::from_raw(libc::SIGXFSZ))?);
         Ok(Self { interrupt: signal(SignalKind::interrupt())?, terminate: signal(SignalKind::terminate())? })
     }
 

@@ -46,6 +46,7 @@ fn track(source: &Stream, ring: &Ring, centers: &[Hz]) -> Track {
         Encoding::Cs8 => "ci8",
         Encoding::Cu8 => "cu8",
         Encoding::S16 => "ri16_le",
+        Encoding::F32 => "rf32_le",
         _ => "ru8",
     };
     let owner = format!("source.{}", source.name);

@@ -89,3 +89,27 @@ impl Wav {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use ozyd_formats::read::read_wav;
+
+    use super::*;
+
+    #[test]
+    fn a_wav_file_is_whole_on_both_sides_of_4_gib() {
+        let (folder, metadata) = (tempfile::tempdir().unwrap(), Metadata::new("ci16_le", 48e3, "chain.a".into()));
+        let path = folder.path().join("a.wav");
+        let header = Header { room: Room::Unlimited, ..wav_header(Format::Cs16, 48_000) };
+        let mut file = SampleFile::new(File::create(&path).unwrap(), path.clone(), Some(header));
+        // A hole stands in for the earlier samples.
+        file.bytes = (4 << 30) - 6000;
+        for magic in [b"RIFF", b"RF64"] {
+            file.append(&[1; 4000], &metadata).unwrap();
+            let (written, mut start) = (File::open(&path).unwrap(), [0; 4]);
+            written.read_exact_at(&mut start, 0).unwrap();
+            let (stated, bytes) = read_wav(written, None).unwrap();
+            assert_eq!((&start, bytes, stated.repairs.len()), (magic, file.bytes, 0));
+        }
+    }
+}

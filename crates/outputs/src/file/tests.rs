@@ -151,8 +151,9 @@ fn a_wav_file_has_a_plain_header_until_it_is_large() {
         let bytes = rig.read("a.wav");
         assert_eq!(&bytes[header_bytes - 8..header_bytes - 4], b"data");
         assert_eq!(bytes[4..8], (bytes.len() as u32 - 8).to_le_bytes());
-        let read = hound::WavReader::new(&bytes[..]).unwrap().into_samples::<f32>().map(Result::unwrap);
-        assert!(read.eq(values.repeat(chunks as usize)));
+        assert_eq!(u64::from(hound::WavReader::new(&bytes[..]).unwrap().len()), chunks << 20);
+        let samples = &bytes[header_bytes..][..(4 * chunks as usize) << 20];
+        assert!(samples.chunks(4 << 20).all(|chunk| chunk == bytemuck::cast_slice::<f32, u8>(&values)));
         assert_eq!(rig.names(), ["a.wav"]);
     }
 }

@@ -1,6 +1,6 @@
 //! The key `format`.
 
-use ozyd_dsp::Layout;
+use ozyd_dsp::{Encoding, Layout};
 use ozyd_formats::read::{Number, SampleType};
 use strum::{Display, EnumString, VariantNames};
 
@@ -50,6 +50,8 @@ pub enum Decoding {
     Copied(Layout),
     /// To floats, for this many receivers.
     Converted(SampleType, usize),
+    /// Real samples that become complex ones, since a real receiver does not cover its lowest kilohertz.
+    Audio(SampleType, usize),
 }
 
 impl Decoding {
@@ -58,6 +60,7 @@ impl Decoding {
         match self {
             Self::Synced(layout) | Self::Copied(layout) => layout,
             Self::Converted(sample, receivers) => Layout::bare(sample.float_encoding(), receivers),
+            Self::Audio(_, receivers) => Layout::bare(Encoding::Cf32, receivers),
         }
     }
 
@@ -65,7 +68,7 @@ impl Decoding {
     pub fn frame_bytes(self) -> usize {
         match self {
             Self::Synced(layout) | Self::Copied(layout) => layout.frame_bytes,
-            Self::Converted(sample, receivers) => sample.bytes() * receivers,
+            Self::Converted(sample, receivers) | Self::Audio(sample, receivers) => sample.bytes() * receivers,
         }
     }
 }

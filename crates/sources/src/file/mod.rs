@@ -144,6 +144,14 @@ impl Deck<'_> {
                     sample.to_floats(&self.bytes, stretch.scale, &mut self.floats);
                     self.writer.push(&self.floats, stretch.flags)?;
                 }
+                Decoding::Audio(sample, _) => {
+                    self.floats.clear();
+                    // Doubled, as a real receiver reads them.
+                    sample.to_floats(&self.bytes, 2.0 * stretch.scale, &mut self.floats);
+                    self.bytes.clear();
+                    self.bytes.extend(self.floats.as_chunks::<4>().0.iter().flat_map(|&re| [re, [0; 4]]).flatten());
+                    self.writer.push(&self.bytes, stretch.flags)?;
+                }
                 _ => self.writer.push(&self.bytes, stretch.flags)?,
             }
         }

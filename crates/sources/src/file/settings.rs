@@ -20,6 +20,7 @@ use crate::{SettingError, Source};
 /// An Ozy capture's receivers are counted from this many frames, if they lie within this many bytes of its start.
 const PROBE_FRAMES: usize = 512;
 const PROBE_BYTES: u64 = 4 << 20;
+const FASTEST_AUDIO: Hz = Hz::new(192_000);
 
 /// Whatever is left out comes from the recording's header or metadata, or else from its name.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -130,7 +131,9 @@ impl FileSettings {
         let in_file = stated.receivers.or(recording.container.map(|_| 1));
         let receivers = receivers_given(self.receivers.or(in_file), &self.center)?.map_or(1, |(_, count)| count);
         let is_scaled = stated.captures.iter().any(|capture| capture.scale.is_some_and(|scale| scale != 1.0));
+        let is_audio = !sample.complex && stated.rate.is_some_and(|rate| rate <= FASTEST_AUDIO);
         let decoding = match sample.encoding() {
+            _ if is_audio => Decoding::Audio(sample, receivers),
             Some(encoding) if !is_scaled => Decoding::Copied(Layout::bare(encoding, receivers)),
             _ => Decoding::Converted(sample, receivers),
         };

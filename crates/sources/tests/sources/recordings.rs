@@ -39,7 +39,7 @@ fn audio_ends_where_its_samples_do() {
         let expected =
             reader.into_samples::<i16>().map(|sample| Complex64::from(f64::from(sample.unwrap()) / 16_384.0));
         assert!(play(&source, 0, u64::MAX).0.into_iter().eq(expected), "{name}");
-        assert_eq!((source.rate, source.layout.encoding.is_real()), (Hz::new(12_000), true));
+        assert_eq!(source.rate, Hz::new(12_000));
     }
 }
 
@@ -48,7 +48,8 @@ fn audio_ends_where_its_samples_do() {
 fn the_sigmf_logo_is_two_real_receivers() {
     let source = recording("sigmf_logo.sigmf-meta");
     let (samples, ring) = play(&source, 1, u64::MAX);
-    assert_eq!((samples.len(), source.centers.len(), source.layout.encoding.is_real()), (288_000, 2, true));
+    assert_eq!((samples.len(), source.centers.len()), (288_000, 2));
+    assert!(samples.iter().all(|sample| sample.im == 0.0) && samples.iter().any(|sample| sample.re != 0.0));
     assert_eq!(ring.utc(48_000, source.rate).to_string(), "2021-06-18T23:17:52.163959Z");
 }
 

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use super::{metadata, tone_from};
-use crate::support::{Folder, eventually, text};
+use crate::support::{Daemon, Folder, eventually, text};
 
 fn wait_for_bytes(folder: &Folder, name: &str, bytes: u64) {
     eventually(name, || fs::metadata(folder.path(name)).ok().filter(|file| file.len() >= bytes));
@@ -64,6 +64,17 @@ fn a_stalled_disk_is_reported_while_it_lasts_and_holds_up_nothing_else() {
     daemon.wait_for("the disk answered after");
     assert_eq!(daemon.stop("TERM"), Some(0));
     assert!(folder.read("12.cf32") == folder.read("b.cf32"));
+}
+
+#[test]
+fn a_limit_on_file_size_ends_a_file_and_not_the_daemon() {
+    let folder = tone_from("12:00:00", 60.0, "output = { type = 'file', path = 'a.wav' }");
+    let mut limited = Command::new("sh");
+    limited.args(["-c", "ulimit -f 600 && exec \"$0\" run ozyd.toml", env!("CARGO_BIN_EXE_ozyd")]);
+    let mut daemon = Daemon::spawn(limited.current_dir(folder.path("")));
+    daemon.wait_for("writing 2_a.wav");
+    assert_eq!(daemon.stop("TERM"), Some(0));
+    assert!(daemon.log().contains("File too large") && wav_samples(folder.path("a.wav")) > 0);
 }
 
 struct SmallDisk(PathBuf);
