@@ -16,6 +16,7 @@ mod supervisor;
 mod tally;
 pub mod tcp;
 pub mod udp;
+mod zmq;
 
 use std::pin::Pin;
 

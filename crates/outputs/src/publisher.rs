@@ -89,7 +89,7 @@ impl Publisher {
 
     /// Stands in for a chain's samples during an outage. Only raw readers hear it: the others see the index jump.
     pub fn publish_silence(&mut self, zeros: &[f32]) {
-        if self.framing == Framing::Raw && !matches!(self.stream.shape, Shape::Spectrum { .. }) {
+        if self.framing.is_bare() && !matches!(self.stream.shape, Shape::Spectrum { .. }) {
             self.publish(&Chunk { index: 0, utc: Timestamp::UNIX_EPOCH, flags: Flags::GAP, values: zeros });
         }
     }

@@ -75,11 +75,27 @@ pub enum Framing {
     Framed,
     /// Bare samples.
     Raw,
+    /// VITA-49 data and context packets of `cs16`, over UDP.
+    Difi,
+    /// Bare samples in ZeroMQ's messages, over TCP.
+    Zmq,
+}
+
+impl Framing {
+    /// Whether it has no way to say that something is missing.
+    pub fn is_bare(self) -> bool {
+        matches!(self, Self::Raw | Self::Zmq)
+    }
 }
 
 impl fmt::Display for Framing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(if *self == Self::Raw { "raw" } else { "framed" })
+        f.pad(match self {
+            Self::Framed => "framed",
+            Self::Raw => "raw",
+            Self::Difi => "difi",
+            Self::Zmq => "zmq",
+        })
     }
 }
 

@@ -4,6 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use ozyd_protocols::zmtp;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpStream};
@@ -11,7 +12,7 @@ use tokio::task::JoinSet;
 use tracing::{debug, warn};
 
 use crate::frame::{self, Flags};
-use crate::{Format, Framing, Output, Publisher, Stream, Subscribers, Subscription, Tally, WhenFull};
+use crate::{Format, Framing, Output, Publisher, Stream, Subscribers, Subscription, Tally, WhenFull, zmq};
 
 pub const MAX_CLIENTS: usize = 256;
 /// How far a client may fall behind, beyond what the kernel buffers.
@@ -37,7 +38,7 @@ pub async fn open(stream: &Stream, settings: &Settings) -> io::Result<(Output, S
 }
 
 async fn accept(listener: TcpListener, subscribers: Subscribers, framing: Framing, name: String) -> io::Result<()> {
-    let when_full = if framing == Framing::Raw { WhenFull::Disconnect } else { WhenFull::Skip };
+    let when_full = if framing.is_bare() { WhenFull::Disconnect } else { WhenFull::Skip };
     let (mut clients, mut refused) = (JoinSet::new(), Tally::default());
     loop {
         let accepted = tokio::select! {
@@ -83,19 +84,24 @@ async fn serve(socket: TcpStream, subscription: Subscription, framing: Framing, 
 async fn send(mut socket: TcpStream, subscription: &Subscription, framing: Framing, client: &str) -> io::Result<()> {
     socket.set_nodelay(true)?;
     SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(Duration::from_secs(15)))?;
+    if framing == Framing::Zmq {
+        zmq::shake_hands(&mut socket).await?;
+    }
     let (mut frames, mut bare, mut lapses) = (Vec::new(), Vec::new(), Tally::default());
     while subscription.next(&mut frames).await {
         bare.clear();
         for (frame, _) in frame::split(&frames) {
             if framing == Framing::Raw {
                 bare.extend_from_slice(frame.payload);
+            } else if framing == Framing::Zmq {
+                zmtp::message(frame.payload, &mut bare);
             } else if frame.header.flags.contains(Flags::MISSED)
                 && let Some(sum) = lapses.add(1, Instant::now())
             {
                 warn!("{client} reads too slowly, and missed {sum} stretches of the stream");
             }
         }
-        socket.write_all(if framing == Framing::Raw { &bare } else { &frames }).await?;
+        socket.write_all(if framing.is_bare() { &bare } else { &frames }).await?;
     }
     socket.shutdown().await
 }

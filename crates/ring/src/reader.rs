@@ -87,7 +87,7 @@ impl Reader {
         let state = self.ring.state.lock();
         let gap = state.timeline.marks(index..index + 1).find(|mark| mark.flag == Flags::GAP)?.samples;
         let grace = (OUTAGE_AFTER.as_secs_f64() * self.ring.rate().as_f64()) as u64;
-        (index >= gap.start + grace.max(settling)).then_some(gap.end)
+        (index < state.origin || index >= gap.start + grace.max(settling)).then_some(gap.end)
     }
 
     /// The first piece of `samples`. Gaps and whatever lies past the end read as zeros. So do samples that the

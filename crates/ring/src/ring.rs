@@ -48,6 +48,8 @@ pub(crate) struct Segment {
 pub(crate) struct State {
     pub segments: VecDeque<Segment>,
     pub frames_written: u64,
+    /// The index at which the writer began.
+    pub origin: u64,
     pub timeline: Timeline,
     pub totals: Totals,
     /// For each reader's slot, what it holds; `None` is a free slot.
@@ -93,6 +95,7 @@ impl Ring {
             state: Mutex::new(State {
                 segments: VecDeque::new(),
                 frames_written: 0,
+                origin: 0,
                 timeline: Timeline::new(origin),
                 totals: Totals::default(),
                 holds: Vec::new(),

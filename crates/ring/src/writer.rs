@@ -39,6 +39,16 @@ impl Writer {
         self.ring.state.lock().closed
     }
 
+    /// Before the first write: joins a timeline that is under way. What came before is passed over, and not lost.
+    pub fn start_at(&mut self, index: u64) {
+        let mut state = self.ring.state.lock();
+        assert_eq!(state.totals.samples, 0, "the stream has begun");
+        if index > 0 {
+            state.origin = index;
+            self.advance(&mut state, index, Flags::GAP);
+        }
+    }
+
     /// The next sample is at `utc`, and from there `samples_per_second` of them make a second.
     pub fn set_time(&mut self, utc: Timestamp, samples_per_second: f64) {
         let mut state = self.ring.state.lock();

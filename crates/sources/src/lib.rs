@@ -14,6 +14,7 @@ mod live;
 mod ozy;
 mod pace;
 mod radio;
+mod relay;
 mod source;
 mod status;
 
@@ -26,5 +27,6 @@ pub use hpsdr::{Address, Found, HpsdrSettings, discover};
 pub use ozy::{OzySettings, list_ozys};
 pub use ozyd_hpsdr::{Antenna, Board, Protocol, Reference};
 pub use radio::{Capture, CaptureSpectrum, FilterBoard, Radio, RadioSettings};
+pub use relay::RelaySettings;
 pub use source::{Settings, Source, Speed};
 pub use status::{Report, State, Status};

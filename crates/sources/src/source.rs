@@ -7,7 +7,7 @@ use ozyd_ring::Writer;
 
 use crate::{
     CommandSettings, DemoSettings, Error, FileSettings, Handle, HpsdrSettings, OzySettings, Radio, RadioSettings,
-    SettingError, Status,
+    RelaySettings, SettingError, Status,
 };
 
 /// A source as the user wrote it. Fields bear the names of their configuration keys, and paths are used as given.
@@ -17,6 +17,7 @@ pub enum Settings {
     Hpsdr(HpsdrSettings),
     File(FileSettings),
     Command(CommandSettings),
+    Relay(RelaySettings),
     Demo(DemoSettings),
 }
 
@@ -37,6 +38,7 @@ impl Settings {
             Self::Hpsdr(hpsdr) => hpsdr.describe(),
             Self::File(file) => file.describe(),
             Self::Command(command) => command.describe(),
+            Self::Relay(relay) => relay.describe(),
             Self::Demo(demo) => demo.describe(),
         }
     }

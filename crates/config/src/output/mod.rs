@@ -19,8 +19,15 @@ use crate::table::Table;
 
 type Reader = fn(&Table, &Stream, &mut Context) -> Result<Output>;
 
-const TYPES: &[(&str, Reader)] =
-    &[("tcp", tcp::read), ("udp", udp::read), ("file", file::read), ("exec", exec::read), ("radio", radio::read)];
+const TYPES: &[(&str, Reader)] = &[
+    ("tcp", tcp::read),
+    ("udp", udp::read),
+    ("zmq", tcp::read_zmq),
+    ("file", file::read),
+    ("exec", exec::read),
+    ("radio", radio::read),
+];
+const FRAMINGS: &[(&str, Framing)] = &[("framed", Framing::Framed), ("raw", Framing::Raw)];
 const MAX_OUTPUTS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -80,8 +87,7 @@ fn format(table: &Table, stream: &Stream) -> Result<Option<Format>> {
 }
 
 /// What every network output has.
-fn format_and_framing(table: &Table, stream: &Stream) -> Result<(Format, Framing)> {
-    let framing =
-        table.optional("framing", |value| value.choice(&[("framed", Framing::Framed), ("raw", Framing::Raw)]))?;
+fn format_and_framing(table: &Table, stream: &Stream, framings: &[(&str, Framing)]) -> Result<(Format, Framing)> {
+    let framing = table.optional("framing", |value| value.choice(framings))?;
     Ok((format(table, stream)?.unwrap_or(formats(stream)[0]), framing.unwrap_or(Framing::Framed)))
 }

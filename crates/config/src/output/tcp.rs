@@ -1,8 +1,8 @@
-//! `type = "tcp"`.
+//! `type = "tcp"`, and `"zmq"`, which is TCP with another framing.
 
-use ozyd_outputs::{Stream, tcp};
+use ozyd_outputs::{Framing, Stream, tcp};
 
-use super::{Output, format_and_framing};
+use super::{FRAMINGS, Output, format_and_framing};
 use crate::address;
 use crate::config::Context;
 use crate::error::Result;
@@ -10,9 +10,18 @@ use crate::table::Table;
 
 pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Output> {
     table.allow(&["type", "listen", "format", "framing"])?;
+    settings(table, stream, context).map(Output::Tcp)
+}
+
+pub fn read_zmq(table: &Table, stream: &Stream, context: &mut Context) -> Result<Output> {
+    table.allow(&["type", "listen", "format"])?;
+    Ok(Output::Tcp(tcp::Settings { framing: Framing::Zmq, ..settings(table, stream, context)? }))
+}
+
+fn settings(table: &Table, stream: &Stream, context: &mut Context) -> Result<tcp::Settings> {
     let value = table.required("listen", "\"127.0.0.1:5001\"")?;
     let listen = address::read(value)?;
     context.claims.listen(listen, &stream.to_string(), value)?;
-    let (format, framing) = format_and_framing(table, stream)?;
-    Ok(Output::Tcp(tcp::Settings { listen, format, framing }))
+    let (format, framing) = format_and_framing(table, stream, FRAMINGS)?;
+    Ok(tcp::Settings { listen, format, framing })
 }

@@ -2,21 +2,43 @@
 
 use std::net::Ipv4Addr;
 
-use ozyd_outputs::{Stream, udp};
+use ozyd_outputs::{Format, Framing, Shape, Stream, udp};
 
-use super::{Output, format_and_framing};
+use super::{FRAMINGS, Output, format, format_and_framing};
 use crate::address;
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
+use crate::value::Value;
 
 pub fn read(table: &Table, stream: &Stream, _context: &mut Context) -> Result<Output> {
-    table.allow(&["type", "to", "format", "framing"])?;
+    table.allow(&["type", "to", "format", "framing", "ttl", "interface"])?;
     let value = table.required("to", "\"127.0.0.1:5002\"")?;
     let to = address::read(value)?;
-    if to.port() == 0 || to.ip().is_unspecified() || to.ip().is_multicast() || to.ip() == Ipv4Addr::BROADCAST {
-        return Err(value.mistake(format!("cannot send to {to}"), "give the address and port of one host"));
+    if to.port() == 0 || to.ip().is_unspecified() || to.ip() == Ipv4Addr::BROADCAST {
+        let fix = "give the address and port of one host, or of a multicast group";
+        return Err(value.mistake(format!("cannot send to {to}"), fix));
     }
-    let (format, framing) = format_and_framing(table, stream)?;
-    Ok(Output::Udp(udp::Settings { to, format, framing }))
+    let ttl = table.optional("ttl", Value::whole)?;
+    let interface = table.optional("interface", Value::literal)?;
+    if ttl.is_some() && !to.ip().is_multicast() {
+        return Err(table.mistake("ttl", format!("{} is no multicast group", to.ip()), "leave `ttl` out"));
+    } else if interface.is_some() && to.ip().is_multicast() && ttl.unwrap_or(0) == 0 {
+        return Err(table.mistake("interface", "with a TTL of 0 nothing leaves this host", "add ttl = 1"));
+    }
+    let (format, framing) = match format_and_framing(table, stream, &[FRAMINGS, &[("difi", Framing::Difi)]].concat())? {
+        (_, Framing::Difi) => (difi_format(table, stream)?, Framing::Difi),
+        other => other,
+    };
+    Ok(Output::Udp(udp::Settings { to, format, framing, ttl: ttl.unwrap_or(0), interface }))
+}
+
+fn difi_format(table: &Table, stream: &Stream) -> Result<Format> {
+    if !matches!(stream.shape, Shape::Iq { .. }) {
+        Err(table.mistake("framing", "DIFI carries only I/Q", "use it on a chain in mode \"iq\""))
+    } else if format(table, stream)?.is_some_and(|format| format != Format::Cs16) {
+        Err(table.mistake("format", "DIFI packets hold 16-bit samples", "leave `format` out"))
+    } else {
+        Ok(Format::Cs16)
+    }
 }

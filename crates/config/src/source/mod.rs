@@ -4,6 +4,7 @@ mod command;
 mod demo;
 mod file;
 mod radio;
+mod relay;
 
 use std::fmt;
 
@@ -24,6 +25,7 @@ const TYPES: &[(&str, Reader)] = &[
     ("hpsdr", radio::read_hpsdr),
     ("file", file::read),
     ("command", command::read),
+    ("ozyd", relay::read),
     ("demo", demo::read),
 ];
 

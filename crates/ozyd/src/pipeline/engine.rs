@@ -45,6 +45,8 @@ impl EngineThread {
                 block.copy_into(&mut batch);
                 Message::Batch(batch)
             }
+            // A source that joins another daemon's timeline starts far from index 0.
+            Step::Outage { samples } if samples.start == 0 => return Ok(true),
             Step::Outage { .. } => Message::Outage,
             Step::Idle => return Ok(true),
             Step::End => return Ok(false),

@@ -59,6 +59,11 @@ impl Clock {
         Self { nominal_rate: rate, index: 0, course, epoch: now.epoch(), error: 0.0, window: None }
     }
 
+    /// Has come as far as `index` by `now`.
+    pub fn reaching(index: u64, rate: f64, now: HostTime) -> Self {
+        Self { index, ..Self::new(now.utc, rate, now) }
+    }
+
     /// The samples before `index` have all arrived by `now`.
     pub fn observe(&mut self, index: u64, now: HostTime) -> Option<Course> {
         let (utc, jump) = (self.utc(index), now.epoch().duration_since(self.epoch).as_secs_f64());

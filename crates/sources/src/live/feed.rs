@@ -66,6 +66,19 @@ impl<'w> Feed<'w> {
         Ok(())
     }
 
+    /// As [`Self::deliver`], for a source whose samples bring their own index and UTC.
+    pub fn relay(&self, write: impl FnOnce(&mut Writer) -> Result<(), Closed>) -> Result<(), Closed> {
+        let (mut line, now) = (self.line.lock(), self.now());
+        write(line.writer)?;
+        let clock = Clock::reaching(line.writer.index(), self.ring.rate().as_f64(), now);
+        let is_back = line.clock.replace(clock).is_some();
+        if !line.up {
+            self.status.update(|report| report.recoveries += u64::from(is_back));
+            self.announce(&mut line);
+        }
+        Ok(())
+    }
+
     /// The index of the sample that the source takes at `time`, once there has been a first one.
     pub fn index_at(&self, time: Instant) -> Option<u64> {
         Some(self.line.lock().clock.as_ref()?.index_at(time - self.started))
@@ -121,13 +134,17 @@ impl<'w> Feed<'w> {
             line.writer.set_time(start, rate);
             line.clock = Some(Clock::new(start, rate, now));
         }
+        self.announce(line);
+        Ok(())
+    }
+
+    fn announce(&self, line: &mut Line) {
         if !line.reasons.is_empty() {
             info!("up: samples are coming");
         }
         line.up = true;
         line.reasons.clear();
         self.status.set(State::Running, None);
-        Ok(())
     }
 
     fn now(&self) -> HostTime {

@@ -2,6 +2,7 @@
 
 mod client;
 mod daemon;
+mod lan;
 mod signal;
 
 use std::fs;
@@ -11,6 +12,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, Received};
 pub use daemon::Daemon;
+pub use lan::Lan;
 pub use signal::{cf32, level_dbfs, tone};
 use tempfile::TempDir;
 

@@ -1,9 +1,13 @@
-//! One stream to one address, a frame a datagram.
+//! One stream to one host or multicast group, a frame a datagram.
+
+mod datagrams;
+mod socket;
 
 use std::io;
-use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use datagrams::Datagrams;
 use tokio::net::UdpSocket;
 use tracing::warn;
 
@@ -19,25 +23,28 @@ pub struct Settings {
     pub to: SocketAddr,
     pub format: Format,
     pub framing: Framing,
+    /// How far multicast goes: 0 is this host, and 1 its network.
+    pub ttl: u8,
+    /// By name; `None` leaves it to the routing table.
+    pub interface: Option<String>,
 }
 
 pub async fn open(stream: &Stream, settings: &Settings, when_full: WhenFull) -> io::Result<Output> {
-    let local: SocketAddr = match settings.to {
-        SocketAddr::V4(to) if to.ip().is_loopback() => (Ipv4Addr::LOCALHOST, 0).into(),
-        SocketAddr::V6(to) if to.ip().is_loopback() => (Ipv6Addr::LOCALHOST, 0).into(),
-        SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
-        SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
-    };
-    // Unconnected, so that it is no error when nobody listens yet.
-    let socket = UdpSocket::bind(local).await?;
+    let socket = socket::open(settings).await?;
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_DATAGRAM_BYTES - HEADER_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full);
-    Ok(Output { publisher, task: Box::pin(send(socket, subscription, settings.clone(), stream.to_string())) })
+    let datagrams = Datagrams::new(settings.framing, stream.id);
+    Ok(Output { publisher, task: Box::pin(send(socket, subscription, settings.to, datagrams, stream.to_string())) })
 }
 
-async fn send(socket: UdpSocket, subscription: Subscription, settings: Settings, name: String) -> io::Result<()> {
+async fn send(
+    socket: UdpSocket,
+    subscription: Subscription,
+    to: SocketAddr,
+    mut datagrams: Datagrams,
+    name: String,
+) -> io::Result<()> {
     let (mut frames, mut failures, mut lapses) = (Vec::new(), Tally::default(), Tally::default());
-    let Settings { to, framing, .. } = settings;
     while subscription.next(&mut frames).await {
         for (frame, bytes) in frame::split(&frames) {
             if frame.header.flags.contains(Flags::MISSED)
@@ -45,10 +52,12 @@ async fn send(socket: UdpSocket, subscription: Subscription, settings: Settings,
             {
                 warn!("{name}: the network to {to} is too slow, and missed {sum} stretches of the stream");
             }
-            if let Err(error) = socket.send_to(if framing == Framing::Raw { frame.payload } else { bytes }, to).await
-                && let Some(sum) = failures.add(1, Instant::now())
-            {
-                warn!("{name}: could not send {sum} datagrams to {to}: {error}");
+            for datagram in datagrams.of(&frame, bytes) {
+                if let Err(error) = socket.send_to(&datagram, to).await
+                    && let Some(sum) = failures.add(1, Instant::now())
+                {
+                    warn!("{name}: could not send {sum} datagrams to {to}: {error}");
+                }
             }
         }
     }
