@@ -30,30 +30,39 @@ impl Tone {
 pub enum Programme {
     Demo,
     Tones(Vec<Tone>),
-    /// Its first receiver, from its beginning whenever the radio is started.
-    Recording(Source),
+    /// Its first receiver, from its beginning whenever the radio is started, and tones beside it.
+    Recording(Source, Vec<Tone>),
 }
 
 impl Programme {
     pub(crate) fn carriers(&self) -> &[Tone] {
         match self {
             Self::Demo => &DEMO_CARRIERS,
-            Self::Tones(tones) => tones,
-            Self::Recording(_) => &[],
+            Self::Tones(tones) | Self::Recording(_, tones) => tones,
         }
+    }
+
+    /// The demo band makes its own carriers.
+    fn oscillators(&self, center: Hz, rate: Hz, speed: f64) -> Vec<(Complex64, Complex64)> {
+        let oscillator = |tone: &Tone| {
+            let turns = (tone.frequency - center).as_f64() / (rate.as_f64() * speed);
+            (turns.abs() < 0.5).then(|| (Complex64::from(tone.amplitude()), Complex64::cis(TAU * turns)))
+        };
+        if matches!(self, Self::Demo) { Vec::new() } else { self.carriers().iter().filter_map(oscillator).collect() }
     }
 }
 
 enum Signal {
     Demo(Box<Band>),
-    /// Each tone's next sample, and its turn from one sample to the next.
-    Tones(Vec<(Complex64, Complex64)>),
+    Silence,
     Recording(Box<Playback>),
 }
 
 pub struct Receiver {
     pub center: Hz,
     signal: Signal,
+    /// Each tone's next sample, and its turn from one sample to the next.
+    tones: Vec<(Complex64, Complex64)>,
     block: Vec<Complex32>,
     used: usize,
 }
@@ -61,16 +70,12 @@ pub struct Receiver {
 impl Receiver {
     /// `center` is a true frequency, and `rate` is by a clock that runs at `speed`.
     pub fn new(programme: &Programme, center: Hz, rate: Hz, speed: f64) -> Result<Self> {
-        let oscillator = |tone: &Tone| {
-            let turns = (tone.frequency - center).as_f64() / (rate.as_f64() * speed);
-            (turns.abs() < 0.5).then(|| (Complex64::from(tone.amplitude()), Complex64::cis(TAU * turns)))
-        };
         let signal = match programme {
             Programme::Demo => Signal::Demo(Box::new(Band::new(center, rate))),
-            Programme::Tones(tones) => Signal::Tones(tones.iter().filter_map(oscillator).collect()),
-            Programme::Recording(source) => Signal::Recording(Box::new(Playback::start(source, center, rate)?)),
+            Programme::Tones(_) => Signal::Silence,
+            Programme::Recording(source, _) => Signal::Recording(Box::new(Playback::start(source, center, rate)?)),
         };
-        Ok(Self { center, signal, block: Vec::new(), used: 0 })
+        Ok(Self { center, signal, tones: programme.oscillators(center, rate, speed), block: Vec::new(), used: 0 })
     }
 
     /// A recording plays on from where it is.
@@ -78,7 +83,7 @@ impl Receiver {
         match &mut self.signal {
             Signal::Recording(playback) => {
                 playback.tune(center);
-                self.center = center;
+                (self.center, self.tones) = (center, programme.oscillators(center, rate, speed));
                 self.block.fill(Complex32::ZERO);
             }
             _ => *self = Self::new(programme, center, rate, speed)?,
@@ -103,14 +108,12 @@ impl Receiver {
                 self.block.extend_from_slice(band.block());
             }
             Signal::Recording(playback) => playback.advance(&mut self.block),
-            Signal::Tones(tones) => {
-                self.block.resize(TONE_BLOCK, Complex32::ZERO);
-                for (next, turn) in tones {
-                    for sample in &mut self.block {
-                        *sample += Complex32::new(next.re as f32, next.im as f32);
-                        *next *= *turn;
-                    }
-                }
+            Signal::Silence => self.block.resize(TONE_BLOCK, Complex32::ZERO),
+        }
+        for (next, turn) in &mut self.tones {
+            for sample in &mut self.block {
+                *sample += Complex32::new(next.re as f32, next.im as f32);
+                *next *= *turn;
             }
         }
     }

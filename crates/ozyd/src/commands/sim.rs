@@ -18,7 +18,6 @@ const DEFAULT_TONE_DBFS: f64 = -20.0;
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A recording to play, in a loop; with neither this nor a tone, the demo band
-    #[arg(conflicts_with = "tone")]
     recording: Option<PathBuf>,
     /// The recording's centre, where it does not say
     #[arg(long, requires = "recording", value_parser = frequency)]
@@ -70,7 +69,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Some(path) => {
             let (sample_rate, center) = (arguments.sample_rate, arguments.center.into_iter().collect());
             let file = FileSettings { path, sample_rate, center, looped: true, ..FileSettings::default() };
-            Programme::Recording(Settings::File(file).describe().unwrap_or_else(|error| refuse(error.to_string())))
+            let source = Settings::File(file).describe().unwrap_or_else(|error| refuse(error.to_string()));
+            Programme::Recording(source, arguments.tone)
         }
         None if arguments.tone.is_empty() => Programme::Demo,
         None => Programme::Tones(arguments.tone),
