@@ -35,6 +35,10 @@ impl Encoder {
     /// Appends the frames that carry `chunk`, and returns how many values clipped.
     pub fn encode(&mut self, stream: &Stream, chunk: &Chunk, out: &mut Vec<u8>) -> u64 {
         if let Some(quantizer) = &mut self.quantizer {
+            self.levels.noise_dbfs_per_hz.into_iter().for_each(|noise| quantizer.leave_room_above(noise));
+            if chunk.flags.contains(Flags::PHASE_BREAK) {
+                quantizer.start_afresh();
+            }
             quantizer.follow(chunk.values, chunk.flags.contains(Flags::GAP));
         }
         let mut all_clipped = 0;

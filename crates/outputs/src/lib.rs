@@ -22,6 +22,7 @@ use std::pin::Pin;
 
 pub use format::Format;
 pub use publisher::{Publisher, Subscribers};
+pub use quantizer::Quantizer;
 pub use queue::{Subscription, WhenFull};
 pub use stream::{Chunk, Framing, Shape, Stream};
 pub use supervisor::{Counts, Supervisor};

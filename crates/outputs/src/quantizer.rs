@@ -13,8 +13,11 @@ const FINEST_SCALE: f32 = 1.0 / (1u64 << 40) as f32;
 
 pub struct Quantizer {
     format: Format,
-    /// The size of one step: a power of two, so that scaling is exact.
+    /// The size of one step: a power of two, so that scaling is exact, unless it must be stated `in_decibels`.
     scale: f32,
+    in_decibels: bool,
+    /// No step is smaller than this.
+    finest: f32,
     follower: Option<Follower>,
     dither: SmallRng,
 }
@@ -36,7 +39,35 @@ impl Quantizer {
         let values_per_second = samples_per_second * format.parts() as f64;
         let follower = Follower { hold_values: 0, values_per_second, quiet_values: 0, quiet_peak: 0.0 };
         let (follower, dither) = ((!fixed_gain).then_some(follower), SmallRng::seed_from_u64(0));
-        Some(Self { format, scale: 1.0 / format.full_scale(), follower, dither })
+        Some(Self {
+            format,
+            scale: 1.0 / format.full_scale(),
+            in_decibels: false,
+            finest: FINEST_SCALE,
+            follower,
+            dither,
+        })
+    }
+
+    /// For a protocol that states the scale as a gain in whole decibels, from 0 up.
+    pub fn in_decibels(format: Format, samples_per_second: f64) -> Self {
+        Self { in_decibels: true, ..Self::new(format, samples_per_second, false).expect("an integer format") }
+    }
+
+    /// Keeps the noise of 8 bits at 4 to 8 steps, as a dongle does. If it filled them, a burst would make the scale
+    /// jump and be no louder than the noise before it, to a decoder that cannot see the scale.
+    pub fn leave_room_above(&mut self, noise_dbfs_per_hz: f32) {
+        if let (Format::Cu8, Some(follower)) = (self.format, &self.follower) {
+            let rms = (10f32.powf(noise_dbfs_per_hz / 10.0) * follower.values_per_second as f32 / 4.0).sqrt();
+            self.finest = (rms / 8.0).log2().ceil().exp2().max(FINEST_SCALE);
+        }
+    }
+
+    /// The signal is another one from now on, so the scale follows it down at once.
+    pub fn start_afresh(&mut self) {
+        if let Some(follower) = &mut self.follower {
+            (follower.hold_values, follower.quiet_values, follower.quiet_peak) = (0, 0, 0.0);
+        }
     }
 
     /// In steps: the peaks that need no change of scale, and the most that a change makes of the peak.
@@ -52,10 +83,14 @@ impl Quantizer {
     pub fn follow(&mut self, values: &[f32], in_gap: bool) {
         let (comfortable, target) = self.comfortable();
         let Some(follower) = &mut self.follower else { return };
-        let scale_for = |peak: f32| (peak / target).log2().ceil().exp2().max(FINEST_SCALE);
+        let scale_for = |peak: f32| {
+            let (least, full_scale) = ((peak / target).max(self.finest), self.format.full_scale());
+            let gain_db = (-20.0 * (least * full_scale).log10()).floor().max(0.0);
+            if self.in_decibels { 10f32.powf(-gain_db / 20.0) / full_scale } else { least.log2().ceil().exp2() }
+        };
         let peak = values.iter().fold(0.0, |peak: f32, value| peak.max(value.abs()));
         let steps = peak / self.scale;
-        if steps >= comfortable.end {
+        if steps >= comfortable.end || self.scale < self.finest / 2.0 {
             self.scale = scale_for(peak);
         } else if in_gap || peak == 0.0 {
             return;
@@ -65,7 +100,9 @@ impl Quantizer {
             if follower.quiet_values < follower.hold_values {
                 return;
             }
-            self.scale = scale_for(follower.quiet_peak);
+            // A smaller change would only follow the noise estimate to and fro.
+            self.scale =
+                Some(scale_for(follower.quiet_peak)).filter(|finer| 2.0 * finer < self.scale).unwrap_or(self.scale);
         }
         follower.hold_values = (HOLD_SECONDS * follower.values_per_second) as usize;
         (follower.quiet_values, follower.quiet_peak) = (0, 0.0);
@@ -144,6 +181,16 @@ mod tests {
         (0..30).for_each(|_| quantizer.follow(&tone(-150.0), true));
         assert_eq!(quantizer.scale(), loud);
         assert!(pass(&mut quantizer, -90.0).0.abs() < 0.01);
+    }
+
+    #[test]
+    fn a_burst_stands_out_from_the_noise_before_it_in_8_bits() {
+        let mut quantizer = Quantizer::new(Format::Cu8, 12_000.0, false).unwrap();
+        pass(&mut quantizer, -90.0);
+        quantizer.leave_room_above(-90.0 - 10.0 * 12_000f32.log10());
+        pass(&mut quantizer, -90.0);
+        let quiet = quantizer.scale();
+        assert!(pass(&mut quantizer, -70.0).0.abs() < 0.01 && quantizer.scale() == quiet);
     }
 
     #[test]

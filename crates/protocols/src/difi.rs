@@ -80,7 +80,8 @@ impl Encoder {
     fn prologue(&mut self, kind: u32, packet_bytes: usize, time: Duration) -> Vec<u8> {
         let (class, mut out) = (u32::from(kind == CONTEXT), Vec::with_capacity(packet_bytes));
         let count = &mut self.counts[class as usize];
-        for word in [kind | *count << 16 | packet_bytes as u32 / 4, self.stream, DIFI_OUI, class, time.as_secs() as u32]
+        for word in
+            [kind | *count << 16 | (packet_bytes as u32 / 4), self.stream, DIFI_OUI, class, time.as_secs() as u32]
         {
             out.put_u32(word);
         }

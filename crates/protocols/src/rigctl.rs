@@ -59,7 +59,7 @@ pub enum Command {
 
 pub const DONE: &str = "RPRT 0\n";
 pub const INVALID: &str = "RPRT -1\n";
-pub const UNAVAILABLE: &str = "RPRT -11\n";
+const UNAVAILABLE: &str = "RPRT -11\n";
 
 /// The commands on one line.
 pub fn decode(bytes: &[u8]) -> Decoded<Vec<Command>> {
@@ -119,8 +119,9 @@ pub fn mode(mode: Mode, width: Hz) -> String {
     format!("{name}\n{}", frequency(width))
 }
 
-pub fn strength(dbm: f32) -> String {
-    format!("{}\n", (dbm - S9_DBM).round() as i32)
+/// With no level to tell, the meter rests at S0.
+pub fn strength(dbm: Option<f32>) -> String {
+    format!("{}\n", dbm.map_or(-54, |dbm| (dbm - S9_DBM).round() as i32))
 }
 
 /// A receiver that covers `range`, tunes by the hertz, has an S-meter and cannot transmit.
