@@ -57,6 +57,11 @@ impl Stage {
         &self.path.meter
     }
 
+    /// The index of the first output, when the engine's samples start at `index`.
+    pub fn first_output(&self, index: u64) -> u64 {
+        if self.plan.is_sliced() { self.slicer.first_slice(index) * self.plan.slice() as u64 } else { index }
+    }
+
     /// Takes the noise at this chain's frequency from an estimate, if that is of its receiver.
     pub fn read_noise(&self, noise: &Noise) {
         let input = &self.plan.input;
@@ -90,7 +95,7 @@ impl Stage {
         if self.next_input.replace(index + samples.len() as u64) != Some(index) {
             self.slicer.clear();
             self.path.gaps.clear();
-            self.next_output = self.slicer.first_slice(index) * self.plan.slice() as u64;
+            self.next_output = self.first_output(index);
         }
         self.slicer.push(index, samples, in_gap, |slice, in_gap| self.path.process(slice, in_gap, out));
         let first = self.next_output;

@@ -32,15 +32,23 @@ pub struct Chain {
     /// The engine's part. For AM and FM its rate is above the stream's.
     pub plan: ChainPlan,
     pub stage: StagePlan,
+    /// As typed.
+    pub settings: Settings,
     pub outputs: Vec<Output>,
 }
 
 impl Chain {
     /// A chain with no outputs yet, from what [`Source::plan_chain`] yields.
-    pub fn new(id: u32, name: String, frequency: Hz, (plan, stage): (ChainPlan, StagePlan)) -> Self {
+    pub fn new(
+        id: u32,
+        name: String,
+        frequency: Hz,
+        settings: Settings,
+        (plan, stage): (ChainPlan, StagePlan),
+    ) -> Self {
         let shape = if stage.mode == Mode::Iq { Shape::Iq { fixed_gain: stage.gain.is_some() } } else { Shape::Audio };
         let stream = Stream { id, name, frequency, rate: Hz::new(stage.rate.into()), shape };
-        Self { stream, plan, stage, outputs: Vec::new() }
+        Self { stream, plan, stage, settings, outputs: Vec::new() }
     }
 }
 
@@ -69,7 +77,7 @@ pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Con
             "frequency" => value.mistake(error.cause, error.fix),
             _ => table.unplannable(error),
         })?;
-        let mut chain = Chain::new(context.next_stream_id(), name, frequency, plans);
+        let mut chain = Chain::new(context.next_stream_id(), name, frequency, settings, plans);
         chain.outputs = output::read_all(table, &chain.stream, context)?;
         output::check_headphones(table, source, &chain.outputs)?;
         source.chains.push(chain);

@@ -20,13 +20,14 @@ pub struct Claims {
 }
 
 impl Claims {
-    pub fn listen(&mut self, address: SocketAddr, owner: &str, value: Value) -> Result<()> {
+    /// An error is a cause and its fix.
+    pub fn listen(&mut self, address: SocketAddr, owner: &str) -> std::result::Result<(), (String, &'static str)> {
         let holders = self.ports.entry(address.port()).or_default();
         let clashes =
             |other: &SocketAddr| other == &address || other.ip().is_unspecified() || address.ip().is_unspecified();
         if let Some((_, holder)) = holders.iter().find(|(other, _)| clashes(other)) {
             let cause = format!("port {} is already used by {holder}", address.port());
-            return Err(value.mistake(cause, "give each output a port of its own; one port serves many clients"));
+            return Err((cause, "give each output and server a port of its own; one port serves many clients"));
         }
         // Port 0 is any free one.
         holders.extend((address.port() != 0).then(|| (address, owner.to_owned())));

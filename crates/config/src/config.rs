@@ -14,12 +14,13 @@ use crate::claims::Claims;
 use crate::error::{Mistake, Result};
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Error, Source, chain, output, source, spectrum};
+use crate::{Error, Server, Source, chain, output, server, source, spectrum};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_SOURCES: usize = 64;
 pub(crate) const MAX_CHAINS: usize = 20_000;
 const MAX_SPECTRA: usize = 256;
+const MAX_SERVERS: usize = 64;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -40,6 +41,7 @@ pub struct Config {
     pub latency: Latency,
     /// In the file's order, each with its chains and spectra.
     pub sources: Vec<Source>,
+    pub servers: Vec<Server>,
 }
 
 /// What the tables of one file share while they are read.
@@ -98,7 +100,7 @@ impl Config {
     }
 
     fn read(root: &Table, context: &mut Context) -> Result<Self> {
-        root.allow(&["backend", "gpu", "decoders", "latency", "source", "chain", "spectrum"])?;
+        root.allow(&["backend", "gpu", "decoders", "latency", "source", "chain", "spectrum", "server"])?;
         let latencies = [("normal", Latency::Normal), ("lowest", Latency::Lowest)];
         let latency = root.optional("latency", |value| value.choice(&latencies))?.unwrap_or_default();
         let (chains, spectra) = (named(root, "chain", MAX_CHAINS)?, named(root, "spectrum", MAX_SPECTRA)?);
@@ -126,12 +128,16 @@ impl Config {
         for (name, table) in spectra {
             spectrum::read(name, &table, &mut sources, context)?;
         }
+        let servers = named(root, "server", MAX_SERVERS)?.into_iter();
+        let servers =
+            servers.map(|(name, table)| server::read(name, &table, &sources, context)).collect::<Result<_>>()?;
         Ok(Self {
             backend: root.optional("backend", Value::variant)?.unwrap_or_default(),
             gpu: root.optional("gpu", Value::whole)?.unwrap_or_default(),
             latency,
             decoders: root.optional("decoders", Value::whole)?.unwrap_or_else(cores),
             sources,
+            servers,
         })
     }
 }

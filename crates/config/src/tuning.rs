@@ -1,7 +1,7 @@
 //! From a frequency and a chain's settings to its plans. No TOML here, so a client's request takes the same way.
 
 use ozyd_audio::{Settings, StagePlan};
-use ozyd_dsp::{ChainPlan, Hz, PlanError};
+use ozyd_dsp::{ChainPlan, Geometry, Hz, PlanError};
 
 use crate::{Receiver, Source};
 
@@ -13,18 +13,23 @@ impl Source {
         receiver: Option<usize>,
         settings: &Settings,
     ) -> Result<(ChainPlan, StagePlan), PlanError> {
-        let receiver = covering(self, receiver, frequency, settings.needs())?;
+        let receiver = covering(self.geometry(), &self.receivers, receiver, frequency, settings.needs())?;
         let offset = frequency - self.receiver_numbered(receiver).center;
         settings.plan(&mut self.planner, receiver, offset)
     }
 }
 
 /// Of the receivers, or the `named` one, the one that covers `passband` with the most room to spare.
-fn covering(source: &Source, named: Option<usize>, frequency: Hz, passband: [Hz; 2]) -> Result<usize, PlanError> {
+pub fn covering(
+    geometry: &Geometry,
+    receivers: &[Receiver],
+    named: Option<usize>,
+    frequency: Hz,
+    passband: [Hz; 2],
+) -> Result<usize, PlanError> {
     let allowed = |receiver: &&Receiver| named.map_or(receiver.program.is_none(), |named| named == receiver.number);
-    let coverage = |receiver: &Receiver| source.geometry().coverage().map(|end| end + receiver.center);
-    let coverages: Vec<_> =
-        source.receivers.iter().filter(allowed).map(|receiver| (receiver, coverage(receiver))).collect();
+    let coverage = |receiver: &Receiver| geometry.coverage().map(|end| end + receiver.center);
+    let coverages: Vec<_> = receivers.iter().filter(allowed).map(|receiver| (receiver, coverage(receiver))).collect();
     let best = |frequency: Hz| {
         let room = |[low, high]: [Hz; 2]| (frequency + passband[0] - low).min(high - frequency - passband[1]);
         let covering = coverages.iter().rev().filter(|&&(_, coverage)| room(coverage) >= Hz::ZERO);

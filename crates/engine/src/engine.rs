@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ozyd_dsp::combine::Program;
 use ozyd_dsp::{ChainPlan, Geometry, Latency, SpectrumPlan};
@@ -56,6 +56,7 @@ pub struct Engine {
     flights: Vec<Flight>,
     submitted: usize,
     collected: usize,
+    waited: Duration,
 }
 
 impl Engine {
@@ -77,11 +78,17 @@ impl Engine {
             next_block: 0,
             submitted: 0,
             collected: 0,
+            waited: Duration::ZERO,
         }
     }
 
     pub fn backend_name(&self) -> String {
         self.backend.name()
+    }
+
+    /// The time spent so far in waiting for input.
+    pub fn waited(&self) -> Duration {
+        self.waited
     }
 
     /// The index of the source's first sample that no block has taken yet.
@@ -172,10 +179,13 @@ impl Engine {
     }
 
     fn wait_for(&mut self, index: u64, timeout: Duration) -> Available {
-        match self.geometry.latency {
+        let started = Instant::now();
+        let available = match self.geometry.latency {
             Latency::Normal => self.reader.wait_for(index, timeout),
             Latency::Lowest => self.reader.spin_for(index, timeout),
-        }
+        };
+        self.waited += started.elapsed();
+        available
     }
 
     fn install(&mut self) -> Result<(), EngineError> {

@@ -49,6 +49,10 @@ impl Encoder {
                 let clipped = quantizer.write(values, &mut self.payload);
                 header.flags.set(Flags::CLIPPED, clipped > 0);
                 all_clipped += clipped;
+            } else if self.format == Format::U8 {
+                let offset = self.dbm_offset.unwrap_or_default();
+                header.scale = Format::U8_STEP_DB;
+                self.payload.extend(values.iter().map(|dbfs| ((dbfs + offset) / Format::U8_STEP_DB + 0.5) as u8));
             } else if let (Kind::Spectrum, Some(offset)) = (header.kind, self.dbm_offset) {
                 self.payload.extend(values.iter().flat_map(|dbfs| (dbfs + offset).to_le_bytes()));
             } else {

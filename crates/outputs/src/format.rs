@@ -13,10 +13,14 @@ pub enum Format {
     S16 = 5,
     /// G.711 µ-law, whose codes stand for 16-bit numbers.
     Ulaw = 6,
+    /// Rows only: steps of [`Format::U8_STEP_DB`] from 0 dB.
+    U8 = 7,
 }
 
 impl Format {
-    pub const ALL: [Self; 6] = [Self::Cf32, Self::Cs16, Self::Cu8, Self::F32, Self::S16, Self::Ulaw];
+    pub const ALL: [Self; 7] = [Self::Cf32, Self::Cs16, Self::Cu8, Self::F32, Self::S16, Self::Ulaw, Self::U8];
+    /// Reaches -191 dB, which is under the noise of 24 bits in one hertz.
+    pub const U8_STEP_DB: f32 = -0.75;
 
     pub const fn name(self) -> &'static str {
         match self {
@@ -26,6 +30,7 @@ impl Format {
             Self::F32 => "f32",
             Self::S16 => "s16",
             Self::Ulaw => "ulaw",
+            Self::U8 => "u8",
         }
     }
 
@@ -43,7 +48,7 @@ impl Format {
             Self::Cf32 => 8,
             Self::Cs16 | Self::F32 => 4,
             Self::Cu8 | Self::S16 => 2,
-            Self::Ulaw => 1,
+            Self::Ulaw | Self::U8 => 1,
         }
     }
 
@@ -53,6 +58,7 @@ impl Format {
             Self::Cf32 | Self::F32 => 1.0,
             Self::Cs16 | Self::S16 | Self::Ulaw => 32768.0,
             Self::Cu8 => 128.0,
+            Self::U8 => Self::U8_STEP_DB.recip(),
         }
     }
 
@@ -60,7 +66,7 @@ impl Format {
     pub const fn silence(self) -> u8 {
         match self {
             Self::Cu8 => 128,
-            Self::Ulaw => 255,
+            Self::Ulaw | Self::U8 => 255,
             _ => 0,
         }
     }
@@ -71,6 +77,7 @@ impl Format {
             Self::Cf32 | Self::F32 => f32::from_le_bytes([b[0], b[1], b[2], b[3]]),
             Self::Cs16 | Self::S16 => f32::from(i16::from_le_bytes([b[0], b[1]])),
             Self::Cu8 => f32::from(b[0]) - 127.5,
+            Self::U8 => b[0].into(),
             Self::Ulaw => audio_codec_algorithms::decode_ulaw(b[0]).into(),
         })
     }

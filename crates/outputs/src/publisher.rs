@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use ozyd_dsp::Hz;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tracing::warn;
@@ -56,6 +57,11 @@ impl Publisher {
     /// With an offset, rows and levels go out in dBm. Samples stay as they are.
     pub fn calibrate(&mut self, dbm_offset: Option<f64>) {
         self.encoder.dbm_offset = dbm_offset.map(|offset| offset as f32);
+    }
+
+    /// For the frames from now on.
+    pub fn retune(&mut self, frequency: Hz) {
+        self.stream.frequency = frequency;
     }
 
     pub fn subscribers(&self) -> &Subscribers {

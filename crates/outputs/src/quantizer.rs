@@ -31,9 +31,9 @@ struct Follower {
 }
 
 impl Quantizer {
-    /// `None` for a float format.
+    /// `None` for a float format, or one for rows.
     pub fn new(format: Format, samples_per_second: f64, fixed_gain: bool) -> Option<Self> {
-        if matches!(format, Format::Cf32 | Format::F32) {
+        if matches!(format, Format::Cf32 | Format::F32 | Format::U8) {
             return None;
         }
         let values_per_second = samples_per_second * format.parts() as f64;

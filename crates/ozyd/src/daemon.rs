@@ -6,14 +6,14 @@ use std::time::Duration;
 use anyhow::{Result, anyhow};
 use ozyd_config::{Config, Output, Source};
 use ozyd_outputs::{Publisher, Stream, Supervisor};
+use ozyd_pipeline::{BandscopeRows, Handle, Hardware, Job, Pipeline, draw_bandscope};
 use ozyd_ring::Ring;
+use ozyd_servers::{Site, Station};
 use ozyd_sources::Speed;
 use tokio::task::{JoinSet, block_in_place, spawn_blocking};
 use tracing::{debug, error, info};
 
-use crate::hardware::Hardware;
 use crate::outputs;
-use crate::pipeline::{BandscopeRows, Handle, Job, Pipeline, draw_bandscope};
 use crate::stop::Stop;
 
 /// How long sources get to stop and outputs to drain, within the two seconds that a stop may take.
@@ -38,6 +38,8 @@ struct Daemon {
     rings: Vec<Arc<Ring>>,
     /// Pipelines and outputs.
     tasks: JoinSet<Result<()>>,
+    /// These never end by themselves.
+    servers: JoinSet<()>,
 }
 
 /// Runs until the sources end, a signal comes or anything fails. `on_ready` gets each source's ring.
@@ -49,7 +51,7 @@ pub fn run(config: &Config, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
     let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("outputs").enable_all().build()?;
     let ending = runtime.block_on(async {
         let (mut stop, supervisor) = (Stop::listen()?, Supervisor::new(config.decoders.get().into()));
-        let mut daemon = Daemon { supervisor, rings: Vec::new(), tasks: JoinSet::new() };
+        let mut daemon = Daemon { supervisor, rings: Vec::new(), tasks: JoinSet::new(), servers: JoinSet::new() };
         let work = async {
             daemon.start(config, mode).await?;
             on_ready(&daemon.rings);
@@ -73,7 +75,7 @@ impl Daemon {
         let speed = if mode == Mode::Live { Speed::RealTime } else { Speed::FlatOut };
         let (choice, gpu, latency) = (config.backend, config.gpu, config.latency);
         let hardware = spawn_blocking(move || Hardware::choose(choice, gpu, latency)).await??;
-        let mut prepared = Vec::new();
+        let (mut prepared, mut sites) = (Vec::new(), Vec::new());
         for source in &config.sources {
             let (pipeline, handle) = block_in_place(|| Pipeline::new(source, speed, &hardware))?;
             self.rings.push(pipeline.ring().clone());
@@ -91,6 +93,8 @@ impl Daemon {
                 sinks.extend(publishers.into_iter().map(|publisher| added.attach(publisher)));
                 streams.push(added);
             }
+            let spectra = streams.split_off(source.chains.len());
+            sites.push(Site::new(source, pipeline.ring().clone(), handle.clone(), streams));
             let mut bandscopes = Vec::new();
             for spectrum in &source.bandscopes {
                 let publishers = self.open_outputs(source, &handle, &spectrum.stream, &spectrum.outputs, mode).await?;
@@ -103,10 +107,18 @@ impl Daemon {
                     Ok(())
                 });
             }
-            prepared.push((pipeline, (sinks, streams)));
+            prepared.push((pipeline, (sinks, spectra)));
+        }
+        let station = Station::new(sites, self.supervisor.clone());
+        if mode == Mode::Live {
+            for server in &config.servers {
+                self.servers.spawn(ozyd_servers::open(server, &station).await?);
+            }
+            self.servers.spawn(station.clone().protect_configured());
         }
         for (pipeline, guards) in prepared {
             let running = pipeline.start().await?;
+            let guards = (guards, station.clone());
             self.tasks.spawn(async move {
                 let _guards = guards;
                 running.await

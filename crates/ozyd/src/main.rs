@@ -2,10 +2,8 @@
 
 mod commands;
 mod daemon;
-mod hardware;
 mod logging;
 mod outputs;
-mod pipeline;
 mod stop;
 
 use std::io;

@@ -21,7 +21,7 @@ pub fn read_zmq(table: &Table, stream: &Stream, context: &mut Context) -> Result
 fn settings(table: &Table, stream: &Stream, context: &mut Context) -> Result<tcp::Settings> {
     let value = table.required("listen", "\"127.0.0.1:5001\"")?;
     let listen = address::read(value)?;
-    context.claims.listen(listen, &stream.to_string(), value)?;
+    context.claims.listen(listen, &stream.to_string()).map_err(|(cause, fix)| value.mistake(cause, fix))?;
     let (format, framing) = format_and_framing(table, stream, FRAMINGS)?;
     Ok(tcp::Settings { listen, format, framing })
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::ops::RangeInclusive;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use super::{
     ChainPlan, ChainSpec, Coarse, FilterPlan, PlanError, Resampler, Sharp, SpectrumPlan, SpectrumSpec, Tuning,
@@ -31,11 +32,20 @@ type FilterKey = (u32, [Hz; 2], Hz, u64, Hz);
 pub struct Planner {
     geometry: Geometry,
     filters: HashMap<FilterKey, Weak<FilterPlan>>,
+    most_taps: f64,
+    longest_seconds: f64,
 }
 
 impl Planner {
     pub fn new(geometry: Geometry) -> Self {
-        Self { geometry, filters: HashMap::new() }
+        let longest_seconds = MOST_PARTITIONS * geometry.block_time().as_secs_f64();
+        Self { geometry, filters: HashMap::new(), most_taps: MOST_TAPS, longest_seconds }
+    }
+
+    /// Also refuses filters with more taps than this, or that last longer.
+    pub fn limited(self, taps: u32, longest: Duration) -> Self {
+        let longest_seconds = self.longest_seconds.min(longest.as_secs_f64());
+        Self { most_taps: self.most_taps.min(taps.into()), longest_seconds, ..self }
     }
 
     pub fn geometry(&self) -> &Geometry {
@@ -147,7 +157,7 @@ impl Planner {
         let coarse = Coarse::new(geometry, &edge, size, passband, transition.min(room).max(sharpest));
         let sharp = (transition < sharpest).then(|| {
             let edge = Edge::new(depth + SHARP_MARGIN_DB, DROOP);
-            let longest = (MOST_TAPS / rate_of(size)).min(MOST_PARTITIONS * geometry.block_time().as_secs_f64());
+            let longest = (self.most_taps / rate_of(size)).min(self.longest_seconds);
             let narrowest = Hz::from_f64((edge.width() / longest * 1e3).ceil() / 1e3);
             if spec.transition < narrowest {
                 let cause = format!("a transition of {} needs too long a filter", spec.transition);

@@ -76,6 +76,6 @@ fn datatype(format: Format) -> &'static str {
         Format::Cu8 => "cu8",
         Format::F32 => "rf32_le",
         Format::S16 => "ri16_le",
-        Format::Ulaw => "ru8",
+        Format::Ulaw | Format::U8 => "ru8",
     }
 }

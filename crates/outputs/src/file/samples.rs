@@ -33,6 +33,7 @@ pub fn wav_header(format: Format, rate: u32) -> Header {
         Format::Cf32 | Format::F32 => Coding::Float,
         Format::Cs16 | Format::Cu8 | Format::S16 => Coding::Integer,
         Format::Ulaw => Coding::MuLaw,
+        Format::U8 => unreachable!("rows go into no WAV file"),
     };
     let (channels, bits) = (format.parts() as u16, (8 * format.sample_bytes() / format.parts()) as u16);
     Header { coding, channels, bits, rate, room: Room::Plain }

@@ -7,8 +7,7 @@ use clap::builder::PossibleValuesParser;
 use ozyd_bench::{Figure, SECTIONS};
 use ozyd_config::BackendChoice;
 use ozyd_dsp::Latency;
-
-use crate::hardware::Hardware;
+use ozyd_pipeline::Hardware;
 
 #[derive(clap::Args)]
 pub struct Arguments {

@@ -13,10 +13,8 @@ use ozyd_bench::Workload;
 use ozyd_config::{BackendChoice, Bandscope, Chain, Output, Receiver, Source, Spectrum};
 use ozyd_dsp::{ChainSpec, SpectrumSpec};
 use ozyd_outputs::Stream;
+use ozyd_pipeline::{Hardware, ring_samples};
 use ozyd_ring::Ring;
-
-use crate::hardware::Hardware;
-use crate::pipeline::ring_samples;
 
 #[derive(clap::Args)]
 pub struct Arguments {

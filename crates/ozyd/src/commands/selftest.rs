@@ -6,8 +6,7 @@ use anyhow::{Context, Error, Result, ensure};
 use ozyd_config::BackendChoice;
 use ozyd_datasheet::{CHECKS, Rig};
 use ozyd_dsp::Latency;
-
-use crate::hardware::Hardware;
+use ozyd_pipeline::Hardware;
 
 #[derive(clap::Args)]
 pub struct Arguments {

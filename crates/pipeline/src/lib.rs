@@ -3,7 +3,9 @@
 mod bandscope;
 mod dispatch;
 mod engine;
+mod gauges;
 mod handle;
+mod hardware;
 mod headphones;
 mod losses;
 mod noise;
@@ -11,6 +13,7 @@ mod route;
 mod stretches;
 #[cfg(test)]
 mod tests;
+pub mod view;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -24,13 +27,16 @@ use ozyd_sources::Speed;
 use tokio::sync::oneshot;
 use tracing::info;
 
-use crate::hardware::Hardware;
 pub use bandscope::{BandscopeRows, draw_bandscope};
 use dispatch::Dispatcher;
 use engine::EngineThread;
+use gauges::LoadMeter;
+pub use gauges::{Gauges, Load};
 use handle::Command;
-pub use handle::{Handle, Job};
+pub use handle::{Handle, Job, SinkGuard, StreamGuard};
+pub use hardware::Hardware;
 use noise::NoiseEstimates;
+pub use route::{Route, Scratch, Sink};
 
 /// How far the engine may fall behind a live source before samples are lost.
 const RING_SECONDS: f64 = 2.0;
@@ -47,6 +53,7 @@ pub struct Pipeline {
     engine: Engine,
     noise: NoiseEstimates,
     commands: Receiver<Command>,
+    gauges: Arc<Gauges>,
 }
 
 /// The samples that a source's ring holds.
@@ -66,10 +73,12 @@ impl Pipeline {
         let backend = hardware.backend(&geometry, &ring).with_context(|| format!("source.{name}"))?;
         let (chains, spectra) = (source.chains.len(), source.spectra.len());
         info!(chains, spectra, "source.{name}: {} on {}", geometry.rate, backend.name());
-        let (mut engine, (handle, commands)) = (Engine::new(Reader::new(ring), geometry, backend), Handle::new());
+        let gauges = Arc::new(Gauges::new(backend.name()));
+        let (handle, commands) = Handle::new(gauges.clone());
+        let mut engine = Engine::new(Reader::new(ring), geometry, backend);
         engine.combine(&source.programs());
         let noise = NoiseEstimates::start(&mut engine, &geometry, geometry.receivers());
-        Ok((Self { name, source: source.input.clone(), speed, writer, engine, noise, commands }, handle))
+        Ok((Self { name, source: source.input.clone(), speed, writer, engine, noise, commands, gauges }, handle))
     }
 
     pub fn ring(&self) -> &Arc<Ring> {
@@ -83,7 +92,8 @@ impl Pipeline {
         let (to_dispatch, messages) = crossbeam_channel::bounded(BATCHES);
         let (recycle, spare_batches) = crossbeam_channel::bounded(BATCHES + 2);
         let (report_installed, installed) = oneshot::channel();
-        let engine = EngineThread { engine: self.engine, commands: self.commands, to_dispatch, spare_batches };
+        let meter = LoadMeter::new(self.gauges.clone(), self.writer.ring().clone());
+        let engine = EngineThread { engine: self.engine, commands: self.commands, to_dispatch, spare_batches, meter };
         let workers = thread::available_parallelism().map_or(1, usize::from);
         let engine = spawn("engine", move || with_workers(workers, || engine.run(report_installed)))?;
         let dispatch = spawn("dispatch", move || dispatcher.run(&messages, &recycle))?;
@@ -92,6 +102,7 @@ impl Pipeline {
         }
 
         let source = self.source.start(&self.name, self.writer, self.speed).context(label.clone())?;
+        self.gauges.watch(source.status().clone());
         let ended = tokio::task::spawn_blocking(move || {
             let (computed, stopped) = (join(engine), source.stop());
             join(dispatch)?;

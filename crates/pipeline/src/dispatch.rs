@@ -1,6 +1,6 @@
 //! The dispatch thread: takes the engine's batches apart and feeds each stream's sinks.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,7 +9,7 @@ use ozyd_engine::Batch;
 use ozyd_ring::Ring;
 use tracing::{info, warn};
 
-use super::handle::Command;
+use super::handle::{Addition, Command, Succession};
 use super::losses::Losses;
 use super::noise::NoiseEstimates;
 use super::route::{Route, Scratch};
@@ -33,6 +33,8 @@ pub struct Dispatcher {
     source: String,
     ring: Arc<Ring>,
     routes: HashMap<u32, Route>,
+    /// By the stream that is to take over; the oldest comes first.
+    successions: BTreeMap<u32, Succession>,
     noise: NoiseEstimates,
     scratch: Scratch,
     batches: u64,
@@ -46,6 +48,7 @@ impl Dispatcher {
             source: source.into(),
             ring,
             routes: HashMap::new(),
+            successions: BTreeMap::new(),
             noise,
             scratch: Scratch::default(),
             batches: 0,
@@ -86,6 +89,9 @@ impl Dispatcher {
                 route.samples(&self.ring, index, samples, &mut self.scratch);
             }
         }
+        while let Some(&stream) = self.successions.keys().find(|stream| self.routes[stream].is_ready_to_succeed()) {
+            self.hand_over(stream);
+        }
         for (stream, index, values) in batch.rows() {
             if let Some(route) = self.routes.get_mut(&stream.0) {
                 route.row(&self.ring, index, values);
@@ -99,20 +105,43 @@ impl Dispatcher {
         }
     }
 
+    /// A chain may have been replaced again before it took over, so there can be a line of predecessors.
+    fn hand_over(&mut self, stream: u32) {
+        let Some(Succession { predecessor, frequency }) = self.successions.remove(&stream) else { return };
+        let line = std::iter::successors(Some(predecessor), |guard| {
+            self.successions.remove(&guard.stream).map(|earlier| earlier.predecessor)
+        });
+        let predecessors: Vec<_> = line.filter_map(|guard| self.routes.remove(&guard.stream)).collect();
+        if let Some(route) = self.routes.get_mut(&stream) {
+            route.succeed(predecessors, frequency, &self.ring, &mut self.scratch);
+        }
+    }
+
     fn obey(&mut self, command: Command) {
         match command {
-            Command::Add { stream, job } => {
-                let route = Route::new(*job, &self.ring);
+            Command::Add { stream, addition } => {
+                let Addition { job, center, succession, first } = *addition;
+                let mut route = Route::new(job, center, &self.ring);
                 self.noise.iter().for_each(|noise| route.read_noise(noise));
+                if let Some(succession) = succession {
+                    self.routes.entry(succession.predecessor.stream).and_modify(|old| old.stop_at(first));
+                    self.successions.insert(stream, succession);
+                    route.await_sinks();
+                }
                 self.routes.insert(stream, route);
             }
-            Command::Remove { stream } => drop(self.routes.remove(&stream)),
+            Command::Remove { stream } => drop((self.routes.remove(&stream), self.successions.remove(&stream))),
             Command::Play { .. } => {}
-            Command::Attach { stream, sink, publisher } => {
-                self.routes.entry(stream).and_modify(|route| route.sinks.push((sink, publisher)));
+            Command::Attach { stream, sink } => {
+                self.routes.entry(stream).and_modify(|route| route.sinks.push(sink));
             }
             Command::Detach { stream, sink } => {
-                self.routes.entry(stream).and_modify(|route| route.sinks.retain(|&(id, _)| id != sink));
+                let detach = |route: &mut Route| route.sinks.retain(|other| other.id != sink);
+                match self.routes.get_mut(&stream) {
+                    Some(route) => detach(route),
+                    // Its stream has been replaced.
+                    None => self.routes.values_mut().for_each(detach),
+                }
             }
         }
     }

@@ -5,6 +5,7 @@ use ozyd_config::{BackendChoice, Config};
 use ozyd_outputs::{Format, Framing, Publisher, Subscription, WhenFull, frame};
 
 use super::dispatch::Message;
+use super::handle::Addition;
 use super::*;
 
 fn source() -> ozyd_config::Source {
@@ -60,10 +61,14 @@ async fn in_an_outage_only_raw_readers_hear_silence_and_never_ahead_of_the_clock
     let source = source();
     let (_writer, ring) = Ring::create(source.input.layout, source.input.rate, 1000, Pace::Live).unwrap();
     let ((send, messages), (recycle, _spare)) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
-    send.send(Message::Command(Command::Add { stream: 1, job: Box::new(Job::from(&source.chains[0])) })).unwrap();
+    send.send(Message::Command(Command::Add {
+        stream: 1,
+        addition: Addition::new(Job::from(&source.chains[0]), None, None),
+    }))
+    .unwrap();
     let [raw, framed] = [Framing::Raw, Framing::Framed].map(|framing| {
         let (publisher, subscription) = sink(&source, framing);
-        let attach = Command::Attach { stream: 1, sink: framing as u64, publisher: Box::new(publisher) };
+        let attach = Command::Attach { stream: 1, sink: Sink::new(publisher, None) };
         send.send(Message::Command(attach)).unwrap();
         subscription
     });

@@ -8,8 +8,8 @@ use ozyd_engine::{Batch, Engine, Step, StreamId};
 use ozyd_hpsdr::{ControlFrames, FRAME_BYTES};
 use tokio::sync::oneshot;
 
-use super::Job;
 use super::dispatch::Message;
+use super::gauges::LoadMeter;
 use super::handle::Command;
 
 /// How long a command can wait while no samples come.
@@ -20,6 +20,7 @@ pub struct EngineThread {
     pub commands: Receiver<Command>,
     pub to_dispatch: Sender<Message>,
     pub spare_batches: Receiver<Batch>,
+    pub meter: LoadMeter,
 }
 
 impl EngineThread {
@@ -35,8 +36,9 @@ impl EngineThread {
 
     /// False at the end of the stream.
     fn turn(&mut self, timeout: Duration) -> Result<bool> {
-        while let Ok(command) = self.commands.try_recv() {
-            self.obey(&command)?;
+        self.meter.measure(&self.engine);
+        while let Ok(mut command) = self.commands.try_recv() {
+            self.obey(&mut command)?;
             self.send(Message::Command(command))?;
         }
         let message = match self.engine.step(timeout)? {
@@ -54,12 +56,9 @@ impl EngineThread {
         self.send(message).map(|()| true)
     }
 
-    fn obey(&mut self, command: &Command) -> Result<()> {
+    fn obey(&mut self, command: &mut Command) -> Result<()> {
         match command {
-            Command::Add { stream, job } => match &**job {
-                Job::Chain { plan, .. } => _ = self.engine.add_chain(StreamId(*stream), plan.clone()),
-                Job::Spectrum(plan) => self.engine.add_spectrum(StreamId(*stream), plan.clone()),
-            },
+            Command::Add { stream, addition } => addition.first = addition.job.start(&mut self.engine, *stream),
             Command::Remove { stream } => self.engine.remove(StreamId(*stream)),
             Command::Play { audio, radio } => {
                 let mut frames = vec![[0; FRAME_BYTES]; audio.len() / ControlFrames::ROWS];

@@ -1,0 +1,96 @@
+//! `[server.NAME]`. The name is the protocol, unless `type` gives another.
+
+mod http;
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::time::Duration;
+
+pub use http::Http;
+use ipnet::IpNet;
+use ozyd_dsp::Hz;
+
+use crate::config::Context;
+use crate::error::{Result, suggest};
+use crate::table::Table;
+use crate::value::Value;
+use crate::{Source, address};
+
+/// Reads the keys that are a protocol's own.
+type Reader = fn(&Table, &[Source]) -> Result<Protocol>;
+
+/// Each with its usual port.
+const TYPES: &[(&str, (u16, Reader))] = &[("http", (7373, http::read))];
+const KEYS: &[&str] =
+    &["type", "listen", "allow", "source", "max_clients", "max_clients_per_address", "max_rate", "handshake_timeout"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Server {
+    pub name: String,
+    pub listen: SocketAddr,
+    /// `None` is everybody who can reach `listen`.
+    pub allow: Option<Vec<IpNet>>,
+    /// The only one that its clients can use; `None` is all.
+    pub source: Option<String>,
+    pub limits: Limits,
+    pub protocol: Protocol,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Protocol {
+    Http(Http),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    /// Connections.
+    pub clients: usize,
+    /// `None` is [`Self::PER_REMOTE_ADDRESS`], and no limit for loopback.
+    pub clients_per_address: Option<usize>,
+    /// The sample rates of one client's streams together.
+    pub rate: Hz,
+    pub handshake: Duration,
+}
+
+impl Limits {
+    pub const PER_REMOTE_ADDRESS: usize = 64;
+}
+
+pub(crate) fn read(name: &str, table: &Table, sources: &[Source], context: &mut Context) -> Result<Server> {
+    let table = &Table { common: KEYS, ..table.clone() };
+    let named = TYPES.iter().find(|(kind, _)| kind.eq_ignore_ascii_case(name)).map(|&(_, kind)| kind);
+    let (port, read_protocol) = table.optional("type", |value| value.choice(TYPES))?.or(named).ok_or_else(|| {
+        let kinds: Vec<_> = TYPES.iter().map(|&(kind, _)| kind).collect();
+        let fix = format!("{}, as the table's name or as its `type`", suggest(name, &kinds));
+        table.mistake("type", format!("there is no kind of server called `{name}`"), fix)
+    })?;
+    let protocol = read_protocol(table, sources)?;
+
+    let listen = table.optional("listen", address::read)?.unwrap_or((Ipv4Addr::LOCALHOST, port).into());
+    context
+        .claims
+        .listen(listen, &format!("server.{name}"))
+        .map_err(|(cause, fix)| table.mistake("listen", cause, fix))?;
+    let names: Vec<_> = sources.iter().map(|source| (source.name.as_str(), &source.name)).collect();
+    let limits = Limits {
+        clients: table.optional("max_clients", Value::whole)?.unwrap_or(1024),
+        clients_per_address: table.optional("max_clients_per_address", Value::whole)?,
+        rate: table.optional("max_rate", Value::frequency)?.unwrap_or(Hz::new(10_000_000)),
+        handshake: table.optional("handshake_timeout", Value::duration)?.unwrap_or(Duration::from_secs(10)),
+    };
+    Ok(Server {
+        name: name.into(),
+        listen,
+        allow: table.optional("allow", |_| table.list("allow", network))?,
+        source: table.optional("source", |value| value.choice(&names))?.cloned(),
+        limits,
+        protocol,
+    })
+}
+
+/// An address alone is a network of one.
+fn network(value: Value) -> Result<IpNet> {
+    let text = value.literal()?;
+    let fix = "write an address, or a network as in \"192.168.1.0/24\"";
+    let parsed = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+    parsed.map_err(|_| value.mistake(format!("\"{text:.60}\" is no network"), fix))
+}

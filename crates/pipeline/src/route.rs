@@ -1,0 +1,261 @@
+//! One stream after the engine: gives its samples their time and flags, and hands them to its sinks.
+//!
+//! A route belongs to no thread: whoever runs an engine can feed it that engine's blocks.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use ozyd_audio::{Noise, Stage};
+use ozyd_dsp::{ChainPlan, Complex32, Hz, SpectrumPlan};
+use ozyd_outputs::frame::{self, Levels};
+use ozyd_outputs::{Chunk, Publisher};
+use ozyd_ring::{Flags, Mark, Ring};
+
+use crate::Job;
+use crate::stretches::stretches;
+use crate::view::{Pixels, Zoom};
+
+pub struct Route {
+    work: Work,
+    /// For a receiver that can be retuned.
+    held: Option<Held>,
+    pub sinks: Vec<Sink>,
+}
+
+pub struct Sink {
+    pub(crate) id: u64,
+    publisher: Box<Publisher>,
+    pixels: Option<Pixels>,
+}
+
+enum Work {
+    Chain {
+        /// The engine's, which is above the stream's for AM and FM.
+        input_rate: Hz,
+        stage: Box<Stage>,
+        turn: Turn,
+    },
+    /// The ring forgets marks sooner than a long row ends, so those of `row` are gathered while it lasts.
+    Spectrum {
+        plan: Box<SpectrumPlan>,
+        row: u64,
+        gathered: Flags,
+    },
+    Zoom(Box<Zoom>),
+}
+
+/// A chain's turn at sinks that pass from chain to chain.
+struct Turn {
+    /// The indices that are yet to be published.
+    indices: Range<u64>,
+    /// For the next sample.
+    flags: frame::Flags,
+    /// While another chain has the sinks: the output so far, and its first index.
+    early: Option<(u64, Vec<f32>)>,
+}
+
+/// Where a stream's receiver must have been.
+#[derive(Clone, Copy)]
+struct Held {
+    receiver: usize,
+    center: Hz,
+    /// The source's samples on either side that bear on an instant.
+    reach: u64,
+}
+
+/// Buffers that all routes share.
+#[derive(Default)]
+pub struct Scratch {
+    input_marks: Vec<Mark>,
+    output_marks: Vec<Mark>,
+    values: Vec<f32>,
+}
+
+impl Sink {
+    /// With `pixels`, rows are cut down to a view.
+    pub fn new(publisher: Publisher, pixels: Option<Pixels>) -> Self {
+        static SINKS: AtomicU64 = AtomicU64::new(0);
+        Self { id: SINKS.fetch_add(1, Ordering::Relaxed), publisher: Box::new(publisher), pixels }
+    }
+
+    fn row(&mut self, row: &Chunk) {
+        match &mut self.pixels {
+            Some(pixels) => pixels.add(row).iter().for_each(|view| self.publisher.publish(view)),
+            None => self.publisher.publish(row),
+        }
+    }
+}
+
+impl Route {
+    /// With a `center`, it passes only what its receiver took while it was tuned there.
+    pub fn new(job: Job, center: Option<Hz>, ring: &Ring) -> Self {
+        let of_chain =
+            |plan: &ChainPlan| (plan.spec.receiver, (plan.delay().as_secs_f64() * ring.rate().as_f64()) as u64);
+        let ((receiver, reach), work) = match job {
+            Job::Chain { plan, stage } => {
+                let turn = Turn { indices: 0..u64::MAX, flags: frame::Flags::empty(), early: None };
+                (of_chain(&plan), Work::Chain { input_rate: plan.rate(), stage, turn })
+            }
+            Job::Zoom(zoom) => (of_chain(zoom.chain()), Work::Zoom(zoom)),
+            Job::Spectrum(plan) => {
+                let (row, extent) =
+                    (plan.row_at(ring.totals().samples), (plan.spec.receiver, plan.window.len() as u64 / 2));
+                (extent, Work::Spectrum { plan: Box::new(plan), row, gathered: Flags::empty() })
+            }
+        };
+        Self { work, held: center.map(|center| Held { receiver, center, reach }), sinks: Vec::new() }
+    }
+
+    pub fn samples(&mut self, ring: &Ring, index: u64, samples: &[Complex32], scratch: &mut Scratch) {
+        let indices = index..index + samples.len() as u64;
+        let is_held = |rate| self.held.is_none_or(|held| held.holds(ring, at_source(ring, rate, &indices)));
+        match &mut self.work {
+            Work::Chain { input_rate, stage, turn } if is_held(*input_rate) => {
+                let is_heard = turn.early.is_some() || self.sinks.iter().any(|sink| sink.publisher.has_readers());
+                for (stretch, flags) in stretches(ring, *input_rate, indices, &mut scratch.input_marks) {
+                    let samples = &samples[(stretch.start - index) as usize..(stretch.end - index) as usize];
+                    let in_gap = flags.contains(frame::Flags::GAP);
+                    if is_heard {
+                        let output = stage.process(stretch.start, samples, in_gap, &mut scratch.values);
+                        turn.publish(stage, output, ring, &mut scratch.output_marks, &mut self.sinks);
+                    } else {
+                        stage.measure(samples, in_gap);
+                    }
+                }
+            }
+            Work::Zoom(zoom) if is_held(zoom.chain().rate()) => {
+                let rate = zoom.chain().rate();
+                zoom.push(index, samples, |index, samples, values| {
+                    let samples = at_source(ring, rate, &samples);
+                    let (utc, flags) = (ring.utc(samples.start, ring.rate()), ring.flags(samples).into());
+                    self.sinks.iter_mut().for_each(|sink| sink.row(&Chunk { index, utc, flags, values }));
+                });
+            }
+            _ => {}
+        }
+    }
+
+    /// Delivers what a chain's stage still holds when the source has ended.
+    pub fn finish(&mut self, ring: &Ring, scratch: &mut Scratch) {
+        if let Work::Chain { stage, turn, .. } = &mut self.work {
+            let output = stage.finish(&mut scratch.values);
+            turn.publish(stage, output, ring, &mut scratch.output_marks, &mut self.sinks);
+        }
+    }
+
+    pub fn read_noise(&self, noise: &Noise) {
+        if let Work::Chain { stage, .. } = &self.work {
+            stage.read_noise(noise);
+        }
+    }
+
+    pub fn row(&mut self, ring: &Ring, index: u64, values: &[f32]) {
+        let Work::Spectrum { plan, row, gathered } = &mut self.work else { return };
+        let samples = row_samples(plan, index);
+        let utc = ring.utc(samples.start, ring.rate());
+        let flags = ring.flags(samples.clone()) | if *row == index { *gathered } else { Flags::empty() };
+        (*row, *gathered) = (index + 1, Flags::empty());
+        if self.held.is_none_or(|held| held.holds(ring, samples)) {
+            self.sinks.iter_mut().for_each(|sink| sink.row(&Chunk { index, utc, flags: flags.into(), values }));
+        }
+    }
+
+    /// To be called now and then, well within the time for which the ring keeps its marks.
+    pub fn gather_marks(&mut self, ring: &Ring) {
+        if let Work::Spectrum { plan, row, gathered } = &mut self.work {
+            *gathered |= ring.flags(row_samples(plan, *row));
+        }
+    }
+
+    /// Silence for this part of an outage.
+    pub fn silence(&mut self, during: &Range<Duration>, scratch: &mut Scratch) {
+        let Work::Chain { stage, .. } = &self.work else { return };
+        let rate = f64::from(stage.plan().rate);
+        let [start, end] = [during.start, during.end].map(|time| (time.as_secs_f64() * rate) as usize);
+        scratch.values.clear();
+        scratch.values.resize(stage.plan().parts() * (end - start), 0.0);
+        self.sinks.iter_mut().for_each(|sink| sink.publisher.publish_silence(&scratch.values));
+    }
+
+    /// A successor delivers from `index` on.
+    pub(crate) fn stop_at(&mut self, index: u64) {
+        if let Work::Chain { turn, .. } = &mut self.work {
+            turn.indices.end = index;
+        }
+    }
+
+    /// Keeps its output until [`Self::succeed`].
+    pub(crate) fn await_sinks(&mut self) {
+        if let Work::Chain { turn, .. } = &mut self.work {
+            turn.early = Some((0, Vec::new()));
+        }
+    }
+
+    pub(crate) fn is_ready_to_succeed(&self) -> bool {
+        matches!(&self.work, Work::Chain { turn: Turn { early: Some((_, values)), .. }, .. } if !values.is_empty())
+    }
+
+    /// Takes over the sinks of `predecessors`, and goes on where those left off.
+    pub(crate) fn succeed(&mut self, predecessors: Vec<Self>, frequency: Hz, ring: &Ring, scratch: &mut Scratch) {
+        let Work::Chain { stage, turn, .. } = &mut self.work else { return };
+        for predecessor in predecessors {
+            if let Work::Chain { turn: earlier, .. } = predecessor.work {
+                turn.indices.start = turn.indices.start.max(earlier.indices.start);
+            }
+            self.sinks.extend(predecessor.sinks);
+        }
+        self.sinks.iter_mut().for_each(|sink| sink.publisher.retune(frequency));
+        turn.flags = frame::Flags::PHASE_BREAK;
+        let (index, values) = turn.early.take().unwrap_or_default();
+        turn.publish(stage, (index, &values), ring, &mut scratch.output_marks, &mut self.sinks);
+    }
+}
+
+impl Turn {
+    fn publish(
+        &mut self,
+        stage: &Stage,
+        output: (u64, &[f32]),
+        ring: &Ring,
+        marks: &mut Vec<Mark>,
+        sinks: &mut [Sink],
+    ) {
+        let (index, values) = output;
+        if let Some((first, early)) = &mut self.early {
+            *first = if early.is_empty() { index } else { *first };
+            return early.extend_from_slice(values);
+        }
+        let (rate, parts, meter) = (Hz::new(stage.plan().rate.into()), stage.plan().parts(), stage.meter());
+        let levels = Levels { signal_dbfs: meter.level_dbfs(), noise_dbfs_per_hz: meter.noise_dbfs_per_hz() };
+        let due = index.max(self.indices.start)..(index + (values.len() / parts) as u64).min(self.indices.end);
+        if due.is_empty() {
+            return;
+        }
+        self.indices.start = due.end;
+        for (stretch, flags) in stretches(ring, rate, due, marks) {
+            let values = &values[parts * (stretch.start - index) as usize..parts * (stretch.end - index) as usize];
+            let flags = flags | std::mem::take(&mut self.flags);
+            let chunk = Chunk { index: stretch.start, utc: ring.utc(stretch.start, rate), flags, values };
+            for Sink { publisher, .. } in &mut *sinks {
+                publisher.set_levels(levels);
+                publisher.publish(&chunk);
+            }
+        }
+    }
+}
+
+impl Held {
+    fn holds(self, ring: &Ring, samples: Range<u64>) -> bool {
+        let tuned = ring.tuned(self.receiver, samples.start.saturating_sub(self.reach));
+        tuned.is_some_and(|tuned| tuned.center == self.center && samples.end + self.reach <= tuned.samples.end)
+    }
+}
+
+fn at_source(ring: &Ring, rate: Hz, samples: &Range<u64>) -> Range<u64> {
+    rate.rescale(samples.start, ring.rate())..rate.rescale(samples.end, ring.rate())
+}
+
+fn row_samples(plan: &SpectrumPlan, row: u64) -> Range<u64> {
+    plan.row_start(row)..plan.row_start(row + 1)
+}

@@ -1,0 +1,161 @@
+//! What every server does with a connection before its protocol starts.
+
+use std::collections::HashMap;
+use std::io;
+use std::net::{IpAddr, Ipv6Addr};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use ozyd_config::Server;
+use ozyd_config::server::{Limits, Protocol};
+use ozyd_outputs::Tally;
+use parking_lot::Mutex;
+use socket2::{SockRef, TcpKeepalive};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::task::JoinSet;
+use tracing::{debug, warn};
+
+use crate::{Client, Refusal, Station};
+
+/// A peer that has answered nothing for this long, or read nothing, is gone.
+pub(crate) const VANISHED_AFTER: Duration = Duration::from_secs(25);
+const PROBE_EVERY: Duration = Duration::from_secs(5);
+
+pub struct Door {
+    pub server: Server,
+    pub station: Arc<Station>,
+    pub(crate) occupancy: Arc<Mutex<Occupancy>>,
+    refusals: Mutex<Tally>,
+}
+
+#[derive(Default)]
+pub(crate) struct Occupancy {
+    pub clients: usize,
+    pub refused: u64,
+    by_address: HashMap<IpAddr, usize>,
+}
+
+/// What a client counts for against the limits, until it is dropped.
+pub(crate) struct Place {
+    pub door: Arc<Door>,
+    is_connection: bool,
+    address: Option<IpAddr>,
+}
+
+impl Door {
+    pub(crate) fn new(server: &Server, station: &Arc<Station>) -> Arc<Self> {
+        let occupancy = Arc::default();
+        station.occupancies.lock().push((server.name.clone(), Arc::clone(&occupancy)));
+        Arc::new(Self { server: server.clone(), station: station.clone(), occupancy, refusals: Mutex::default() })
+    }
+
+    /// Runs `talk` for each connection that is let in, for ever. One that is not gets what `refuse` makes of the
+    /// cause, which may be nothing, and is closed.
+    pub async fn serve<Talk>(
+        self: Arc<Self>,
+        listener: TcpListener,
+        refuse: impl Fn(&Refusal) -> Vec<u8>,
+        talk: impl Fn(TcpStream, Client) -> Talk,
+    ) where
+        Talk: Future<Output = io::Result<()>> + Send + 'static,
+    {
+        let mut clients = JoinSet::new();
+        loop {
+            let accepted = tokio::select! {
+                accepted = listener.accept() => accepted,
+                Some(_) = clients.join_next() => continue,
+            };
+            let (socket, peer) = match accepted {
+                Ok(accepted) => accepted,
+                Err(error) => {
+                    // Out of descriptors, most likely: the connection stays pending, and would spin this loop.
+                    self.note_refusal(&error.to_string());
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                }
+            };
+            let address = peer.ip().to_canonical();
+            match self.admit(Some(address).filter(|address| !self.is_proxy(address)), true) {
+                Ok(place) => {
+                    let (label, prepared) = (format!("server.{}: {peer}", self.server.name), prepare(&socket));
+                    let talking = talk(socket, Client::new(place, address));
+                    clients.spawn(async move {
+                        debug!("{label} connected");
+                        match async { prepared.and(talking.await) }.await {
+                            Ok(()) => debug!("{label} left"),
+                            Err(error) => debug!("{label} left: {error}"),
+                        }
+                    });
+                }
+                Err(refusal) => drop(SockRef::from(&socket).send(&refuse(&refusal))),
+            }
+        }
+    }
+
+    /// A trusted proxy's connections are judged by whom they are for.
+    pub(crate) fn is_proxy(&self, address: &IpAddr) -> bool {
+        matches!(&self.server.protocol, Protocol::Http(http) if http.trusted_proxies.iter().any(|net| net.contains(address)))
+    }
+
+    pub(crate) fn admit(self: &Arc<Self>, address: Option<IpAddr>, is_connection: bool) -> Result<Place, Refusal> {
+        let Server { allow, limits, .. } = &self.server;
+        let is_barred =
+            |address: IpAddr| allow.as_ref().is_some_and(|nets| !nets.iter().any(|net| net.contains(&address)));
+        let is_crowded = |address: IpAddr, occupancy: &Occupancy| {
+            let most = limits.clients_per_address.or((!address.is_loopback()).then_some(Limits::PER_REMOTE_ADDRESS))?;
+            (occupancy.by_address.get(&household(address)).copied().unwrap_or_default() >= most).then_some(most)
+        };
+        let mut occupancy = self.occupancy.lock();
+        let refusal = if let Some(address) = address.filter(|&address| is_barred(address)) {
+            Refusal::Forbidden(format!("{address} is not in this server's `allow` list"))
+        } else if let Some(most) = address.and_then(|address| is_crowded(address, &occupancy)) {
+            Refusal::Limit(format!("this server takes at most {most} connections from one address"))
+        } else if is_connection && occupancy.clients >= limits.clients {
+            Refusal::Busy(format!("this server is full, with {} connections", limits.clients))
+        } else {
+            let address = address.map(household);
+            occupancy.clients += usize::from(is_connection);
+            address.into_iter().for_each(|address| *occupancy.by_address.entry(address).or_default() += 1);
+            return Ok(Place { door: self.clone(), is_connection, address });
+        };
+        drop(occupancy);
+        self.note_refusal(&refusal.to_string());
+        Err(refusal)
+    }
+
+    fn note_refusal(&self, cause: &str) {
+        self.occupancy.lock().refused += 1;
+        if let Some(sum) = self.refusals.lock().add(1, Instant::now()) {
+            warn!("server.{}: turned away {sum} clients: {cause}", self.server.name);
+        }
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        let occupancy = &mut *self.door.occupancy.lock();
+        occupancy.clients -= usize::from(self.is_connection);
+        if let Some(address) = self.address {
+            let count = occupancy.by_address.entry(address).or_insert(1);
+            *count -= 1;
+            if *count == 0 {
+                occupancy.by_address.remove(&address);
+            }
+        }
+    }
+}
+
+/// One IPv6 host has a whole /64 to choose from.
+fn household(address: IpAddr) -> IpAddr {
+    match address {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        IpAddr::V4(_) => address,
+    }
+}
+
+fn prepare(socket: &TcpStream) -> io::Result<()> {
+    socket.set_nodelay(true)?;
+    let socket = SockRef::from(socket);
+    socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(PROBE_EVERY).with_interval(PROBE_EVERY))?;
+    socket.set_tcp_user_timeout(Some(VANISHED_AFTER))
+}

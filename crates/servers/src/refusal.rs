@@ -1,0 +1,34 @@
+//! Why a client is told no, or loses a stream. Every text is fit to be sent to the network.
+
+use std::io;
+
+use ozyd_dsp::PlanError;
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// The request makes no sense, or no filter can do it.
+    #[error(transparent)]
+    Invalid(#[from] PlanError),
+    #[error("{0}")]
+    Uncovered(String),
+    #[error("{0}")]
+    Forbidden(String),
+    /// The client has its share already.
+    #[error("{0}")]
+    Limit(String),
+    /// It may work later.
+    #[error("{0}")]
+    Busy(String),
+    #[error("the client reads too slowly for a stream of bare samples")]
+    TooSlow,
+    #[error("the spare receiver has followed another of this client's streams")]
+    Moved,
+    #[error("the source has ended")]
+    Ended,
+}
+
+impl From<Refusal> for io::Error {
+    fn from(refusal: Refusal) -> Self {
+        Self::other(refusal)
+    }
+}

@@ -1,0 +1,76 @@
+//! All that servers offer, and the rule that configured chains come first.
+
+use std::cmp::Reverse;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+
+use ozyd_outputs::{Supervisor, Tally};
+use parking_lot::Mutex;
+use tracing::warn;
+
+use crate::door::Occupancy;
+use crate::{ConfiguredChain, Refusal, Site};
+
+/// An engine that is busier than this takes on no more for clients.
+const FULL: f64 = 0.85;
+/// One that is this far behind, a quarter of its ring, throws clients out.
+const DROWNING: Duration = Duration::from_millis(500);
+const LOOK_EVERY: Duration = Duration::from_millis(200);
+
+pub struct Station {
+    pub sites: Vec<Arc<Site>>,
+    pub supervisor: Supervisor,
+    /// By the server's name.
+    pub(crate) occupancies: Mutex<Vec<(String, Arc<Mutex<Occupancy>>)>>,
+}
+
+impl Station {
+    pub fn new(sites: Vec<Arc<Site>>, supervisor: Supervisor) -> Arc<Self> {
+        Arc::new(Self { sites, supervisor, occupancies: Mutex::default() })
+    }
+
+    pub fn chain(&self, name: &str) -> Option<&ConfiguredChain> {
+        self.sites.iter().flat_map(|site| &site.chains).find(|chain| chain.stream.name == name)
+    }
+
+    /// Closes clients' streams, the dearest first, while an engine falls ever further behind. It never ends.
+    pub async fn protect_configured(self: Arc<Self>) {
+        let (mut lags, mut evictions) = (vec![Duration::ZERO; self.sites.len()], Tally::default());
+        loop {
+            tokio::time::sleep(LOOK_EVERY).await;
+            for (site, last_lag) in self.sites.iter().zip(&mut lags) {
+                let load = site.gauges().load();
+                let is_drowning = load.lag > DROWNING.max(*last_lag) && *last_lag > DROWNING / 2;
+                *last_lag = load.lag;
+                if is_drowning && let Some(sum) = evictions.add(site.evict(), Instant::now()) {
+                    warn!("source.{}: the engine cannot keep up, so {sum} streams of clients were closed", site.name);
+                }
+            }
+        }
+    }
+}
+
+impl Site {
+    pub(crate) fn has_room(&self) -> Result<(), Refusal> {
+        let busy = self.gauges().load().busy;
+        let refusal =
+            || Refusal::Busy(format!("the engine is {:.0}% busy, and configured chains come first", 100.0 * busy));
+        if busy > FULL { Err(refusal()) } else { Ok(()) }
+    }
+
+    /// Closes a third of what clients cost, and returns the number of streams.
+    fn evict(&self) -> u64 {
+        let mut guests: Vec<_> = self.guests.lock().iter().rev().filter_map(Weak::upgrade).collect();
+        guests.sort_by_key(|guest| Reverse(guest.rate));
+        let mut excess = guests.iter().map(|guest| guest.rate.as_f64()).sum::<f64>() / 3.0;
+        let mut count = 0;
+        for guest in guests {
+            if excess <= 0.0 {
+                break;
+            }
+            guest.evicted.notify_one();
+            (excess, count) = (excess - guest.rate.as_f64(), count + 1);
+        }
+        count
+    }
+}
