@@ -10,21 +10,9 @@ use crate::table::Table;
 use crate::value::Value;
 use crate::{Output, Source, output, quantity, source};
 
-const KEYS: &[&str] = &[
-    "source",
-    "receiver",
-    "frequency",
-    "mode",
-    "sample_rate",
-    "passband",
-    "transition",
-    "stopband_db",
-    "pitch",
-    "deemphasis",
-    "gain",
-    "squelch",
-    "output",
-];
+/// The keys that [`settings`] reads, besides `mode`.
+pub const SETTINGS: &[&str] =
+    &["sample_rate", "passband", "transition", "stopband_db", "pitch", "deemphasis", "gain", "squelch"];
 
 #[derive(Debug)]
 pub struct Chain {
@@ -54,7 +42,7 @@ impl Chain {
 
 /// A list of frequencies makes a chain for each, with its hertz at the end of its name.
 pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Context) -> Result<()> {
-    table.allow(KEYS)?;
+    table.allow(&[&["source", "receiver", "frequency", "mode"], SETTINGS, &["output"]].concat())?;
     let source = source::of(table, sources)?;
     let (settings, receiver) = (settings(table)?, source.receiver(table)?);
     let frequencies = table.required("frequency", "\"7.074 MHz\"")?;

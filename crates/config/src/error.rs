@@ -4,6 +4,8 @@ use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
+use ozyd_dsp::PlanError;
+
 /// Characters of a long line that are quoted on each side of a mistake.
 const QUOTED: usize = 100;
 
@@ -26,6 +28,11 @@ impl Mistake {
 
     pub fn within(span: Range<usize>, string: &str, bytes: Range<usize>, cause: String, fix: String) -> Self {
         Self { span, inner: Some(Box::new((string.into(), bytes))), cause, fix }
+    }
+
+    /// For a mistake that stands in no file.
+    pub fn unlocated(self) -> PlanError {
+        PlanError::new("request", self.cause, self.fix)
     }
 
     pub fn locate(mut self, file: &Path, text: &str) -> Error {

@@ -4,6 +4,7 @@ mod commands;
 mod daemon;
 mod logging;
 mod outputs;
+mod remote;
 mod stop;
 
 use std::io;
@@ -14,7 +15,7 @@ use clap::{Parser, Subcommand};
 use ozyd_config::BackendChoice;
 use strum::VariantNames;
 
-use commands::{bench, cat, check, devices, process, run, selftest, sim};
+use commands::{bench, cat, check, devices, process, run, selftest, sim, status};
 
 #[derive(Parser)]
 #[command(version, about)]
@@ -38,8 +39,10 @@ enum Command {
     Check(check::Arguments),
     /// Turn recordings into the configured outputs, as fast as possible
     Process(process::Arguments),
-    /// Copy a framed stream to standard output
-    Cat(cat::Arguments),
+    /// Copy a frequency, or a framed output, to standard output
+    Cat(Box<cat::Arguments>),
+    /// Show what a daemon is running
+    Status(status::Arguments),
     /// List the radios and GPUs that can be used
     Devices(devices::Arguments),
     /// Pretend to be a radio on the network
@@ -58,6 +61,7 @@ fn main() -> ExitCode {
         Command::Check(arguments) => check::run(&arguments, cli.backend),
         Command::Process(arguments) => process::run(&arguments, cli.backend),
         Command::Cat(arguments) => cat::run(&arguments),
+        Command::Status(arguments) => status::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Sim(arguments) => sim::run(arguments),
         Command::Bench(arguments) => bench::run(&arguments, cli.backend),

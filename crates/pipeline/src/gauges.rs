@@ -34,6 +34,10 @@ impl Gauges {
         self.source.get_or_init(|| source);
     }
 
+    pub fn is_on_gpu(&self) -> bool {
+        !self.backend.to_lowercase().contains("cpu")
+    }
+
     pub fn load(&self) -> Load {
         *self.load.lock()
     }

@@ -49,6 +49,11 @@ impl Client {
         Self(Arc::new(Shared { place, address, arrived, share: Mutex::new(share) }))
     }
 
+    /// The client that this one, a trusted proxy, speaks for.
+    pub(crate) fn on_behalf_of(&self, address: IpAddr) -> Result<Self, Refusal> {
+        Ok(Self::new(self.door().admit(Some(address), Some(self))?, address))
+    }
+
     pub fn address(&self) -> IpAddr {
         self.0.address
     }

@@ -11,6 +11,7 @@ use ozyd_config::server::{Limits, Protocol};
 use ozyd_outputs::Tally;
 use parking_lot::Mutex;
 use socket2::{SockRef, TcpKeepalive};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tracing::{debug, warn};
@@ -20,11 +21,14 @@ use crate::{Client, Refusal, Station};
 /// A peer that has answered nothing for this long, or read nothing, is gone.
 pub(crate) const VANISHED_AFTER: Duration = Duration::from_secs(25);
 const PROBE_EVERY: Duration = Duration::from_secs(5);
+/// For a refused client to read why.
+const LINGER: Duration = Duration::from_secs(1);
+const MOST_LINGERING: usize = 64;
 
 pub struct Door {
     pub server: Server,
     pub station: Arc<Station>,
-    pub(crate) occupancy: Arc<Mutex<Occupancy>>,
+    occupancy: Arc<Mutex<Occupancy>>,
     refusals: Mutex<Tally>,
 }
 
@@ -38,7 +42,8 @@ pub(crate) struct Occupancy {
 /// What a client counts for against the limits, until it is dropped.
 pub(crate) struct Place {
     pub door: Arc<Door>,
-    is_connection: bool,
+    /// The proxy whose connection it uses, if it has none of its own.
+    proxy: Option<Client>,
     address: Option<IpAddr>,
 }
 
@@ -59,11 +64,12 @@ impl Door {
     ) where
         Talk: Future<Output = io::Result<()>> + Send + 'static,
     {
-        let mut clients = JoinSet::new();
+        let (mut clients, mut lingering) = (JoinSet::new(), JoinSet::new());
         loop {
             let accepted = tokio::select! {
                 accepted = listener.accept() => accepted,
                 Some(_) = clients.join_next() => continue,
+                Some(_) = lingering.join_next() => continue,
             };
             let (socket, peer) = match accepted {
                 Ok(accepted) => accepted,
@@ -75,7 +81,7 @@ impl Door {
                 }
             };
             let address = peer.ip().to_canonical();
-            match self.admit(Some(address).filter(|address| !self.is_proxy(address)), true) {
+            match self.admit(Some(address).filter(|address| !self.is_proxy(address)), None) {
                 Ok(place) => {
                     let (label, prepared) = (format!("server.{}: {peer}", self.server.name), prepare(&socket));
                     let talking = talk(socket, Client::new(place, address));
@@ -87,7 +93,13 @@ impl Door {
                         }
                     });
                 }
-                Err(refusal) => drop(SockRef::from(&socket).send(&refuse(&refusal))),
+                Err(refusal) => {
+                    // Closing a socket with a request unread resets it, and the client may never see the cause.
+                    let told = SockRef::from(&socket).send(&refuse(&refusal));
+                    if told.is_ok_and(|bytes| bytes > 0) && lingering.len() < MOST_LINGERING {
+                        lingering.spawn(tokio::time::timeout(LINGER, hang_up(socket)));
+                    }
+                }
             }
         }
     }
@@ -97,7 +109,7 @@ impl Door {
         matches!(&self.server.protocol, Protocol::Http(http) if http.trusted_proxies.iter().any(|net| net.contains(address)))
     }
 
-    pub(crate) fn admit(self: &Arc<Self>, address: Option<IpAddr>, is_connection: bool) -> Result<Place, Refusal> {
+    pub(crate) fn admit(self: &Arc<Self>, address: Option<IpAddr>, proxy: Option<&Client>) -> Result<Place, Refusal> {
         let Server { allow, limits, .. } = &self.server;
         let is_barred =
             |address: IpAddr| allow.as_ref().is_some_and(|nets| !nets.iter().any(|net| net.contains(&address)));
@@ -110,13 +122,13 @@ impl Door {
             Refusal::Forbidden(format!("{address} is not in this server's `allow` list"))
         } else if let Some(most) = address.and_then(|address| is_crowded(address, &occupancy)) {
             Refusal::Limit(format!("this server takes at most {most} connections from one address"))
-        } else if is_connection && occupancy.clients >= limits.clients {
+        } else if proxy.is_none() && occupancy.clients >= limits.clients {
             Refusal::Busy(format!("this server is full, with {} connections", limits.clients))
         } else {
             let address = address.map(household);
-            occupancy.clients += usize::from(is_connection);
+            occupancy.clients += usize::from(proxy.is_none());
             address.into_iter().for_each(|address| *occupancy.by_address.entry(address).or_default() += 1);
-            return Ok(Place { door: self.clone(), is_connection, address });
+            return Ok(Place { door: self.clone(), proxy: proxy.cloned(), address });
         };
         drop(occupancy);
         self.note_refusal(&refusal.to_string());
@@ -134,7 +146,7 @@ impl Door {
 impl Drop for Place {
     fn drop(&mut self) {
         let occupancy = &mut *self.door.occupancy.lock();
-        occupancy.clients -= usize::from(self.is_connection);
+        occupancy.clients -= usize::from(self.proxy.is_none());
         if let Some(address) = self.address {
             let count = occupancy.by_address.entry(address).or_insert(1);
             *count -= 1;
@@ -151,6 +163,11 @@ fn household(address: IpAddr) -> IpAddr {
         IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
         IpAddr::V4(_) => address,
     }
+}
+
+async fn hang_up(mut socket: TcpStream) -> io::Result<u64> {
+    socket.shutdown().await?;
+    tokio::io::copy(&mut socket.take(1 << 16), &mut tokio::io::sink()).await
 }
 
 fn prepare(socket: &TcpStream) -> io::Result<()> {

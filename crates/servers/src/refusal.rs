@@ -27,6 +27,22 @@ pub enum Refusal {
     Ended,
 }
 
+impl Refusal {
+    /// For programs to tell the kinds apart by.
+    pub fn code(&self) -> &'static str {
+        match self {
+            Self::Invalid(_) => "invalid",
+            Self::Uncovered(_) => "uncovered",
+            Self::Forbidden(_) => "forbidden",
+            Self::Limit(_) => "limit",
+            Self::Busy(_) => "busy",
+            Self::TooSlow => "too_slow",
+            Self::Moved => "moved",
+            Self::Ended => "ended",
+        }
+    }
+}
+
 impl From<Refusal> for io::Error {
     fn from(refusal: Refusal) -> Self {
         Self::other(refusal)

@@ -112,6 +112,10 @@ impl Site {
         self.spares.as_ref().map_or((0, 0), |spares| (spares.all().len(), spares.free()))
     }
 
+    pub fn client_streams(&self) -> usize {
+        self.guests.lock().iter().filter(|guest| guest.strong_count() > 0).count()
+    }
+
     /// Ids come round only after 2³¹ changes, and stay clear of the pipeline's own at the top.
     pub(crate) fn next_id(&self) -> u32 {
         FIRST_ID + self.next_id.fetch_add(1, Ordering::Relaxed) % (1 << 31)

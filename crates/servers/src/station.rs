@@ -20,13 +20,14 @@ const LOOK_EVERY: Duration = Duration::from_millis(200);
 pub struct Station {
     pub sites: Vec<Arc<Site>>,
     pub supervisor: Supervisor,
+    pub started: Instant,
     /// By the server's name.
     pub(crate) occupancies: Mutex<Vec<(String, Arc<Mutex<Occupancy>>)>>,
 }
 
 impl Station {
     pub fn new(sites: Vec<Arc<Site>>, supervisor: Supervisor) -> Arc<Self> {
-        Arc::new(Self { sites, supervisor, occupancies: Mutex::default() })
+        Arc::new(Self { sites, supervisor, started: Instant::now(), occupancies: Mutex::default() })
     }
 
     pub fn chain(&self, name: &str) -> Option<&ConfiguredChain> {

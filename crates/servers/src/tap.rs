@@ -6,7 +6,7 @@ use std::time::Duration;
 use ozyd_audio::{Meter, StagePlan};
 use ozyd_config::{Request, Wanted};
 use ozyd_dsp::{Hz, PlanError};
-use ozyd_outputs::{Format, Publisher, Shape, Stream, Subscription, WhenFull};
+use ozyd_outputs::{Publisher, Stream, Subscription, WhenFull};
 use ozyd_pipeline::view::Rows;
 use ozyd_pipeline::{Job, Sink, SinkGuard, StreamGuard};
 
@@ -86,9 +86,14 @@ impl Tap {
         };
         tokio::select! {
             () = self.subscription.overflowed() => Refusal::TooSlow,
-            () = self.guest.evicted.notified() => Refusal::Busy("the engine is overloaded, and configured chains come first".into()),
+            () = self.evicted() => Refusal::Busy("the engine is overloaded, and configured chains come first".into()),
             () = moved => Refusal::Moved,
         }
+    }
+
+    /// Returns once the engine needs the room.
+    pub(crate) async fn evicted(&self) {
+        self.guest.evicted.notified().await;
     }
 
     pub fn request(&self) -> &Request {
@@ -126,19 +131,15 @@ fn plan(charge: &Charge, request: &Request, movable: Option<Arc<Lease>>) -> Resu
         let names: Vec<_> = client.sites().map(|site| site.name.as_str()).collect();
         return Err(PlanError::new("source", "there is no such source", format!("use {}", names.join(", "))).into());
     }
-    let (formats, asked): (&[Format], _) = match request.wanted {
-        Wanted::Chain(settings) if settings.mode == ozyd_audio::Mode::Iq => {
-            (&[Format::Cf32, Format::Cs16, Format::Cu8], settings.rate())
-        }
-        Wanted::Chain(settings) => (&[Format::F32, Format::S16, Format::Ulaw], settings.rate()),
-        Wanted::View(_) => (&[Format::U8, Format::F32], 0),
-    };
+    let formats = request.wanted.formats();
     if !formats.contains(&request.format) {
         let names: Vec<_> = formats.iter().map(|format| format.name()).collect();
         let cause = format!("this stream cannot be sent as {}", request.format);
         return Err(PlanError::new("format", cause, format!("use one of {}", names.join(", "))).into());
     }
-    charge.allows(Hz::new(asked.into()))?;
+    if let Wanted::Chain(settings) = request.wanted {
+        charge.allows(Hz::new(settings.rate().into()))?;
+    }
 
     let (receiver, frequency, wanted) = (request.receiver.as_deref(), request.frequency, &request.wanted);
     let search = Search { sites, receiver, frequency, wanted, held: client.leases(), movable };
@@ -155,7 +156,7 @@ fn start(seat: &Seat, request: &Request, stream: &Stream, work: Work) -> Result<
     let (site, center) = (&seat.site, seat.movable_center());
     let mut publisher = Publisher::new(stream, request.format, request.framing, MAX_PAYLOAD_BYTES);
     publisher.calibrate(site.dbm_offset);
-    let may_skip = !request.framing.is_bare() || matches!(stream.shape, Shape::Spectrum { .. });
+    let may_skip = !request.framing.is_bare();
     let backlog = BACKLOG.min(Duration::from_secs_f64(BACKLOG_BYTES / stream.bytes_per_second(request.format)));
     let subscription =
         publisher.subscribers().subscribe(backlog, if may_skip { WhenFull::Skip } else { WhenFull::Disconnect });

@@ -1,19 +1,55 @@
 //! `[server.http]`.
 
+use ::http::Uri;
 use ipnet::IpNet;
 
 use super::{Protocol, network};
 use crate::Source;
 use crate::error::Result;
 use crate::table::Table;
+use crate::value::Value;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Http {
+    pub password: Option<String>,
+    pub public_url: Option<PublicUrl>,
     /// Those whose word on a client's address is taken.
     pub trusted_proxies: Vec<IpNet>,
 }
 
+/// In the forms that a browser sends.
+#[derive(Clone, Debug, PartialEq)]
+pub struct PublicUrl {
+    /// Such as `https://example.org:8443`.
+    pub origin: String,
+    pub host: String,
+    /// Empty, or such as `/radio`.
+    pub path: String,
+}
+
 pub(super) fn read(table: &Table, _sources: &[Source]) -> Result<Protocol> {
-    table.allow(&["trusted_proxies"])?;
-    Ok(Protocol::Http(Http { trusted_proxies: table.list("trusted_proxies", network)? }))
+    table.allow(&["password", "public_url", "trusted_proxies"])?;
+    let password = |value: Value| match value.text()? {
+        "" => Err(value.mistake("the password is empty", "give one, or leave `password` out")),
+        text => Ok(text.to_owned()),
+    };
+    Ok(Protocol::Http(Http {
+        password: table.optional("password", password)?,
+        public_url: table.optional("public_url", public_url)?,
+        trusted_proxies: table.list("trusted_proxies", network)?,
+    }))
+}
+
+fn public_url(value: Value) -> Result<PublicUrl> {
+    let text = value.literal()?;
+    let parsed = text.parse().ok().and_then(|url: Uri| {
+        let (scheme, host) = (url.scheme_str()?, url.host()?.to_lowercase());
+        let (_, usual_port) = [("http", 80), ("https", 443)].into_iter().find(|&(name, _)| name == scheme)?;
+        let port = url.port_u16().filter(|&port| port != usual_port).map(|port| format!(":{port}"));
+        let (origin, path) =
+            (format!("{scheme}://{host}{}", port.unwrap_or_default()), url.path().trim_end_matches('/'));
+        Some(PublicUrl { origin, host, path: path.into() })
+    });
+    let fix = "write what visitors type, as in \"https://example.org/radio/\"";
+    parsed.ok_or_else(|| value.mistake(format!("\"{text:.60}\" is no http or https address"), fix))
 }

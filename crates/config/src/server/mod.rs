@@ -5,7 +5,7 @@ mod http;
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
 
-pub use http::Http;
+pub use self::http::{Http, PublicUrl};
 use ipnet::IpNet;
 use ozyd_dsp::Hz;
 

@@ -10,7 +10,7 @@ use anyhow::{Error, Result};
 use indicatif::{DecimalBytes, HumanBytes};
 use ozyd_audio::Mode;
 use ozyd_bench::Workload;
-use ozyd_config::{BackendChoice, Bandscope, Chain, Output, Receiver, Source, Spectrum};
+use ozyd_config::{BackendChoice, Bandscope, Chain, Output, Receiver, Server, Source, Spectrum};
 use ozyd_dsp::{ChainSpec, SpectrumSpec};
 use ozyd_outputs::Stream;
 use ozyd_pipeline::{Hardware, ring_samples};
@@ -39,6 +39,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
         source.spectra.iter().try_for_each(|spectrum| print_spectrum(out, source, spectrum))?;
         source.bandscopes.iter().try_for_each(|spectrum| print_bandscope(out, source, spectrum))?;
     }
+    config.servers.iter().try_for_each(|server| print_server(out, server))?;
     let hardware =
         arguments.measure.then(|| Hardware::choose(config.backend, config.gpu, config.latency)).transpose()?;
     config.sources.iter().try_for_each(|source| print_demand(out, source, hardware.as_ref()))?;
@@ -110,6 +111,14 @@ fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) ->
     line(out, "span", format_args!("{low} to {high} on {} {}", source.name, source.receiver_numbered(receiver).name))?;
     line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / bins as i64))?;
     print_outputs(out, stream, &spectrum.outputs)
+}
+
+fn print_server(out: &mut impl Write, server: &Server) -> io::Result<()> {
+    writeln!(out, "\nserver.{}", server.name)?;
+    line(out, "listen", server.listen)?;
+    let allow = server.allow.as_ref().map(|networks| Vec::from_iter(networks.iter().map(ToString::to_string)));
+    line(out, "allow", allow.map_or("all who can reach it".into(), |networks| format!("[{}]", networks.join(", "))))?;
+    line(out, "limits", format_args!("{} clients, each with {} in all", server.limits.clients, server.limits.rate))
 }
 
 fn print_demand(out: &mut impl Write, source: &Source, hardware: Option<&Hardware>) -> Result<()> {

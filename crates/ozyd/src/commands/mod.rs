@@ -8,6 +8,7 @@ pub mod process;
 pub mod run;
 pub mod selftest;
 pub mod sim;
+pub mod status;
 
 use std::path::Path;
 

@@ -1,10 +1,11 @@
 //! `ozyd run`.
 
 use std::io::{self, Write};
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use ozyd_config::server::Protocol;
 use ozyd_config::{BackendChoice, Config, Output};
 use ozyd_outputs::Shape;
 use tracing::info;
@@ -41,8 +42,7 @@ fn demo(backend: BackendChoice) -> Result<(Config, String)> {
         let spectra = source.spectra.iter_mut().map(|spectrum| (&spectrum.stream, &mut spectrum.outputs));
         for (stream, outputs) in chains.chain(spectra) {
             let [Output::Tcp(tcp)] = &mut outputs[..] else { continue };
-            tcp.listen =
-                TcpListener::bind(tcp.listen).or_else(|_| TcpListener::bind((tcp.listen.ip(), 0)))?.local_addr()?;
+            tcp.listen = free(tcp.listen)?;
             let what = match stream.shape {
                 Shape::Iq { .. } => "I/Q at",
                 Shape::Audio => "audio from",
@@ -51,9 +51,22 @@ fn demo(backend: BackendChoice) -> Result<(Config, String)> {
             greeting += &format!("  {program} cat {}    # {}: {what} {}\n", tcp.listen, stream.name, stream.center());
         }
     }
+    for server in &mut config.servers {
+        server.listen = free(server.listen)?;
+        if matches!(server.protocol, Protocol::Http(_)) {
+            let address = server.listen;
+            greeting +=
+                &format!("\n  {program} cat {address} --frequency 7.15M --mode lsb    # any frequency and mode\n");
+            greeting += &format!("  {program} status {address}\n");
+        }
+    }
     Ok((
         config,
         greeting
             + "\nOn a terminal that shows levels; into a pipe it writes cf32, f32 or CSV.\nTo listen, add this after an audio stream's command:  | aplay -f FLOAT_LE -r 12000\nCtrl-C ends the demo.\n\n",
     ))
+}
+
+fn free(address: SocketAddr) -> io::Result<SocketAddr> {
+    TcpListener::bind(address).or_else(|_| TcpListener::bind((address.ip(), 0)))?.local_addr()
 }

@@ -1,19 +1,83 @@
-//! The HTTP server.
+//! The HTTP server, as `docs/api.md` describes it.
 
+mod guard;
+mod problem;
+mod socket;
+mod status;
+mod stream;
+
+use std::convert::Infallible;
+use std::io;
 use std::sync::Arc;
 
+use axum::Router;
+use axum::extract::Request;
+use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
+use axum::http::{HeaderValue, StatusCode};
+use axum::response::{IntoResponse, Redirect, Response};
+use axum::routing::get;
+use hyper::body::Incoming;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
 use ozyd_config::server::Http;
-use tokio::io::AsyncWriteExt;
+use problem::Problem;
 use tokio::net::TcpListener;
+use tower::ServiceExt;
 
-use crate::Door;
+use crate::{Client, Door};
 
-pub async fn serve(listener: TcpListener, door: Arc<Door>, _settings: Http) {
-    let refuse = |_: &_| b"HTTP/1.1 503 Service Unavailable\r\n\r\n".to_vec();
-    door.serve(
-        listener,
-        refuse,
-        |mut socket, _| async move { socket.write_all(b"HTTP/1.1 404 Not Found\r\n\r\n").await },
-    )
-    .await;
+/// The most that a request's line and headers take.
+const HEAD_BYTES: usize = 32 << 10;
+
+/// A handler gets its client as `Extension<Client>`, once the guard has passed the request.
+fn routes() -> Router {
+    let only_get = || async { Problem::new(StatusCode::METHOD_NOT_ALLOWED, "invalid", "only GET is answered") };
+    let unknown = || async {
+        Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such path; try /api/status or /api/stream")
+    };
+    Router::new()
+        .route("/api/status", get(status::get))
+        .route("/api/stream", get(stream::get))
+        .route("/api/socket", get(socket::get))
+        .method_not_allowed_fallback(only_get)
+        .fallback(unknown)
+}
+
+pub async fn serve(listener: TcpListener, door: Arc<Door>, settings: Http) {
+    let (routes, settings, mut protocol) = (routes(), Arc::new(settings), http1::Builder::new());
+    protocol.timer(TokioTimer::new()).header_read_timeout(door.server.limits.handshake).max_buf_size(HEAD_BYTES);
+    let talk = move |socket, client: Client| {
+        let (routes, settings) = (routes.clone(), settings.clone());
+        let service = service_fn(move |request| answer(request, client.clone(), routes.clone(), settings.clone()));
+        let connection = protocol.serve_connection(TokioIo::new(socket), service).with_upgrades();
+        async { connection.await.map_err(io::Error::other) }
+    };
+    door.serve(listener, |refusal| Problem::from(refusal.clone()).to_bytes(), talk).await;
+}
+
+async fn answer(
+    mut request: Request<Incoming>,
+    peer: Client,
+    routes: Router,
+    settings: Arc<Http>,
+) -> Result<Response, Infallible> {
+    // A proxy may pass the public path on, or take it off.
+    let folder = settings.public_url.as_ref().map_or("", |url| &url.path);
+    let target = request.uri().path_and_query().map_or("", |target| target.as_str());
+    match target.strip_prefix(folder) {
+        Some("") if !folder.is_empty() => return Ok(Redirect::permanent(&format!("{folder}/")).into_response()),
+        Some(rest) if rest.starts_with('/') => *request.uri_mut() = rest.parse().unwrap_or_default(),
+        _ => {}
+    }
+    let mut response = match guard::admit(request.uri().path(), request.headers(), &peer, &settings).await {
+        Ok(client) => {
+            request.extensions_mut().insert(client);
+            routes.oneshot(request).await?
+        }
+        Err(problem) => problem.into_response(),
+    };
+    response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    Ok(response)
 }

@@ -2,9 +2,10 @@
 
 mod copy;
 mod meter;
+mod tuning;
 
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
-use std::net::{Ipv4Addr, TcpStream, UdpSocket};
+use std::net::{TcpStream, UdpSocket};
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -12,16 +13,19 @@ use anyhow::{Context, Result, ensure};
 use ozyd_config::quantity;
 use ozyd_outputs::frame::{self, Frame};
 
+use crate::remote;
+
 const READ_BYTES: usize = 1 << 16;
 
 #[derive(clap::Args)]
 #[command(
     after_help = "I/Q comes out as cf32 and audio as f32, at their true level and with zeros for anything missed, and a \
-spectrum as CSV.\nOn a terminal, levels are shown instead."
+spectrum as CSV.\nOn a terminal, levels are shown instead. A server's password is taken from OZYD_PASSWORD."
 )]
 pub struct Arguments {
-    /// A framed output's HOST:PORT, or its port on this machine
-    address: String,
+    /// HOST:PORT, or a port on this machine: a framed output, or with --frequency the HTTP server [default: 7373]
+    #[arg(required_unless_present = "frequency")]
+    address: Option<String>,
     /// Listen on the address for a UDP output, instead of connecting to a TCP one
     #[arg(long)]
     udp: bool,
@@ -31,9 +35,19 @@ pub struct Arguments {
     /// Show levels even if the output is not a terminal
     #[arg(long)]
     levels: bool,
+    #[command(flatten)]
+    tuning: tuning::Tuning,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
+    let address = remote::with_host(arguments.address.as_deref().unwrap_or(remote::DEFAULT_ADDRESS));
+    let mut query = arguments.tuning.query();
+    if arguments.tuning.format.is_some() && !io::stdout().is_terminal() {
+        let seconds = arguments.duration.map(|duration| duration.as_secs_f64().to_string());
+        query.extend(seconds.as_deref().map(|seconds| ("duration", seconds)));
+        io::copy(&mut remote::get(&address, "/api/stream", &query)?, &mut io::stdout().lock())?;
+        return Ok(io::stdout().flush()?);
+    }
     let mut out = BufWriter::with_capacity(READ_BYTES, io::stdout().lock());
     let mut meter = (arguments.levels || out.get_ref().is_terminal()).then(meter::Meter::default);
     let mut copier = copy::Copier::new(arguments.duration);
@@ -44,11 +58,10 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         };
         out.flush().and(flow)
     };
-    let address = match arguments.address.trim_start_matches(':').parse::<u16>() {
-        Ok(port) => format!("{}:{port}", Ipv4Addr::LOCALHOST),
-        Err(_) => arguments.address.clone(),
-    };
-    if arguments.udp {
+    if !query.is_empty() {
+        query.push(("framing", "framed"));
+        read(remote::get(&address, "/api/stream", &query)?, each)
+    } else if arguments.udp {
         receive(&UdpSocket::bind(&address).with_context(|| format!("cannot listen on {address}"))?, each)
     } else {
         let failed = || format!("cannot connect to {address}; is ozyd running, with a tcp output there?");
@@ -56,7 +69,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
     }
 }
 
-fn read(mut socket: TcpStream, mut each: impl FnMut(&Frame) -> io::Result<ControlFlow<()>>) -> Result<()> {
+fn read(mut socket: impl Read, mut each: impl FnMut(&Frame) -> io::Result<ControlFlow<()>>) -> Result<()> {
     let (mut pending, mut buffer) = (Vec::new(), vec![0; READ_BYTES]);
     while let length @ 1.. = socket.read(&mut buffer)? {
         pending.extend_from_slice(&buffer[..length]);

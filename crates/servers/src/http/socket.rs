@@ -1,0 +1,169 @@
+//! `/api/socket`: commands and events as JSON text, and any number of streams as frames in binary messages.
+
+use std::time::Duration;
+
+use axum::Extension;
+use axum::extract::ws::rejection::WebSocketUpgradeRejection;
+use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
+use axum::response::Response;
+use futures_util::future::select_all;
+use ozyd_config::Request;
+use ozyd_outputs::{Framing, Shape};
+use serde_json::{Map, Value, json};
+use tokio::time::{Instant, interval_at, timeout};
+
+use super::Problem;
+use super::status::{hertz, receiver};
+use crate::door::VANISHED_AFTER;
+use crate::{Client, Refusal, Tap};
+
+const MAX_COMMAND_BYTES: usize = 4096;
+/// Behind a proxy, only an answer from the far end shows that it is still there.
+const PING_EVERY: Duration = Duration::from_secs(4);
+
+pub async fn get(
+    Extension(client): Extension<Client>,
+    upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
+) -> Result<Response, Problem> {
+    let upgrade = upgrade.map_err(|rejection| Problem::invalid(format!("this path is a WebSocket: {rejection}")))?;
+    Ok(upgrade
+        .read_buffer_size(MAX_COMMAND_BYTES)
+        .max_frame_size(MAX_COMMAND_BYTES)
+        .max_message_size(MAX_COMMAND_BYTES)
+        .on_upgrade(|socket| Session { client, taps: Vec::new() }.run(socket)))
+}
+
+struct Session {
+    client: Client,
+    /// Each with its buffer of frames.
+    taps: Vec<(Tap, Vec<u8>)>,
+}
+
+impl Session {
+    async fn run(mut self, mut socket: WebSocket) {
+        let (mut heard, mut pings) = (Instant::now(), interval_at(Instant::now() + PING_EVERY, PING_EVERY));
+        while heard.elapsed() < VANISHED_AFTER {
+            let message = tokio::select! {
+                message = self.next_from_a_tap() => message,
+                _ = pings.tick() => Message::Ping(Default::default()),
+                received = socket.recv() => {
+                    heard = Instant::now();
+                    match received {
+                        Some(Ok(Message::Text(command))) => text(self.obey(&command).await),
+                        Some(Ok(Message::Binary(_))) => text(event("refused", None, Problem::invalid("commands are text").body)),
+                        Some(Ok(_)) => continue,
+                        Some(Err(_)) => {
+                            let reason = format!("a message must be valid, and at most {MAX_COMMAND_BYTES} bytes").into();
+                            Message::Close(Some(CloseFrame { code: close_code::POLICY, reason }))
+                        }
+                        None => return,
+                    }
+                }
+            };
+            let (is_last, left) =
+                (matches!(message, Message::Close(_)), VANISHED_AFTER.saturating_sub(heard.elapsed()));
+            let sent = tokio::select! {
+                biased;
+                sent = timeout(left, socket.send(message)) => matches!(sent, Ok(Ok(()))),
+                () = self.evicted() => false,
+            };
+            if is_last || !sent {
+                return;
+            }
+        }
+    }
+
+    /// A client that does not read cannot be told that a stream must go, so it goes too.
+    async fn evicted(&self) {
+        if self.taps.is_empty() {
+            return std::future::pending().await;
+        }
+        select_all(self.taps.iter().map(|(tap, _)| Box::pin(tap.evicted()))).await;
+    }
+
+    async fn next_from_a_tap(&mut self) -> Message {
+        if self.taps.is_empty() {
+            return std::future::pending().await;
+        }
+        let (outcome, position, _) =
+            select_all(self.taps.iter_mut().map(|(tap, frames)| Box::pin(tap.next(frames)))).await;
+        let (tap, frames) = self.taps.remove(position);
+        if let Err(refusal) = outcome {
+            return text(event("closed", Some(tap.request().id), Problem::from(refusal).body));
+        }
+        let message = Message::binary(frames.clone());
+        // At the back, so that a fast stream cannot starve the others.
+        self.taps.push((tap, frames));
+        message
+    }
+
+    /// Every command gets one event in answer.
+    async fn obey(&mut self, command: &str) -> Value {
+        let mut keys: Map<_, _> = match serde_json::from_str(command) {
+            Ok(keys) => keys,
+            Err(error) => {
+                return event("refused", None, Problem::invalid(format!("a command is a JSON object: {error}")).body);
+            }
+        };
+        let id = keys.remove("id").and_then(|id| id.as_u64()?.try_into().ok());
+        let outcome = match (keys.remove("command").as_ref().and_then(Value::as_str), id) {
+            (_, None) => Err(Problem::invalid("a command needs an `id`, which is a whole number of 32 bits")),
+            (Some("tune"), Some(id)) => self.tune(id, keys).await.map(|tuned| ("tuned", tuned)).map_err(Problem::from),
+            (Some("close"), Some(id)) => {
+                self.taps.retain(|(tap, _)| tap.request().id != id);
+                Ok(("closed", json!({})))
+            }
+            _ => Err(Problem::invalid("`command` is \"tune\" or \"close\"")),
+        };
+        let (name, body) = outcome.unwrap_or_else(|problem| ("refused", problem.body));
+        event(name, id, body)
+    }
+
+    async fn tune(&mut self, id: u32, keys: Map<String, Value>) -> Result<Value, Refusal> {
+        let pairs = keys.into_iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, as_typed(&value)));
+        let request = Request { id, ..Request::parse(&Vec::from_iter(pairs), Framing::Framed)? };
+        if let Some((tap, _)) = self.taps.iter_mut().find(|(tap, _)| tap.request().id == id) {
+            return tap.retune(request).await.map(|()| describe(tap));
+        }
+        let tap = self.client.open(request).await?;
+        let tuned = describe(&tap);
+        self.taps.push((tap, Vec::new()));
+        Ok(tuned)
+    }
+}
+
+/// As it would stand in a query.
+fn as_typed(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => Vec::from_iter(items.iter().map(as_typed)).join(","),
+        other => other.to_string(),
+    }
+}
+
+fn event(name: &str, id: Option<u32>, mut body: Value) -> Value {
+    (body["event"], body["id"]) = (name.into(), id.into());
+    body
+}
+
+fn text(event: Value) -> Message {
+    Message::text(event.to_string())
+}
+
+/// What is in force, defaults included.
+fn describe(tap: &Tap) -> Value {
+    let (request, stream, (number, center)) = (tap.request(), tap.stream(), tap.receiver());
+    let mut tuned = match (tap.chain(), stream.shape) {
+        (_, Shape::Spectrum { bins, interval }) => {
+            json!({ "mode": "view", "span": hertz(stream.rate), "pixels": bins, "interval": interval.as_secs_f64() })
+        }
+        (chain, _) => json!({
+            "mode": chain.map(|(stage, _)| stage.mode.to_string()),
+            "passband": chain.map(|(stage, _)| stage.passband.map(hertz)),
+            "sample_rate": hertz(stream.rate),
+        }),
+    };
+    (tuned["frequency"], tuned["format"]) = (hertz(request.frequency), request.format.name().into());
+    (tuned["source"], tuned["receiver"]) = (tap.site().name.as_str().into(), receiver(tap.site(), number, center));
+    tuned
+}
