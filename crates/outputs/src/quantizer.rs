@@ -8,6 +8,9 @@ use crate::Format;
 
 /// A signal must stay small for this long before the scale follows it down. Raw readers hear each change as a step.
 const HOLD_SECONDS: f64 = 10.0;
+/// A strong signal outside the passband splatters into it at a start or a gap. So within a second of one, a scale
+/// that was just raised comes back this soon.
+const SPLATTER_SECONDS: f64 = 0.2;
 /// Steps stop at -240 dBFS, far below any receiver's noise.
 const FINEST_SCALE: f32 = 1.0 / (1u64 << 40) as f32;
 
@@ -22,12 +25,16 @@ pub struct Quantizer {
     dither: SmallRng,
 }
 
+#[derive(Default)]
 struct Follower {
     /// Zero until the first signal.
     hold_values: usize,
     values_per_second: f64,
     quiet_values: usize,
     quiet_peak: f32,
+    /// Values, not counting gaps.
+    since_raised: usize,
+    since_gap: usize,
 }
 
 impl Quantizer {
@@ -37,7 +44,7 @@ impl Quantizer {
             return None;
         }
         let values_per_second = samples_per_second * format.parts() as f64;
-        let follower = Follower { hold_values: 0, values_per_second, quiet_values: 0, quiet_peak: 0.0 };
+        let follower = Follower { values_per_second, ..Follower::default() };
         let (follower, dither) = ((!fixed_gain).then_some(follower), SmallRng::seed_from_u64(0));
         Some(Self {
             format,
@@ -66,7 +73,7 @@ impl Quantizer {
     /// The signal is another one from now on, so the scale follows it down at once.
     pub fn start_afresh(&mut self) {
         if let Some(follower) = &mut self.follower {
-            (follower.hold_values, follower.quiet_values, follower.quiet_peak) = (0, 0, 0.0);
+            *follower = Follower { values_per_second: follower.values_per_second, ..Follower::default() };
         }
     }
 
@@ -90,14 +97,19 @@ impl Quantizer {
         };
         let peak = values.iter().fold(0.0, |peak: f32, value| peak.max(value.abs()));
         let steps = peak / self.scale;
+        follower.since_gap = if in_gap { 0 } else { follower.since_gap + values.len() };
+        follower.since_raised += if in_gap { 0 } else { values.len() };
         if steps >= comfortable.end || self.scale < self.finest / 2.0 {
-            self.scale = scale_for(peak);
+            (self.scale, follower.since_raised) = (scale_for(peak), 0);
         } else if in_gap || peak == 0.0 {
             return;
         } else if steps < comfortable.start {
             follower.quiet_values += values.len();
             follower.quiet_peak = follower.quiet_peak.max(peak);
-            if follower.quiet_values < follower.hold_values {
+            let seconds = |values: usize| values as f64 / follower.values_per_second;
+            let was_splatter = seconds(follower.since_raised.max(follower.since_gap)) < 1.0
+                && seconds(follower.quiet_values) >= SPLATTER_SECONDS;
+            if follower.quiet_values < follower.hold_values && !was_splatter {
                 return;
             }
             // A smaller change would only follow the noise estimate to and fro.
@@ -181,6 +193,17 @@ mod tests {
         (0..30).for_each(|_| quantizer.follow(&tone(-150.0), true));
         assert_eq!(quantizer.scale(), loud);
         assert!(pass(&mut quantizer, -90.0).0.abs() < 0.01);
+    }
+
+    #[test]
+    fn splatter_at_a_gap_deafens_for_a_moment_only() {
+        let mut quantizer = Quantizer::new(Format::Cu8, 12_000.0, false).unwrap();
+        (0..3).for_each(|_| quantizer.follow(&tone(-90.0), false));
+        let fine = quantizer.scale();
+        quantizer.follow(&tone(-20.0)[..100], false);
+        quantizer.follow(&[0.0; 100], true);
+        quantizer.follow(&tone(-90.0)[..6000], false);
+        assert_eq!(quantizer.scale(), fine);
     }
 
     #[test]

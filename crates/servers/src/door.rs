@@ -1,6 +1,7 @@
 //! What every server does with a connection before its protocol starts.
 
 use std::collections::HashMap;
+use std::error::Error;
 use std::io;
 use std::net::{IpAddr, Ipv6Addr};
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use ozyd_config::Server;
 use ozyd_config::server::{Limits, Protocol};
 use ozyd_outputs::Tally;
+use ozyd_protocols::Violation;
 use parking_lot::Mutex;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -84,11 +86,14 @@ impl Door {
             match self.admit(Some(address).filter(|address| !self.is_proxy(address)), None) {
                 Ok(place) => {
                     let (label, prepared) = (format!("server.{}: {peer}", self.server.name), prepare(&socket));
-                    let talking = talk(socket, Client::new(place, address));
+                    let (door, talking) = (self.clone(), talk(socket, Client::new(place, address)));
                     clients.spawn(async move {
                         debug!("{label} connected");
                         match async { prepared.and(talking.await) }.await {
                             Ok(()) => debug!("{label} left"),
+                            Err(error) if error.get_ref().is_some_and(is_worth_telling) => {
+                                door.note_refusal(&error.to_string());
+                            }
                             Err(error) => debug!("{label} left: {error}"),
                         }
                     });
@@ -135,7 +140,7 @@ impl Door {
         Err(refusal)
     }
 
-    fn note_refusal(&self, cause: &str) {
+    pub(crate) fn note_refusal(&self, cause: &str) {
         self.occupancy.lock().refused += 1;
         if let Some(sum) = self.refusals.lock().add(1, Instant::now()) {
             warn!("server.{}: turned away {sum} clients: {cause}", self.server.name);
@@ -155,6 +160,11 @@ impl Drop for Place {
             }
         }
     }
+}
+
+/// Most protocols cannot tell a client why it is disconnected, so the log must.
+fn is_worth_telling(error: &(dyn Error + Send + Sync + 'static)) -> bool {
+    error.is::<Violation>() || error.downcast_ref() == Some(&Refusal::TooSlow)
 }
 
 /// One IPv6 host has a whole /64 to choose from.

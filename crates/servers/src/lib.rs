@@ -5,12 +5,18 @@
 
 mod client;
 mod configured;
+mod dial;
 mod door;
 mod http;
+mod inbox;
 mod refusal;
+mod rigctl;
+mod rtl_tcp;
 mod seat;
 mod site;
+mod soapy;
 mod spare;
+mod spyserver;
 mod station;
 mod tap;
 
@@ -41,5 +47,12 @@ pub async fn open(server: &Server, station: &Arc<Station>) -> io::Result<Pin<Box
     let door = Door::new(server, station);
     Ok(match &server.protocol {
         Protocol::Http(settings) => Box::pin(http::serve(listener, door, settings.clone())),
+        Protocol::Soapy => Box::pin(door.serve(listener, soapy::refuse, soapy::talk)),
+        Protocol::SpyServer => Box::pin(door.serve(listener, |_| Vec::new(), spyserver::talk)),
+        Protocol::RtlTcp => Box::pin(door.serve(listener, |_| Vec::new(), rtl_tcp::talk)),
+        Protocol::Rigctl { chain } => {
+            let rig = rigctl::Rig::new(station, chain);
+            Box::pin(door.serve(listener, |_| Vec::new(), move |socket, client| rig.clone().talk(socket, client)))
+        }
     })
 }

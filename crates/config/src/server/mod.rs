@@ -1,6 +1,7 @@
 //! `[server.NAME]`. The name is the protocol, unless `type` gives another.
 
 mod http;
+mod rigctl;
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::time::Duration;
@@ -19,7 +20,13 @@ use crate::{Source, address};
 type Reader = fn(&Table, &[Source]) -> Result<Protocol>;
 
 /// Each with its usual port.
-const TYPES: &[(&str, (u16, Reader))] = &[("http", (7373, http::read))];
+const TYPES: &[(&str, (u16, Reader))] = &[
+    ("http", (7373, http::read)),
+    ("soapy", (55132, |table, _| table.allow(&[]).map(|()| Protocol::Soapy))),
+    ("spyserver", (5555, |table, _| table.allow(&[]).map(|()| Protocol::SpyServer))),
+    ("rtl_tcp", (1234, |table, _| table.allow(&[]).map(|()| Protocol::RtlTcp))),
+    ("rigctl", (4532, rigctl::read)),
+];
 const KEYS: &[&str] =
     &["type", "listen", "allow", "source", "max_clients", "max_clients_per_address", "max_rate", "handshake_timeout"];
 
@@ -38,6 +45,13 @@ pub struct Server {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Protocol {
     Http(Http),
+    Soapy,
+    SpyServer,
+    RtlTcp,
+    /// Tunes the configured chain of this name.
+    Rigctl {
+        chain: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -12,5 +12,6 @@ mod ft8;
 mod hpsdr;
 mod machines;
 mod ozy;
+mod programs;
 mod recording;
 mod support;

@@ -1,0 +1,52 @@
+//! The servers that other people's programs connect to, on `ozyd sim`.
+
+mod outside;
+mod rigctl;
+mod rtl_tcp;
+mod spyserver;
+
+use std::net::{SocketAddr, TcpStream};
+
+use crate::support::{DEADLINE, Daemon, Folder};
+
+/// A daemon with all four servers, on a simulated radio with a receiver on 7.1 MHz.
+struct Station {
+    daemon: Daemon,
+    folder: Folder,
+    _sim: Daemon,
+}
+
+impl Station {
+    /// `air` is arguments for the simulator, and `keys` are the source's.
+    fn start(air: &str, keys: &str) -> Self {
+        let sim = Daemon::spawn(Folder::new("").command(&format!("sim --listen 127.0.0.1:0 {air}")).current_dir("/"));
+        let folder = Folder::new(&format!(
+            "[source.hf]\ntype = 'hpsdr'\naddress = '{}'\n{keys}\n\
+             [chain.rig]\nfrequency = 7.09e6\nmode = 'usb'\ngain = 0\noutput = {{ type = 'tcp', listen = 0 }}\n\
+             [server]\nsoapy.listen = 0\nspyserver.listen = 0\nrtl_tcp.listen = 0\nrigctl = {{ listen = 0, chain = 'rig' }}",
+            sim.wait_for("listens on ")
+        ));
+        Self { daemon: folder.run(), folder, _sim: sim }
+    }
+
+    fn address(&self, server: &str) -> SocketAddr {
+        let line = self.daemon.wait_for(&format!("server.{server}: listening on "));
+        line.split([' ', ',']).next().unwrap().parse().unwrap()
+    }
+
+    fn connect(&self, server: &str) -> TcpStream {
+        let socket = TcpStream::connect(self.address(server)).unwrap();
+        socket.set_read_timeout(Some(DEADLINE)).unwrap();
+        socket
+    }
+}
+
+/// Measures until the level is right. On a busy machine the radio's socket overflows now and then, which leaves a gap.
+#[track_caller]
+fn assert_level(dbfs: f64, within: f64, mut measure: impl FnMut() -> f64) {
+    let mut levels = Vec::new();
+    while !levels.last().is_some_and(|level: &f64| (level - dbfs).abs() < within) {
+        assert!(levels.len() < 40, "{levels:?} instead of {dbfs}");
+        levels.push(measure());
+    }
+}

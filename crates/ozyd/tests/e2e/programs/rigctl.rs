@@ -1,0 +1,42 @@
+use std::io::{BufRead, BufReader, Read, Write};
+
+use ozyd_dsp::Hz;
+
+use super::*;
+use crate::support::{Client, level_dbfs};
+
+/// Returns once the chain's output is on `frequency`, and has a -50 dBFS tone at 1 kHz.
+#[track_caller]
+pub fn assert_tuned(station: &Station, frequency: i64) {
+    let mut listener = Client::connect(station.daemon.address("chain.rig"));
+    listener.by_ref().take(1000).find(|frame| frame.header.frequency == Hz::new(frequency)).unwrap();
+    assert_level(-50.0, 0.1, || {
+        let audio = listener.by_ref().flat_map(|frame| frame.values).take(2400);
+        level_dbfs(&audio.flat_map(|value| [2.0 * value, 0.0]).collect::<Vec<_>>(), 1000.0, 12_000.0)
+    });
+}
+
+#[test]
+fn frequency_and_mode_are_set_read_back_and_heard() {
+    let station = Station::start("--tone 7.101M,-50", "center = 7.1e6\nsample_rate = '48k'");
+    let mut socket = BufReader::new(station.connect("rigctl"));
+    let mut ask = |line: &str, lines: usize| {
+        writeln!(socket.get_mut(), "{line}").unwrap();
+        (&mut socket).lines().take(lines).map(Result::unwrap).collect::<Vec<_>>().join(" ")
+    };
+    assert_eq!(ask("f m", 3), "7090000 USB 2800");
+    assert_eq!(ask("F 7100000 M PKTUSB 3000 f m", 5), "RPRT 0 RPRT 0 7100000 PKTUSB 3000");
+    assert_tuned(&station, 7_100_000);
+    assert_level(23.0, 0.5, || {
+        assert_tuned(&station, 7_100_000);
+        ask("l STRENGTH", 1).parse().unwrap()
+    });
+    assert_eq!(ask("F 14074000 M USB 90000 T 1", 3), "RPRT -1 RPRT -1 RPRT -11");
+    assert_eq!(ask("M LSB 0 F 7102000 m", 4), "RPRT 0 RPRT 0 LSB 2800");
+    assert_tuned(&station, 7_102_000);
+
+    let mut browser = station.connect("rigctl");
+    browser.write_all(b"POST / HTTP/1.1\r\nHost: localhost\r\n\r\nF 7090000\n").unwrap();
+    assert_eq!(browser.read(&mut [0; 16]).unwrap_or(0), 0);
+    assert_eq!(ask("f", 1), "7102000");
+}

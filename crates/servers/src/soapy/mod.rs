@@ -1,0 +1,147 @@
+//! `[server.soapy]`: a SoapyRemote server, with a device of its own for each connection that opens one.
+
+mod link;
+
+use std::io;
+
+use link::Link;
+use ozyd_dsp::Hz;
+use ozyd_outputs::{Format, Framing};
+use ozyd_protocols::soapy::{self, Call, Value};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio::net::tcp::OwnedWriteHalf;
+
+use crate::dial::{self, Dial};
+use crate::inbox::Inbox;
+use crate::{Client, Refusal};
+
+/// For programs that offer a list. Any whole rate can be set.
+const USUAL_RATES: [u32; 12] =
+    [12_000, 24_000, 48_000, 96_000, 192_000, 250_000, 384_000, 768_000, 1_536_000, 2_048_000, 3_072_000, 6_144_000];
+/// An inactive stream keeps its receiver with a chain this slow. It is the least that a client can ask for.
+const PARKED_RATE: u32 = 1000;
+/// A device has one stream.
+const STREAM_ID: i32 = 0;
+
+/// The client's first call throws it.
+pub(crate) fn refuse(refusal: &Refusal) -> Vec<u8> {
+    soapy::reply(&[Value::Exception(refusal.to_string())])
+}
+
+pub(crate) async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
+    let (mut inbox, writer) = Inbox::split(socket, soapy::decode);
+    let (frequency, rate) = dial::home(&client);
+    let rate = rate.min(client.door().server.limits.rate.as_f64() as u32);
+    let tuning = Tuning { frequency, rate, is_active: false };
+    let mut device = Device { client: client.clone(), writer, tuning, dial: Dial::default(), link: None };
+    let mut may_idle = false;
+    loop {
+        let calls = tokio::select! {
+            calls = async { if may_idle { inbox.next().await } else { client.handshake(inbox.next()).await } } => calls?,
+            error = device.stream() => return Err(error),
+        };
+        for call in calls {
+            let is_last = call == Call::HangUp;
+            may_idle |= matches!(call, Call::Make | Call::StartLog);
+            let values = device.answer(call).await.unwrap_or_else(|error| vec![Value::Exception(error.to_string())]);
+            device.writer.write_all(&soapy::reply(&values)).await?;
+            if is_last {
+                return Ok(());
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Tuning {
+    frequency: Hz,
+    rate: u32,
+    is_active: bool,
+}
+
+struct Device {
+    client: Client,
+    writer: OwnedWriteHalf,
+    tuning: Tuning,
+    dial: Dial,
+    link: Option<Link>,
+}
+
+impl Device {
+    /// Sends samples while the stream is active. Nothing is lost if the future is dropped.
+    async fn stream(&mut self) -> io::Error {
+        let Some(link) = self.link.as_mut().filter(|_| self.tuning.is_active) else {
+            return std::future::pending().await;
+        };
+        tokio::select! {
+            Err(error) = link.send(&self.dial) => error,
+            refusal = self.dial.lost() => refusal.into(),
+        }
+    }
+
+    async fn answer(&mut self, call: Call) -> io::Result<Vec<Value>> {
+        let (now, most) = (self.tuning, self.client.door().server.limits.rate.as_f64());
+        Ok(vec![match call {
+            Call::Answered(values) => return Ok(values),
+            Call::Make | Call::StartLog | Call::HangUp => Value::Void,
+            Call::ServerId => Value::Text(format!("ozyd {}", self.writer.local_addr()?)),
+            Call::Find => Value::Found(vec![("driver", "ozyd".into()), ("label", "ozyd".into())]),
+            Call::HardwareInfo => Value::Kwargs(vec![("version", env!("CARGO_PKG_VERSION").into())]),
+            Call::SetUp(_) if self.link.is_some() => Value::Exception("a device has one stream; open another".into()),
+            Call::SetUp(setup) => {
+                let (link, port) =
+                    Link::open(setup, &mut self.writer, self.client.door().server.limits.handshake).await?;
+                self.link = Some(link);
+                return Ok(vec![Value::Int(STREAM_ID), Value::Text(port.to_string())]);
+            }
+            Call::Activate if self.link.is_none() => Value::Exception("no stream is set up".into()),
+            Call::Activate => self.tune(Tuning { is_active: true, ..now }).await.map(|()| Value::Int(0))?,
+            Call::Deactivate => {
+                self.park().await;
+                Value::Int(0)
+            }
+            Call::Close => {
+                self.park().await;
+                self.link = None;
+                Value::Void
+            }
+            Call::SetFrequency(frequency) => self.tune(Tuning { frequency, ..now }).await.map(|()| Value::Void)?,
+            Call::SetRate(rate) if rate.round() < PARKED_RATE.into() => {
+                Value::Exception(format!("the lowest sample rate is {PARKED_RATE}"))
+            }
+            Call::SetRate(rate) => {
+                self.tune(Tuning { rate: rate.round() as u32, ..now }).await.map(|()| Value::Void)?
+            }
+            Call::Frequency => Value::Float(now.frequency.as_f64()),
+            Call::FrequencyRange => {
+                let range = dial::range(self.client.sites().map(AsRef::as_ref));
+                Value::Ranges(vec![[range.start().as_f64(), range.end().as_f64(), 0.0]])
+            }
+            Call::Rate => Value::Float(now.rate.into()),
+            Call::Bandwidth => Value::Float(0.8 * f64::from(now.rate)),
+            Call::Rates => Value::Floats(USUAL_RATES.into_iter().map(f64::from).filter(|&rate| rate <= most).collect()),
+            Call::RateRange => Value::Ranges(vec![[PARKED_RATE.into(), most, 0.0]]),
+        }])
+    }
+
+    /// An inactive stream is tried too, so that the call at fault is the one that throws.
+    async fn tune(&mut self, tuning: Tuning) -> Result<(), Refusal> {
+        let format = self.link.as_ref().map_or(Format::Cf32, Link::format);
+        self.dial.tune(&self.client, dial::iq(tuning.frequency, tuning.rate, format, Framing::Framed)).await?;
+        let before = std::mem::replace(&mut self.tuning, tuning);
+        if !tuning.is_active {
+            self.park().await;
+        } else if !before.is_active || before.rate != tuning.rate {
+            self.link.iter_mut().for_each(Link::start_afresh);
+        }
+        Ok(())
+    }
+
+    async fn park(&mut self) {
+        self.tuning.is_active = false;
+        // Its id sets it apart from an active chain of the same rate, which would inherit its stale samples.
+        let parked = dial::iq(self.tuning.frequency, PARKED_RATE, Format::Cf32, Framing::Framed);
+        self.dial.tune_or_stop(&self.client, ozyd_config::Request { id: 1, ..parked }).await.ok();
+    }
+}
