@@ -50,6 +50,8 @@ pub(crate) struct Context<'a> {
     pub folder: &'a Path,
     pub claims: Claims,
     pub chain_names: HashSet<String>,
+    /// What the sources so far keep in memory.
+    pub history_bytes: f64,
     streams: u32,
 }
 
@@ -90,6 +92,7 @@ impl Config {
             folder: file.parent().unwrap_or(file),
             claims: Claims::default(),
             chain_names: HashSet::new(),
+            history_bytes: 0.0,
             streams: 0,
         };
         context.claims.read(file, "the configuration itself");

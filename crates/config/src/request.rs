@@ -8,12 +8,12 @@ use ozyd_outputs::{Format, Framing};
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use crate::chain;
 use crate::error::{Mistake, Result};
 use crate::table::Table;
 use crate::value::Value;
+use crate::{Rewind, chain};
 
-const KEYS: &[&str] = &["source", "receiver", "frequency", "mode", "format"];
+const KEYS: &[&str] = &["source", "receiver", "frequency", "mode", "format", "start", "history", "pace"];
 const VIEW_KEYS: &[&str] = &["span", "pixels", "interval"];
 
 #[derive(Clone, Debug, PartialEq)]
@@ -29,6 +29,8 @@ pub struct Request {
     pub framing: Framing,
     /// The stream id in its frames.
     pub id: u32,
+    /// `None` starts with the next block.
+    pub rewind: Option<Rewind>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,7 +50,7 @@ pub struct View {
 impl Request {
     /// On any receiver, with stream id 0.
     pub fn new(frequency: Hz, wanted: Wanted, format: Format, framing: Framing) -> Self {
-        Self { source: None, receiver: None, frequency, wanted, format, framing, id: 0 }
+        Self { source: None, receiver: None, frequency, wanted, format, framing, id: 0, rewind: None }
     }
 
     /// From keys and values as a query has them: the configuration's, with a comma between a passband's ends.
@@ -82,6 +84,7 @@ impl Request {
         Ok(Self {
             source: table.optional("source", Value::literal)?,
             receiver: table.optional("receiver", Value::literal)?,
+            rewind: Rewind::read(table)?,
             ..Self::new(table.required("frequency", "7074000")?.frequency()?, wanted, format, framing)
         })
     }

@@ -96,6 +96,12 @@ impl Engine {
         self.next_block * self.geometry.hop as u64
     }
 
+    /// Before any stream is added: begins with the block that holds `index`, as if only zeros had come before it.
+    pub fn start_at(&mut self, index: u64) {
+        assert_eq!(self.serials, 0, "a stream was added");
+        self.next_block = index / self.geometry.hop as u64;
+    }
+
     /// Starts a chain with the next block, in place of any stream with its id. It delivers once its filters have
     /// filled, and then exactly what a chain that had run all along would. Returns the index of its first sample.
     pub fn add_chain(&mut self, id: StreamId, plan: ChainPlan) -> u64 {
@@ -176,6 +182,11 @@ impl Engine {
         self.reader.release((flight.number + 1) * hop);
         let (number, end, rows) = (flight.number, flight.end, &flight.schedule.rows);
         Ok(Step::Block(Block { number, roster: &self.roster, rows, end, output }))
+    }
+
+    /// See [`Reader::missing`].
+    pub fn missing(&mut self) -> impl Iterator<Item = Range<u64>> {
+        self.reader.missing()
     }
 
     fn wait_for(&mut self, index: u64, timeout: Duration) -> Available {

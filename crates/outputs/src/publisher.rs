@@ -126,6 +126,13 @@ impl Subscribers {
         Subscription(queue)
     }
 
+    /// For a stream that goes at the speed of its one reader: blocks until that has room for more. Returns whether it
+    /// had to wait, or `None` if the reader has gone.
+    pub fn wait_for_room(&self) -> Option<bool> {
+        let queue = self.0.queues.lock().as_ref()?.first()?.clone();
+        queue.wait_for_room()
+    }
+
     /// Returns once the publisher has gone.
     pub async fn ended(&self) {
         let ended = self.0.ended.notified();

@@ -70,6 +70,15 @@ impl Queue {
         true
     }
 
+    /// Blocks while the queue is half full. Returns whether it had to, or `None` if the reader has gone.
+    pub fn wait_for_room(&self) -> Option<bool> {
+        let mut state = self.state.lock();
+        let is_full = |state: &mut State| !state.closed && state.frames.len() >= self.capacity_bytes / 2;
+        let was_full = is_full(&mut state);
+        self.emptied.wait_while(&mut state, is_full);
+        (!state.closed).then_some(was_full)
+    }
+
     pub fn close(&self) {
         self.state.lock().closed = true;
         self.filled.notify_one();

@@ -12,6 +12,7 @@ use tracing::{info, warn};
 use super::handle::{Addition, Command, Succession};
 use super::losses::Losses;
 use super::noise::NoiseEstimates;
+use super::rewind::Join;
 use super::route::{Route, Scratch};
 
 /// The pace of silence in an outage.
@@ -35,6 +36,8 @@ pub struct Dispatcher {
     routes: HashMap<u32, Route>,
     /// By the stream that is to take over; the oldest comes first.
     successions: BTreeMap<u32, Succession>,
+    /// Replays that have yet to catch up.
+    joins: Vec<Join>,
     noise: NoiseEstimates,
     scratch: Scratch,
     batches: u64,
@@ -49,6 +52,7 @@ impl Dispatcher {
             ring,
             routes: HashMap::new(),
             successions: BTreeMap::new(),
+            joins: Vec::new(),
             noise,
             scratch: Scratch::default(),
             batches: 0,
@@ -76,7 +80,8 @@ impl Dispatcher {
             self.keep_silence();
             losses.report(&self.ring, false);
         }
-        self.routes.values_mut().for_each(|route| route.finish(&self.ring, &mut self.scratch));
+        let taken = self.joins.iter_mut().filter_map(|join| Some(&mut join.taken.as_mut()?.route));
+        self.routes.values_mut().chain(taken).for_each(|route| route.finish(&self.ring, &mut self.scratch));
         losses.report(&self.ring, true);
     }
 
@@ -86,6 +91,7 @@ impl Dispatcher {
         }
         for (stream, index, samples) in batch.chains() {
             if let Some(route) = self.routes.get_mut(&stream.0) {
+                take_over(&mut self.joins, route, stream.0, index);
                 route.samples(&self.ring, index, samples, &mut self.scratch);
             }
         }
@@ -94,8 +100,9 @@ impl Dispatcher {
         }
         for (stream, index, values) in batch.rows() {
             if let Some(route) = self.routes.get_mut(&stream.0) {
+                take_over(&mut self.joins, route, stream.0, index);
                 route.row(&self.ring, index, values);
-            } else if let Some(noise) = self.noise.row(&self.ring, stream, index, values) {
+            } else if let Some(noise) = self.noise.row(|samples| self.ring.flags(samples), stream, index, values) {
                 self.routes.values().for_each(|route| route.read_noise(noise));
             }
         }
@@ -132,10 +139,12 @@ impl Dispatcher {
             }
             Command::Remove { stream } => drop((self.routes.remove(&stream), self.successions.remove(&stream))),
             Command::Play { .. } => {}
+            Command::Join(join) => self.joins.push(join),
             Command::Attach { stream, sink } => {
                 self.routes.entry(stream).and_modify(|route| route.sinks.push(sink));
             }
             Command::Detach { stream, sink } => {
+                self.joins.retain(|join| join.sink != sink);
                 let detach = |route: &mut Route| route.sinks.retain(|other| other.id != sink);
                 match self.routes.get_mut(&stream) {
                     Some(route) => detach(route),
@@ -153,4 +162,11 @@ impl Dispatcher {
         self.routes.values_mut().for_each(|route| route.silence(&during, &mut self.scratch));
         self.outage = Some((now, during.end));
     }
+}
+
+/// Takes on those replays of `stream` that need its sample or row `index` next.
+fn take_over(joins: &mut Vec<Join>, route: &mut Route, stream: u32, index: u64) {
+    joins.retain_mut(|join| {
+        join.stream != stream || join.take_at(index).map(|replayed| route.adopt(replayed)).is_none()
+    });
 }

@@ -65,7 +65,7 @@ impl EngineThread {
                 self.engine.pack_headphones(audio, frames.as_flattened_mut())?;
                 radio.headphones.play(&frames);
             }
-            Command::Attach { .. } | Command::Detach { .. } => {}
+            Command::Attach { .. } | Command::Detach { .. } | Command::Join(_) => {}
         }
         Ok(())
     }

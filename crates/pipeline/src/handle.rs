@@ -12,6 +12,7 @@ use ozyd_engine::{Engine, StreamId};
 use ozyd_outputs::Publisher;
 use ozyd_sources::Radio;
 
+use crate::rewind::{Join, samples_in};
 use crate::view::Zoom;
 use crate::{Gauges, Sink};
 
@@ -34,7 +35,30 @@ impl From<&ozyd_config::Spectrum> for Job {
     }
 }
 
+/// The same work, from its beginning.
+impl Clone for Job {
+    fn clone(&self) -> Self {
+        match self {
+            Self::Chain { plan, stage } => {
+                Self::Chain { plan: plan.clone(), stage: Box::new(Stage::new(stage.plan().clone())) }
+            }
+            Self::Spectrum(plan) => Self::Spectrum(plan.clone()),
+            Self::Zoom(zoom) => Self::Zoom(zoom.clone()),
+        }
+    }
+}
+
 impl Job {
+    /// Its receiver, and the source's samples on either side that bear on an instant.
+    pub(crate) fn extent(&self) -> (usize, u64) {
+        let of_chain = |plan: &ChainPlan| (plan.spec.receiver, samples_in(plan.delay(), &plan.geometry));
+        match self {
+            Self::Chain { plan, .. } => of_chain(plan),
+            Self::Zoom(zoom) => of_chain(zoom.chain()),
+            Self::Spectrum(plan) => (plan.spec.receiver, plan.window.len() as u64 / 2),
+        }
+    }
+
     /// Gives `engine` its part. Returns the index of a chain's first output.
     pub fn start(&self, engine: &mut Engine, stream: u32) -> u64 {
         match self {
@@ -51,6 +75,7 @@ pub(crate) enum Command {
     Remove { stream: u32 },
     Attach { stream: u32, sink: Sink },
     Detach { stream: u32, sink: u64 },
+    Join(Join),
     Play { audio: Vec<f32>, radio: Arc<Radio> },
 }
 
@@ -82,7 +107,7 @@ pub struct Handle {
 
 /// Dropping it removes the stream, and ends it for all its sinks.
 pub struct StreamGuard {
-    handle: Handle,
+    pub(crate) handle: Handle,
     pub(crate) stream: u32,
     meter: Option<Arc<Meter>>,
 }
@@ -146,9 +171,13 @@ impl StreamGuard {
     }
 
     pub fn attach_sink(&self, sink: Sink) -> SinkGuard {
-        let guard = SinkGuard { handle: self.handle.clone(), stream: self.stream, sink: sink.id };
+        let guard = self.guard_of(&sink);
         self.handle.send(Command::Attach { stream: self.stream, sink });
         guard
+    }
+
+    pub(crate) fn guard_of(&self, sink: &Sink) -> SinkGuard {
+        SinkGuard { handle: self.handle.clone(), stream: self.stream, sink: sink.id }
     }
 
     /// Puts a chain at `frequency`, with the same rate and shape, in place of this one. The sinks get the old chain

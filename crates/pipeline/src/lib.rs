@@ -9,6 +9,7 @@ mod hardware;
 mod headphones;
 mod losses;
 mod noise;
+mod rewind;
 mod route;
 mod stretches;
 #[cfg(test)]
@@ -17,6 +18,7 @@ pub mod view;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::Receiver;
@@ -36,9 +38,10 @@ use handle::Command;
 pub use handle::{Handle, Job, SinkGuard, StreamGuard};
 pub use hardware::Hardware;
 use noise::NoiseEstimates;
+pub use rewind::{History, Past};
 pub use route::{Route, Scratch, Sink};
 
-/// How far the engine may fall behind a live source before samples are lost.
+/// Beyond the history: for the engine to fall behind by, and for the run-up of a replay from its far end.
 const RING_SECONDS: f64 = 2.0;
 const RING_BLOCKS: u64 = 8;
 /// Blocks that may wait for the dispatch thread.
@@ -57,15 +60,17 @@ pub struct Pipeline {
 }
 
 /// The samples that a source's ring holds.
-pub fn ring_samples(geometry: &Geometry) -> u64 {
-    ((RING_SECONDS * geometry.rate.as_f64()) as u64).max(RING_BLOCKS * geometry.size as u64)
+pub fn ring_samples(geometry: &Geometry, history: Duration) -> u64 {
+    rewind::samples_in(history, geometry)
+        + ((RING_SECONDS * geometry.rate.as_f64()) as u64).max(RING_BLOCKS * geometry.size as u64)
 }
 
 impl Pipeline {
     pub fn new(source: &ozyd_config::Source, speed: Speed, hardware: &Hardware) -> Result<(Self, Handle)> {
         let (name, geometry) = (source.name.clone(), *source.geometry());
-        let pace = if speed == Speed::RealTime { Pace::Live } else { Pace::Lossless };
-        let (writer, ring) = Ring::create(geometry.layout, geometry.rate, ring_samples(&geometry), pace)
+        let (pace, history) =
+            if speed == Speed::RealTime { (Pace::Live, source.history) } else { (Pace::Lossless, Duration::ZERO) };
+        let (writer, ring) = Ring::create(geometry.layout, geometry.rate, ring_samples(&geometry, history), pace)
             .with_context(|| format!("cannot allocate the ring of source.{name}"))?;
         for receiver in source.receivers.iter().filter(|receiver| receiver.program.is_some()) {
             ring.tune(receiver.number, 0, Some(receiver.center));
@@ -77,7 +82,7 @@ impl Pipeline {
         let (handle, commands) = Handle::new(gauges.clone());
         let mut engine = Engine::new(Reader::new(ring), geometry, backend);
         engine.combine(&source.programs());
-        let noise = NoiseEstimates::start(&mut engine, &geometry, geometry.receivers());
+        let noise = NoiseEstimates::start(&mut engine, &geometry, 0..geometry.receivers());
         Ok((Self { name, source: source.input.clone(), speed, writer, engine, noise, commands, gauges }, handle))
     }
 

@@ -1,27 +1,35 @@
 //! The noise estimate of each receiver, fed by spectra that no output sees.
 
+use std::ops::Range;
+
 use ozyd_audio::Noise;
 use ozyd_dsp::Geometry;
 use ozyd_engine::{Engine, StreamId};
-use ozyd_ring::{Flags, Ring};
+use ozyd_ring::Flags;
 
-/// A spectrum's id is the complement of its receiver's number, far from those of other streams.
+/// A spectrum's id is the complement of its position, far from those of other streams.
 #[derive(Default)]
 pub struct NoiseEstimates(Vec<Noise>);
 
 impl NoiseEstimates {
-    pub fn start(engine: &mut Engine, geometry: &Geometry, receivers: usize) -> Self {
-        let estimates: Vec<_> = (0..receivers).map(|receiver| Noise::new(geometry, receiver)).collect();
-        for (receiver, noise) in (0u32..).zip(&estimates) {
-            engine.add_spectrum(StreamId(!receiver), noise.plan().clone());
+    pub fn start(engine: &mut Engine, geometry: &Geometry, receivers: Range<usize>) -> Self {
+        let estimates: Vec<_> = receivers.map(|receiver| Noise::new(geometry, receiver)).collect();
+        for (position, noise) in (0u32..).zip(&estimates) {
+            engine.add_spectrum(StreamId(!position), noise.plan().clone());
         }
         Self(estimates)
     }
 
     /// The estimate that this row has changed, if any. It holds still in a gap.
-    pub fn row(&mut self, ring: &Ring, stream: StreamId, index: u64, values: &[f32]) -> Option<&Noise> {
+    pub fn row(
+        &mut self,
+        flags_of: impl Fn(Range<u64>) -> Flags,
+        stream: StreamId,
+        index: u64,
+        values: &[f32],
+    ) -> Option<&Noise> {
         let noise = self.0.get_mut(!stream.0 as usize)?;
-        if ring.flags(noise.samples_of(index)).contains(Flags::GAP) {
+        if flags_of(noise.samples_of(index)).contains(Flags::GAP) {
             return None;
         }
         noise.update(values);

@@ -7,19 +7,24 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use ozyd_audio::{Noise, Stage};
-use ozyd_dsp::{ChainPlan, Complex32, Hz, SpectrumPlan};
+use ozyd_dsp::{Complex32, Hz, SpectrumPlan};
 use ozyd_outputs::frame::{self, Levels};
-use ozyd_outputs::{Chunk, Publisher};
+use ozyd_outputs::{Chunk, Publisher, Subscribers};
 use ozyd_ring::{Flags, Mark, Ring};
 
 use crate::Job;
 use crate::stretches::stretches;
 use crate::view::{Pixels, Zoom};
 
+/// More than a filter or a row can span.
+const MOST_BLANKS: usize = 256;
+
 pub struct Route {
     work: Work,
     /// For a receiver that can be retuned.
     held: Option<Held>,
+    /// What a replay could not read, in the source's samples.
+    blanks: Vec<Range<u64>>,
     pub sinks: Vec<Sink>,
 }
 
@@ -27,6 +32,7 @@ pub struct Sink {
     pub(crate) id: u64,
     publisher: Box<Publisher>,
     pixels: Option<Pixels>,
+    first_row: u64,
 }
 
 enum Work {
@@ -76,11 +82,16 @@ impl Sink {
     /// With `pixels`, rows are cut down to a view.
     pub fn new(publisher: Publisher, pixels: Option<Pixels>) -> Self {
         static SINKS: AtomicU64 = AtomicU64::new(0);
-        Self { id: SINKS.fetch_add(1, Ordering::Relaxed), publisher: Box::new(publisher), pixels }
+        Self { id: SINKS.fetch_add(1, Ordering::Relaxed), publisher: Box::new(publisher), pixels, first_row: 0 }
+    }
+
+    pub(crate) fn readers(&self) -> Subscribers {
+        self.publisher.subscribers().clone()
     }
 
     fn row(&mut self, row: &Chunk) {
         match &mut self.pixels {
+            _ if row.index < self.first_row => {}
             Some(pixels) => pixels.add(row).iter().for_each(|view| self.publisher.publish(view)),
             None => self.publisher.publish(row),
         }
@@ -90,21 +101,55 @@ impl Sink {
 impl Route {
     /// With a `center`, it passes only what its receiver took while it was tuned there.
     pub fn new(job: Job, center: Option<Hz>, ring: &Ring) -> Self {
-        let of_chain =
-            |plan: &ChainPlan| (plan.spec.receiver, (plan.delay().as_secs_f64() * ring.rate().as_f64()) as u64);
-        let ((receiver, reach), work) = match job {
+        let (receiver, reach) = job.extent();
+        let work = match job {
             Job::Chain { plan, stage } => {
                 let turn = Turn { indices: 0..u64::MAX, flags: frame::Flags::empty(), early: None };
-                (of_chain(&plan), Work::Chain { input_rate: plan.rate(), stage, turn })
+                Work::Chain { input_rate: plan.rate(), stage, turn }
             }
-            Job::Zoom(zoom) => (of_chain(zoom.chain()), Work::Zoom(zoom)),
-            Job::Spectrum(plan) => {
-                let (row, extent) =
-                    (plan.row_at(ring.totals().samples), (plan.spec.receiver, plan.window.len() as u64 / 2));
-                (extent, Work::Spectrum { plan: Box::new(plan), row, gathered: Flags::empty() })
-            }
+            Job::Zoom(zoom) => Work::Zoom(zoom),
+            Job::Spectrum(plan) => Work::Spectrum {
+                row: plan.row_at(ring.totals().samples),
+                plan: Box::new(plan),
+                gathered: Flags::empty(),
+            },
         };
-        Self { work, held: center.map(|center| Held { receiver, center, reach }), sinks: Vec::new() }
+        let held = center.map(|center| Held { receiver, center, reach });
+        Self { work, held, blanks: Vec::new(), sinks: Vec::new() }
+    }
+
+    /// Its sinks get nothing from before the source's sample `index`.
+    pub(crate) fn start_at(&mut self, ring: &Ring, index: u64) {
+        let first_row = match &mut self.work {
+            Work::Chain { stage, turn, .. } => {
+                return turn.indices.start = ring.rate().rescale(index, Hz::new(stage.plan().rate.into()));
+            }
+            Work::Zoom(zoom) => zoom.row_at(ring.rate().rescale(index, zoom.chain().rate())),
+            Work::Spectrum { plan, .. } => plan.row_at(index),
+        };
+        self.sinks.iter_mut().for_each(|sink| sink.first_row = first_row);
+    }
+
+    /// The source's `samples` are a gap, for this route alone.
+    pub(crate) fn blank(&mut self, samples: Range<u64>) {
+        match self.blanks.last_mut() {
+            Some(last) if last.end == samples.start => last.end = samples.end,
+            _ => self.blanks.push(samples),
+        }
+        self.blanks.drain(..self.blanks.len().saturating_sub(MOST_BLANKS));
+    }
+
+    pub(crate) fn flags(&self, ring: &Ring, samples: Range<u64>) -> Flags {
+        flags_of(ring, &self.blanks, samples)
+    }
+
+    /// Goes on where a replay of the same job has left off.
+    pub(crate) fn adopt(&mut self, replayed: Self) {
+        // Others may share a spectrum, whose rows depend on nothing that came before.
+        if !matches!(self.work, Work::Spectrum { .. }) {
+            (self.work, self.blanks) = (replayed.work, replayed.blanks);
+        }
+        self.sinks.extend(replayed.sinks);
     }
 
     pub fn samples(&mut self, ring: &Ring, index: u64, samples: &[Complex32], scratch: &mut Scratch) {
@@ -113,12 +158,12 @@ impl Route {
         match &mut self.work {
             Work::Chain { input_rate, stage, turn } if is_held(*input_rate) => {
                 let is_heard = turn.early.is_some() || self.sinks.iter().any(|sink| sink.publisher.has_readers());
-                for (stretch, flags) in stretches(ring, *input_rate, indices, &mut scratch.input_marks) {
+                for (stretch, flags) in stretches(ring, &self.blanks, *input_rate, indices, &mut scratch.input_marks) {
                     let samples = &samples[(stretch.start - index) as usize..(stretch.end - index) as usize];
                     let in_gap = flags.contains(frame::Flags::GAP);
                     if is_heard {
                         let output = stage.process(stretch.start, samples, in_gap, &mut scratch.values);
-                        turn.publish(stage, output, ring, &mut scratch.output_marks, &mut self.sinks);
+                        turn.publish(stage, output, ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
                     } else {
                         stage.measure(samples, in_gap);
                     }
@@ -128,7 +173,8 @@ impl Route {
                 let rate = zoom.chain().rate();
                 zoom.push(index, samples, |index, samples, values| {
                     let samples = at_source(ring, rate, &samples);
-                    let (utc, flags) = (ring.utc(samples.start, ring.rate()), ring.flags(samples).into());
+                    let (utc, flags) =
+                        (ring.utc(samples.start, ring.rate()), flags_of(ring, &self.blanks, samples).into());
                     self.sinks.iter_mut().for_each(|sink| sink.row(&Chunk { index, utc, flags, values }));
                 });
             }
@@ -140,7 +186,7 @@ impl Route {
     pub fn finish(&mut self, ring: &Ring, scratch: &mut Scratch) {
         if let Work::Chain { stage, turn, .. } = &mut self.work {
             let output = stage.finish(&mut scratch.values);
-            turn.publish(stage, output, ring, &mut scratch.output_marks, &mut self.sinks);
+            turn.publish(stage, output, ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
         }
     }
 
@@ -154,7 +200,8 @@ impl Route {
         let Work::Spectrum { plan, row, gathered } = &mut self.work else { return };
         let samples = row_samples(plan, index);
         let utc = ring.utc(samples.start, ring.rate());
-        let flags = ring.flags(samples.clone()) | if *row == index { *gathered } else { Flags::empty() };
+        let flags =
+            flags_of(ring, &self.blanks, samples.clone()) | if *row == index { *gathered } else { Flags::empty() };
         (*row, *gathered) = (index + 1, Flags::empty());
         if self.held.is_none_or(|held| held.holds(ring, samples)) {
             self.sinks.iter_mut().for_each(|sink| sink.row(&Chunk { index, utc, flags: flags.into(), values }));
@@ -208,7 +255,7 @@ impl Route {
         self.sinks.iter_mut().for_each(|sink| sink.publisher.retune(frequency));
         turn.flags = frame::Flags::PHASE_BREAK;
         let (index, values) = turn.early.take().unwrap_or_default();
-        turn.publish(stage, (index, &values), ring, &mut scratch.output_marks, &mut self.sinks);
+        turn.publish(stage, (index, &values), ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
     }
 }
 
@@ -218,6 +265,7 @@ impl Turn {
         stage: &Stage,
         output: (u64, &[f32]),
         ring: &Ring,
+        blanks: &[Range<u64>],
         marks: &mut Vec<Mark>,
         sinks: &mut [Sink],
     ) {
@@ -233,7 +281,7 @@ impl Turn {
             return;
         }
         self.indices.start = due.end;
-        for (stretch, flags) in stretches(ring, rate, due, marks) {
+        for (stretch, flags) in stretches(ring, blanks, rate, due, marks) {
             let values = &values[parts * (stretch.start - index) as usize..parts * (stretch.end - index) as usize];
             let flags = flags | std::mem::take(&mut self.flags);
             let chunk = Chunk { index: stretch.start, utc: ring.utc(stretch.start, rate), flags, values };
@@ -250,6 +298,11 @@ impl Held {
         let tuned = ring.tuned(self.receiver, samples.start.saturating_sub(self.reach));
         tuned.is_some_and(|tuned| tuned.center == self.center && samples.end + self.reach <= tuned.samples.end)
     }
+}
+
+fn flags_of(ring: &Ring, blanks: &[Range<u64>], samples: Range<u64>) -> Flags {
+    let is_blank = blanks.iter().any(|blank| blank.end > samples.start && blank.start < samples.end);
+    ring.flags(samples) | if is_blank { Flags::GAP } else { Flags::empty() }
 }
 
 fn at_source(ring: &Ring, rate: Hz, samples: &Range<u64>) -> Range<u64> {

@@ -6,11 +6,13 @@ use ozyd_dsp::Hz;
 use ozyd_outputs::frame::Flags;
 use ozyd_ring::{Mark, Ring};
 
-/// Cuts a chain's `samples` where their flags change. `marks` is scratch space.
+/// Cuts a chain's `samples` where their flags change. `blanks` are gaps that the ring knows nothing of, and
+/// `marks` is scratch space.
 ///
 /// A sample has the flags of its own instant. A mark that falls between two samples goes to the later one.
 pub fn stretches(
     ring: &Ring,
+    blanks: &[Range<u64>],
     rate: Hz,
     samples: Range<u64>,
     marks: &mut Vec<Mark>,
@@ -18,6 +20,8 @@ pub fn stretches(
     let [first, end] = [samples.start.saturating_sub(1), samples.end].map(|index| rate.rescale(index, ring.rate()));
     marks.clear();
     ring.marks(first..end + 1, marks);
+    let touching = blanks.iter().filter(|blank| blank.end > first && blank.start <= end);
+    marks.extend(touching.map(|blank| Mark { samples: blank.clone(), flag: ozyd_ring::Flags::GAP }));
     for mark in marks.iter_mut() {
         let [start, end] = [mark.samples.start, mark.samples.end].map(|index| ring.rate().rescale(index, rate));
         mark.samples = start..end.max(start + 1);
@@ -58,7 +62,7 @@ mod tests {
         writer.push(&[0; 2 * 3], ozyd_ring::Flags::OVERLOAD).unwrap();
         writer.push(&[0; 2 * 500], ozyd_ring::Flags::empty()).unwrap();
 
-        let cut = |samples| stretches(&ring, Hz::new(100), samples, &mut Vec::new()).collect::<Vec<_>>();
+        let cut = |samples| stretches(&ring, &[], Hz::new(100), samples, &mut Vec::new()).collect::<Vec<_>>();
         let none = Flags::empty();
         assert_eq!(cut(0..51), [(0..21, none), (21..31, Flags::GAP), (31..51, Flags::PHASE_BREAK)]);
         assert_eq!(cut(51..90), [(51..52, Flags::OVERLOAD), (52..90, none)]);

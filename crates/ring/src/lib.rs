@@ -6,6 +6,7 @@ mod memory;
 mod reader;
 mod ring;
 mod timeline;
+mod trail;
 mod writer;
 
 pub use reader::{Available, Piece, Reader};

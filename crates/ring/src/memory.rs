@@ -32,6 +32,16 @@ impl Memory {
     }
 
     /// # Safety
+    /// If these bytes are written meanwhile, `copy` must be thrown away unread.
+    pub unsafe fn copy_out(&self, offset: usize, copy: &mut [u8]) {
+        assert!(offset + copy.len() <= self.0.len());
+        // SAFETY: in bounds by the assertion, and no reference is made to bytes that may change.
+        unsafe { self.0.as_ptr().add(offset).copy_to_nonoverlapping(copy.as_mut_ptr(), copy.len()) };
+        // The caller's check that they did not must come after the copy.
+        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+    }
+
+    /// # Safety
     /// Nothing may write these bytes while the slice lives.
     pub unsafe fn read(&self, range: Range<usize>) -> &[u8] {
         assert!(range.start <= range.end && range.end <= self.0.len());

@@ -6,7 +6,10 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
+use ozyd_dsp::Hz;
+
 use crate::ring::{Hold, State};
+use crate::trail::Trail;
 use crate::{Flags, OUTAGE_AFTER, Pace, Ring};
 
 /// How far the stream has come.
@@ -39,6 +42,14 @@ pub struct Reader {
     held: VecDeque<(u64, u64)>,
     /// The frame that holds the next sample to read.
     next_frame: u64,
+    trail: Option<Trail>,
+}
+
+/// Where samples lie: in `bytes`, which start with `frame`, after `skip` rows.
+pub(crate) struct Place {
+    pub frame: u64,
+    pub skip: usize,
+    pub bytes: Range<usize>,
 }
 
 impl Reader {
@@ -52,7 +63,15 @@ impl Reader {
         let frame = (ring.pace == Pace::Lossless).then_some(next_frame);
         state.holds[slot] = Some(Hold { frame, awaits: u64::MAX });
         drop(state);
-        Self { ring, slot, held: VecDeque::with_capacity(16), next_frame }
+        Self { ring, slot, held: VecDeque::with_capacity(16), next_frame, trail: None }
+    }
+
+    /// For a live ring's past. It is never in the writer's way, and what it is too late for is nobody else's loss.
+    /// With a receiver and a centre, what that receiver took elsewhere reads as zeros too.
+    pub fn trailing(ring: Arc<Ring>, tuned: Option<(usize, Hz)>) -> Self {
+        let mut reader = Self::new(ring);
+        reader.trail = Some(Trail::new(tuned));
+        reader
     }
 
     pub fn ring(&self) -> &Arc<Ring> {
@@ -94,33 +113,26 @@ impl Reader {
     /// writer has lapped, and those are marked and counted.
     #[allow(unsafe_code)]
     pub fn read(&mut self, samples: Range<u64>) -> Piece<'_> {
-        let (ring, layout) = (&*self.ring, self.ring.layout());
-        let rows = layout.rows as u64;
-        let mut state = ring.state.lock();
-        let at = state.segments.partition_point(|segment| segment.index + segment.frames * rows <= samples.start);
-        let segment = state.segments.get(at).copied();
-        let Some(segment) = segment.filter(|segment| segment.index <= samples.start) else {
-            let end = segment.map_or(samples.end, |segment| segment.index.min(samples.end));
-            return lapped(&mut state, samples.start..end);
-        };
-        let (frame, skip) =
-            ((samples.start - segment.index) / rows + segment.frame, (samples.start - segment.index) % rows);
-        let until =
-            |end_frame: u64| samples.end.min(segment.index + (end_frame - segment.frame).min(segment.frames) * rows);
-        let oldest = oldest_frame(ring, &state);
-        if frame < oldest {
-            return lapped(&mut state, samples.start..until(oldest));
+        let ring = &*self.ring;
+        if let Some(trail) = &mut self.trail {
+            return trail.read(ring, samples);
         }
-
-        let slot = frame % ring.capacity_frames;
-        let count = until(frame + ring.capacity_frames - slot) - samples.start;
+        let mut state = ring.state.lock();
+        let (place, count) = locate(ring, &state, samples.clone());
+        let Some(Place { frame, skip, bytes }) = place else {
+            return lapped(&mut state, samples.start..samples.start + count);
+        };
         self.held.push_back((samples.start + count, frame));
-        self.next_frame = frame + (skip + count) / rows;
-        self.hold(&mut state).frame = self.held.iter().map(|&(_, frame)| frame).min();
-        let bytes = |frames: u64| frames as usize * layout.frame_bytes;
+        self.next_frame = frame + (skip as u64 + count) / ring.layout().rows as u64;
+        let hold = state.holds[self.slot].as_mut().expect("a reader keeps its slot");
+        hold.frame = self.held.iter().map(|&(_, frame)| frame).min();
         // SAFETY: the hold keeps the writer off these frames until `release`, which needs this borrow to have ended.
-        let frames = unsafe { ring.memory.read(bytes(slot)..bytes(slot + (skip + count).div_ceil(rows))) };
-        Piece::Data { frames, skip: skip as usize, samples: count as usize }
+        Piece::Data { frames: unsafe { ring.memory.read(bytes) }, skip, samples: count as usize }
+    }
+
+    /// What a [trailing](Self::trailing) reader has read as zeros since the last call.
+    pub fn missing(&mut self) -> impl Iterator<Item = Range<u64>> {
+        self.trail.iter_mut().flat_map(|trail| trail.missing.drain(..))
     }
 
     /// Lets the writer have the pieces that end at or before `index`.
@@ -143,7 +155,30 @@ impl Drop for Reader {
     }
 }
 
-fn oldest_frame(ring: &Ring, state: &State) -> u64 {
+/// The first piece of `samples` and its length. It has no place if it is missing or lapped.
+pub(crate) fn locate(ring: &Ring, state: &State, samples: Range<u64>) -> (Option<Place>, u64) {
+    let (rows, frame_bytes) = (ring.layout().rows as u64, ring.layout().frame_bytes);
+    let at = state.segments.partition_point(|segment| segment.index + segment.frames * rows <= samples.start);
+    let segment = state.segments.get(at).copied();
+    let Some(segment) = segment.filter(|segment| segment.index <= samples.start) else {
+        return (None, segment.map_or(samples.end, |segment| segment.index.min(samples.end)) - samples.start);
+    };
+    let (frame, skip) =
+        ((samples.start - segment.index) / rows + segment.frame, (samples.start - segment.index) % rows);
+    let count_to = |end_frame: u64| {
+        samples.end.min(segment.index + (end_frame - segment.frame).min(segment.frames) * rows) - samples.start
+    };
+    let oldest = oldest_frame(ring, state);
+    if frame < oldest {
+        return (None, count_to(oldest));
+    }
+    let slot = frame % ring.capacity_frames;
+    let count = count_to(frame + ring.capacity_frames - slot);
+    let bytes = slot as usize * frame_bytes..(slot + (skip + count).div_ceil(rows)) as usize * frame_bytes;
+    (Some(Place { frame, skip: skip as usize, bytes }), count)
+}
+
+pub(crate) fn oldest_frame(ring: &Ring, state: &State) -> u64 {
     state.frames_written.saturating_sub(ring.capacity_frames - ring.margin_frames())
 }
 

@@ -142,6 +142,26 @@ impl Ring {
         self.state.lock().timeline.utc((scaled / divisor) as u64, (scaled % divisor) as f64 / divisor as f64)
     }
 
+    /// The sample during which it was `time`, if that is among `samples`.
+    pub fn index_at(&self, time: Timestamp, mut samples: Range<u64>) -> Option<u64> {
+        let timeline = &self.state.lock().timeline;
+        // Times are rounded to nanoseconds.
+        let is_past = |index| timeline.utc(index, 0.0).duration_since(time).as_nanos() <= 1;
+        if !is_past(samples.start) || is_past(samples.end) {
+            return None;
+        }
+        while let half @ 1.. = (samples.end - samples.start) / 2 {
+            let middle = samples.start + half;
+            samples = if is_past(middle) { middle..samples.end } else { samples.start..middle };
+        }
+        Some(samples.start)
+    }
+
+    /// The index at which the writer began.
+    pub fn origin(&self) -> u64 {
+        self.state.lock().origin
+    }
+
     /// Every flag on any of the source's `samples`.
     pub fn flags(&self, samples: Range<u64>) -> Flags {
         self.state.lock().timeline.marks(samples).map(|mark| mark.flag).collect()

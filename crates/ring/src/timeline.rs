@@ -100,9 +100,13 @@ impl Timeline {
     }
 
     pub fn tuned(&self, receiver: usize, index: u64) -> Option<Tuned> {
+        self.tuned_from(receiver, index).filter(|tuned| tuned.samples.start <= index).cloned()
+    }
+
+    /// The stretch that holds `index`, or else the next.
+    pub fn tuned_from(&self, receiver: usize, index: u64) -> Option<&Tuned> {
         let stretches = self.tuned.get(receiver)?;
-        let next = stretches.get(stretches.partition_point(|tuned| tuned.samples.end <= index));
-        next.filter(|tuned| tuned.samples.start <= index).cloned()
+        stretches.get(stretches.partition_point(|tuned| tuned.samples.end <= index))
     }
 
     pub fn forget_before(&mut self, index: u64) {

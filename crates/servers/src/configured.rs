@@ -55,6 +55,7 @@ impl ConfiguredChain {
         let (site, state) = (self.site.upgrade().ok_or(Refusal::Ended)?, &mut *self.state.lock());
         let settings = Settings { sample_rate: Some(self.stream.rate.as_f64() as u32), ..settings };
         let search = Search {
+            start: None,
             sites: vec![&site],
             receiver: None,
             frequency,

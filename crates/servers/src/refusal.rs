@@ -11,6 +11,9 @@ pub enum Refusal {
     Invalid(#[from] PlanError),
     #[error("{0}")]
     Uncovered(String),
+    /// The start lies outside the history.
+    #[error("{0}")]
+    NotHeld(String),
     #[error("{0}")]
     Forbidden(String),
     /// The client has its share already.
@@ -33,6 +36,7 @@ impl Refusal {
         match self {
             Self::Invalid(_) => "invalid",
             Self::Uncovered(_) => "uncovered",
+            Self::NotHeld(_) => "not_held",
             Self::Forbidden(_) => "forbidden",
             Self::Limit(_) => "limit",
             Self::Busy(_) => "busy",

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ozyd_config::{Wanted, covering};
+use ozyd_config::{Start, Wanted, covering};
 use ozyd_dsp::{Hz, PlanError};
 
 use crate::site::Planned;
@@ -22,6 +22,7 @@ pub(crate) struct Search<'a> {
     pub receiver: Option<&'a str>,
     pub frequency: Hz,
     pub wanted: &'a Wanted,
+    pub start: Option<Start>,
     /// Spare receivers that may be used where they are.
     pub held: Vec<Arc<Lease>>,
     /// The one that the stream is on, which may follow it.
@@ -31,7 +32,7 @@ pub(crate) struct Search<'a> {
 impl Seat {
     /// The centre that the pipeline must watch over, since it can change.
     pub fn movable_center(&self) -> Option<Hz> {
-        self.lease.as_ref().map(|_| self.center)
+        self.site.spares.as_ref().filter(|spares| spares.all().contains(&self.receiver)).map(|_| self.center)
     }
 }
 
@@ -46,6 +47,10 @@ impl Search<'_> {
             Ok(seat) => return plan(&seat).map(|planned| (seat, planned)),
             Err(uncovered) => uncovered,
         };
+        if let Some(start @ (Start::At(_) | Start::Ago(_))) = self.start {
+            let seat = self.on_a_spare_at(start).ok_or(Refusal::Uncovered(format!("at that time, {uncovered}")))?;
+            return plan(&seat).map(|planned| (seat, planned));
+        }
         let mut seat = self.on_a_spare().ok_or_else(|| {
             let has_spares = self.receiver.is_none() && self.sites.iter().any(|site| site.spares.is_some());
             let taken = if has_spares { "; every spare receiver is taken" } else { "" };
@@ -115,6 +120,18 @@ impl Search<'_> {
             }
             _ => self.needs(),
         }
+    }
+
+    /// On one that covered the frequency then, whoever had tuned it.
+    fn on_a_spare_at(&self, start: Start) -> Option<Seat> {
+        self.sites.iter().filter(|_| self.receiver.is_none()).find_map(|&site| {
+            let (index, [bottom, top]) = (site.history.index_of(start)?, site.geometry.coverage());
+            site.spares.as_ref()?.all().find_map(|receiver| {
+                let center = site.ring.tuned(receiver, index)?.center;
+                let [low, high] = self.needs().map(|end| end + self.frequency - center);
+                (bottom <= low && high <= top).then(|| Seat { site: site.clone(), receiver, center, lease: None })
+            })
+        })
     }
 
     /// With the centre that the receiver is to move to.

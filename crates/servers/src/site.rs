@@ -6,11 +6,11 @@ use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use ozyd_audio::{Mode, Settings, Stage, StagePlan};
-use ozyd_config::{Chain, Receiver, Source, View, Wanted};
+use ozyd_config::{Chain, Receiver, Source, Start, View, Wanted};
 use ozyd_dsp::{Geometry, Hz, PlanError, Planner, SpectrumSpec};
 use ozyd_outputs::{Shape, Stream};
 use ozyd_pipeline::view::{self, Pixels, Rows};
-use ozyd_pipeline::{Gauges, Handle, Job, StreamGuard};
+use ozyd_pipeline::{Gauges, Handle, History, Job, StreamGuard};
 use ozyd_ring::Ring;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
@@ -36,6 +36,7 @@ pub struct Site {
     /// All but the spare ones. Each covers [`Geometry::coverage`] around its centre.
     pub receivers: Vec<Receiver>,
     pub ring: Arc<Ring>,
+    pub history: History,
     /// What to add to dBFS for dBm, if the radio is calibrated.
     pub dbm_offset: Option<f64>,
     pub chains: Vec<ConfiguredChain>,
@@ -83,6 +84,7 @@ impl Site {
                 .map(|(chain, guard)| ConfiguredChain::new(site, chain, guard))
                 .collect(),
             spares: radio.filter(|radio| !radio.spares().is_empty()).map(|radio| Spares::new(radio, &ring)),
+            history: History::new(source, ring.clone()),
             ring,
             handle,
             guests: Mutex::default(),
@@ -114,6 +116,18 @@ impl Site {
 
     pub fn client_streams(&self) -> usize {
         self.guests.lock().iter().filter(|guest| guest.strong_count() > 0).count()
+    }
+
+    /// The source's index at `start`.
+    pub(crate) fn index_of(&self, start: Start) -> Result<u64, Refusal> {
+        self.history.index_of(start).ok_or_else(|| {
+            let [oldest, newest] = self.history.times();
+            let held = newest.duration_since(oldest).as_secs_f64();
+            Refusal::NotHeld(format!(
+                "`start` lies outside the history of source.{}: the oldest time held is {oldest:.3}, {held:.1} s before the newest",
+                self.name
+            ))
+        })
     }
 
     /// Ids come round only after 2³¹ changes, and stay clear of the pipeline's own at the top.

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ozyd_audio::{Meter, StagePlan};
-use ozyd_config::{Request, Wanted};
-use ozyd_dsp::{Hz, PlanError};
+use ozyd_config::{Request, Rewind, Wanted};
+use ozyd_dsp::{Hz, PlanError, Planner};
 use ozyd_outputs::{Publisher, Stream, Subscription, WhenFull};
 use ozyd_pipeline::view::Rows;
-use ozyd_pipeline::{Job, Sink, SinkGuard, StreamGuard};
+use ozyd_pipeline::{Job, Past, Sink, SinkGuard, StreamGuard};
 
 use crate::client::Charge;
 use crate::seat::{Search, Seat};
@@ -34,8 +34,20 @@ pub struct Tap {
 }
 
 enum Running {
-    Chain { guard: StreamGuard, stage: Box<StagePlan> },
-    View { _sink: SinkGuard, _rows: Arc<StreamGuard> },
+    Chain {
+        guard: StreamGuard,
+        stage: Box<StagePlan>,
+    },
+    View {
+        _sink: SinkGuard,
+        _rows: Arc<StreamGuard>,
+    },
+    /// A chain that began in the past.
+    Rewound {
+        _sink: SinkGuard,
+        guard: StreamGuard,
+        stage: Box<StagePlan>,
+    },
 }
 
 impl Tap {
@@ -55,6 +67,7 @@ impl Tap {
         let (seat, Planned { stream, rate, work }) = plan(&self.charge, &request, self.seat.lease.clone())?;
         let fits = Stream { frequency: stream.frequency, ..self.stream.clone() } == stream
             && (request.format, request.framing) == (self.request.format, self.request.framing)
+            && request.rewind.is_none()
             && Arc::ptr_eq(&seat.site, &self.seat.site);
         match (&mut self.running, work) {
             (Running::Chain { guard, stage }, Work::Chain { job, stage: new_stage }) if fits => {
@@ -117,7 +130,7 @@ impl Tap {
     /// A chain's settings in force, and its level.
     pub fn chain(&self) -> Option<(&StagePlan, &Meter)> {
         match &self.running {
-            Running::Chain { stage, guard } => Some((stage, guard.meter()?)),
+            Running::Chain { stage, guard } | Running::Rewound { stage, guard, .. } => Some((stage, guard.meter()?)),
             Running::View { .. } => None,
         }
     }
@@ -142,7 +155,8 @@ fn plan(charge: &Charge, request: &Request, movable: Option<Arc<Lease>>) -> Resu
     }
 
     let (receiver, frequency, wanted) = (request.receiver.as_deref(), request.frequency, &request.wanted);
-    let search = Search { sites, receiver, frequency, wanted, held: client.leases(), movable };
+    let start = request.rewind.map(|rewind| rewind.start);
+    let search = Search { sites, receiver, frequency, wanted, start, held: client.leases(), movable };
     let (seat, mut planned) = search.run(|site, planned| {
         charge.allows(planned.rate)?;
         if planned.rate > charge.rate() { site.has_room() } else { Ok(()) }
@@ -160,6 +174,9 @@ fn start(seat: &Seat, request: &Request, stream: &Stream, work: Work) -> Result<
     let backlog = BACKLOG.min(Duration::from_secs_f64(BACKLOG_BYTES / stream.bytes_per_second(request.format)));
     let subscription =
         publisher.subscribers().subscribe(backlog, if may_skip { WhenFull::Skip } else { WhenFull::Disconnect });
+    if let Some(rewind) = request.rewind {
+        return Ok((subscription, start_in_the_past(seat, rewind, publisher, work)?));
+    }
     let running = match work {
         Work::Chain { job, stage } => {
             Running::Chain { guard: site.handle.add_with(site.next_id(), job, center, publisher), stage }
@@ -173,4 +190,30 @@ fn start(seat: &Seat, request: &Request, stream: &Stream, work: Work) -> Result<
         }
     };
     Ok((subscription, running))
+}
+
+fn start_in_the_past(seat: &Seat, rewind: Rewind, publisher: Publisher, work: Work) -> Result<Running, Refusal> {
+    let (site, center) = (&seat.site, seat.movable_center());
+    let (start, joins) = (site.index_of(rewind.start)?, center.is_none() || seat.lease.is_some());
+    let add = |job: &Job| site.handle.add_while(site.next_id(), job.clone(), center);
+    let replay = |job, pixels, live: &StreamGuard| {
+        let past = Past { job, start, paced: rewind.paced, center, joins };
+        let started = site.history.replay(past, Sink::new(publisher, pixels), live);
+        started.map_err(|error| Refusal::Busy(format!("cannot start a replay: {error}")))
+    };
+    let (rows, job, pixels) = match work {
+        Work::Chain { job, stage } => {
+            let guard = add(&job);
+            return Ok(Running::Rewound { _sink: replay(job, None, &guard)?, guard, stage });
+        }
+        Work::View(Rows::Own(zoom), pixels) => {
+            let job = Job::Zoom(zoom);
+            (Arc::new(add(&job)), job, pixels)
+        }
+        Work::View(Rows::Shared(spec), pixels) => {
+            let plan = tokio::task::block_in_place(|| Planner::new(site.geometry).spectrum(&spec))?;
+            (site.shared_spectrum(spec, center)?, Job::Spectrum(plan), pixels)
+        }
+    };
+    Ok(Running::View { _sink: replay(job, Some(pixels), &rows)?, _rows: rows })
 }

@@ -7,6 +7,7 @@ mod radio;
 mod relay;
 
 use std::fmt;
+use std::time::Duration;
 
 use ozyd_dsp::combine::Program;
 use ozyd_dsp::{Geometry, Latency, Planner};
@@ -16,7 +17,7 @@ use ozyd_sources::Settings;
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
-use crate::{Bandscope, Chain, Receiver, Spectrum, combine, placement};
+use crate::{Bandscope, Chain, Receiver, Spectrum, combine, history, placement};
 
 type Reader = fn(&Table, &str, &mut Context) -> Result<Settings>;
 
@@ -36,6 +37,8 @@ pub struct Source {
     /// With everything filled in, and ready to start.
     pub input: ozyd_sources::Source,
     pub receivers: Vec<Receiver>,
+    /// How far back a client may start.
+    pub history: Duration,
     /// Shares its filters with any chain that is planned later.
     pub planner: Planner,
     /// Of its raw frames.
@@ -88,7 +91,7 @@ pub fn read(
     latency: Latency,
     context: &mut Context,
 ) -> Result<Source> {
-    let table = &Table { common: &["output", "combine"], ..table.clone() };
+    let table = &Table { common: &["output", "combine", "history"], ..table.clone() };
     let mut settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
     placement::complete(&mut settings, table, chains, latency)?;
     let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
@@ -100,6 +103,7 @@ pub fn read(
         settings,
         input,
         receivers,
+        history: history::read(table, &geometry, &mut context.history_bytes)?,
         planner,
         recordings: Vec::new(),
         chains: Vec::new(),

@@ -67,7 +67,8 @@ fn print_source(out: &mut impl Write, source: &Source) -> io::Result<()> {
     }
     let block = milliseconds(geometry.block_time());
     line(out, "block", format_args!("{block}: {} samples into an FFT of {}", geometry.hop, geometry.size))?;
-    line(out, "ring", HumanBytes(Ring::bytes_for(&input.layout, ring_samples(geometry))))
+    let bytes = HumanBytes(Ring::bytes_for(&input.layout, ring_samples(geometry, source.history)));
+    line(out, "history", format_args!("{:.1} s, in a ring of {bytes}", source.history.as_secs_f64()))
 }
 
 fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Result<()> {

@@ -13,6 +13,7 @@ use rustfft::{Fft, FftPlanner};
 /// Rates are this times a power of two, which radios' blocks yield without resampling.
 const SLOWEST_RATE: u32 = 1500;
 
+#[derive(Clone)]
 pub struct Zoom {
     chain: ChainPlan,
     plan: SpectrumPlan,
@@ -62,6 +63,11 @@ impl Zoom {
     /// The signal that must have come before the first row can.
     pub fn window(&self) -> Duration {
         Duration::from_secs_f64(self.plan.window.len() as f64 / self.chain.rate().as_f64())
+    }
+
+    /// The row that holds the chain's sample `index`.
+    pub(crate) fn row_at(&self, index: u64) -> u64 {
+        self.plan.row_at(index)
     }
 
     /// The middle of a row's first bin, from the receiver's centre, and a bin's width, in hertz.

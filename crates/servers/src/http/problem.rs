@@ -33,7 +33,7 @@ impl Problem {
 impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         let status = match refusal {
-            Refusal::Invalid(_) | Refusal::Uncovered(_) => StatusCode::BAD_REQUEST,
+            Refusal::Invalid(_) | Refusal::Uncovered(_) | Refusal::NotHeld(_) => StatusCode::BAD_REQUEST,
             Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
             Refusal::Limit(_) => StatusCode::TOO_MANY_REQUESTS,
             _ => StatusCode::SERVICE_UNAVAILABLE,

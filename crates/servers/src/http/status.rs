@@ -42,6 +42,7 @@ pub fn receiver(site: &Site, number: usize, center: Hz) -> Value {
 
 fn source(site: &Site) -> Value {
     let (totals, report, load) = (site.ring.totals(), site.gauges().source(), site.gauges().load());
+    let [oldest, newest] = site.history.times().map(|time| time.to_string());
     let (spares, free) = site.spare_receivers();
     json!({
         "state": report.state.to_string(),
@@ -50,7 +51,8 @@ fn source(site: &Site) -> Value {
         "receivers": Vec::from_iter(site.receivers.iter().map(|one| receiver(site, one.number, one.center))),
         "spare_receivers": spares,
         "free_receivers": free,
-        "utc": site.ring.utc(totals.samples, site.ring.rate()).to_string(),
+        "oldest": oldest,
+        "utc": newest,
         "samples": totals.samples,
         "lost_samples": totals.lost + totals.overrun,
         "overrun_samples": totals.overrun,

@@ -25,6 +25,12 @@ pub struct Tuning {
     /// Decibels above the noise, or a level such as -90dBFS
     #[arg(long, allow_hyphen_values = true)]
     squelch: Option<String>,
+    /// Begin in the past: a time ago such as -30s, or one in UTC such as 2026-01-02T03:04:05Z
+    #[arg(long, allow_hyphen_values = true)]
+    start: Option<String>,
+    /// fast (the default) catches up with the live stream; real stays behind, as a player needs
+    #[arg(long, requires = "start")]
+    pace: Option<String>,
     /// Write bare samples of this format: cf32, cs16 or cu8; f32, s16 or ulaw
     #[arg(long, conflicts_with = "levels")]
     pub format: Option<String>,
@@ -47,6 +53,8 @@ impl Tuning {
             ("transition", &self.transition),
             ("gain", &self.gain),
             ("squelch", &self.squelch),
+            ("start", &self.start),
+            ("pace", &self.pace),
             ("format", &self.format),
             ("source", &self.source),
             ("receiver", &self.receiver),
