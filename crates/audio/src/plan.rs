@@ -66,6 +66,11 @@ impl StagePlan {
         (self.rate / SLICES_A_SECOND).max(SHORTEST_SLICE) as usize
     }
 
+    /// The hertz of noise that the filter passes.
+    pub(crate) fn noise_bandwidth(&self) -> f32 {
+        (self.passband[1] - self.passband[0] + self.input.transition).as_f64() as f32
+    }
+
     pub(crate) fn slices_a_second(&self) -> f64 {
         f64::from(self.rate) / self.slice() as f64
     }

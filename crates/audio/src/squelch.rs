@@ -32,7 +32,7 @@ impl Squelch {
         Self {
             threshold,
             ratio: 10f64.powf(decibels / 10.0) as f32,
-            bandwidth: (plan.passband[1] - plan.passband[0] + plan.input.transition).as_f64() as f32,
+            bandwidth: plan.noise_bandwidth(),
             tail_slices: plan.slices(tail + plan.delay()),
             powers: [0.0; WINDOW],
             open_for: 0,

@@ -28,6 +28,8 @@ pub struct Stage {
 struct Path {
     meter: Arc<Meter>,
     level_samples: f32,
+    /// The highest power since it was last taken.
+    peak: f32,
     demodulator: Demodulator,
     agc: Option<Agc>,
     dc_block: Option<DcBlock>,
@@ -55,6 +57,12 @@ impl Stage {
 
     pub fn meter(&self) -> &Arc<Meter> {
         &self.path.meter
+    }
+
+    /// The power of the loudest slice or block since the last call, spread over the passband. A gap has none.
+    pub fn take_peak_dbfs_per_hz(&mut self) -> Option<f32> {
+        let peak = Some(std::mem::take(&mut self.path.peak)).filter(|peak| peak.is_normal())?;
+        Some(10.0 * (peak / self.plan.noise_bandwidth()).log10())
     }
 
     /// The index of the first output, when the engine's samples start at `index`.
@@ -130,6 +138,7 @@ impl Path {
         Self {
             meter,
             level_samples: LEVEL_SECONDS * plan.input.rate as f32,
+            peak: 0.0,
             demodulator: Demodulator::new(plan),
             agc: plan.has_agc().then(|| Agc::new(plan)),
             dc_block: matches!(plan.mode, Mode::Am | Mode::Sam).then(|| DcBlock::new(plan.rate)),
@@ -148,6 +157,7 @@ impl Path {
         let (values, count) = (bytemuck::cast_slice(samples), samples.len() as f32);
         let power = lanes::dot(values, values) / count;
         if !in_gap && power.is_finite() {
+            self.peak = self.peak.max(power);
             let level = self.meter.power().unwrap_or(power);
             self.meter.set_power(level + (power - level) * count / (count + self.level_samples));
         }

@@ -27,6 +27,7 @@ pub struct Publisher {
     subscribers: Subscribers,
     frames: Vec<u8>,
     clipped: Tally,
+    reports_peaks: bool,
 }
 
 /// Lets readers join a publisher from any thread.
@@ -51,6 +52,7 @@ impl Publisher {
             subscribers: Subscribers(Arc::new(shared)),
             frames: Vec::new(),
             clipped: Tally::default(),
+            reports_peaks: false,
         }
     }
 
@@ -72,9 +74,15 @@ impl Publisher {
         self.subscribers.0.queues.lock().as_ref().is_some_and(|queues| !queues.is_empty())
     }
 
+    /// For a trigger: a frame's level is then that of its own loudest moment, in a hertz like its noise.
+    pub fn report_peaks(&mut self) {
+        self.reports_peaks = true;
+    }
+
     /// For the frames from now on.
-    pub fn set_levels(&mut self, levels: Levels) {
-        self.encoder.levels = levels;
+    pub fn set_levels(&mut self, levels: Levels, peak_dbfs_per_hz: Option<f32>) {
+        self.encoder.levels =
+            if self.reports_peaks { Levels { signal_dbfs: peak_dbfs_per_hz, ..levels } } else { levels };
     }
 
     /// Encodes nothing if nobody listens, and never blocks unless a reader asked for [`WhenFull::Wait`].

@@ -262,7 +262,7 @@ impl Route {
 impl Turn {
     fn publish(
         &mut self,
-        stage: &Stage,
+        stage: &mut Stage,
         output: (u64, &[f32]),
         ring: &Ring,
         blanks: &[Range<u64>],
@@ -276,6 +276,7 @@ impl Turn {
         }
         let (rate, parts, meter) = (Hz::new(stage.plan().rate.into()), stage.plan().parts(), stage.meter());
         let levels = Levels { signal_dbfs: meter.level_dbfs(), noise_dbfs_per_hz: meter.noise_dbfs_per_hz() };
+        let peak = stage.take_peak_dbfs_per_hz();
         let due = index.max(self.indices.start)..(index + (values.len() / parts) as u64).min(self.indices.end);
         if due.is_empty() {
             return;
@@ -286,7 +287,7 @@ impl Turn {
             let flags = flags | std::mem::take(&mut self.flags);
             let chunk = Chunk { index: stretch.start, utc: ring.utc(stretch.start, rate), flags, values };
             for Sink { publisher, .. } in &mut *sinks {
-                publisher.set_levels(levels);
+                publisher.set_levels(levels, peak);
                 publisher.publish(&chunk);
             }
         }

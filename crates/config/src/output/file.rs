@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use ozyd_dsp::Layout;
 use ozyd_formats::sigmf::{DATA_EXTENSION, META_EXTENSION};
-use ozyd_outputs::file::{Contents, Keep, PathTemplate, Settings};
+use ozyd_outputs::file::{Contents, Keep, PathTemplate, Settings, Trigger};
 use ozyd_outputs::{Format, Shape, Stream};
 
 use super::{Output, decoder, format, formats};
@@ -20,15 +20,18 @@ const KEYS: &[&str] = &["type", "path", "every", "keep", "min_free", "then", "ti
 const NEUTRAL: &[&str] = &["", "bin", "dat", "iq", "raw"];
 const SIGMF: &[&str] = &["sigmf", DATA_EXTENSION, META_EXTENSION];
 const DEFAULT_MIN_FREE_BYTES: u64 = 1_000_000_000;
+const MOST_LEAD_IN_BYTES: f64 = (256 << 20) as f64;
+const LONGEST_LEAD_IN_SECONDS: f64 = 600.0;
 const SHORTEST_SLOT: Duration = Duration::from_millis(100);
 
 pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Output> {
     let is_spectrum = matches!(stream.shape, Shape::Spectrum { .. });
-    table.allow(&[KEYS, if is_spectrum { &[] } else { &["format"] }].concat())?;
+    table.allow(&[KEYS, if is_spectrum { &[] } else { &["format", "trigger"] }].concat())?;
     let value = table.required("path", if is_spectrum { "\"{chain}.csv\"" } else { "\"{chain}.wav\"" })?;
     let (extension, typed, default) = (extension(value)?, format(table, stream)?, formats(stream)[0]);
     let implied = formats(stream).iter().copied().find(|format| format.name() == extension);
     let contents = match extension.as_str() {
+        "png" if is_spectrum => table.allow(&["type", "path"]).map(|()| Contents::Png)?,
         _ if is_spectrum => Contents::Csv,
         "wav" => Contents::Wav(typed.unwrap_or(if stream.shape == Shape::Audio { Format::S16 } else { default })),
         sigmf if SIGMF.contains(&sigmf) => Contents::Sigmf(typed.unwrap_or(default)),
@@ -37,7 +40,7 @@ pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Out
     let is_bare = matches!(contents, Contents::Samples(_) | Contents::Csv);
     if is_bare && extension != contents.to_string() && !NEUTRAL.contains(&extension.as_str()) {
         let cause = format!("the file would hold {contents}, but its name says .{extension}");
-        let others = if is_spectrum { "" } else { ", .wav or .sigmf-data" };
+        let others = if is_spectrum { " or .png" } else { ", .wav or .sigmf-data" };
         return Err(value.mistake(cause, format!("end the path in .{contents}{others}")));
     } else if contents == Contents::Sigmf(Format::Ulaw) {
         return Err(table.mistake("format", "SigMF has no µ-law", "use \"s16\", or end the path in .wav"));
@@ -92,11 +95,18 @@ fn settings(
     let then = decoder::then(table, stream, &path, every, context)?;
     let min_free_bytes = table.optional("min_free", Value::bytes)?.unwrap_or(DEFAULT_MIN_FREE_BYTES);
     let keep = table.optional("keep", keep)?;
-    if keep.is_some() && every.is_none() {
+    let trigger = table.optional("trigger", |value| trigger(value, stream.bytes_per_second(contents.format())))?;
+    if trigger.is_some() && every.is_some() {
+        return Err(table.mistake(
+            "every",
+            "`trigger` makes a file of each burst, so `every` cannot cut them",
+            "remove one",
+        ));
+    } else if keep.is_some() && every.is_none() && trigger.is_none() {
         let fix = "add `every`, as in every = \"1 h\", and time fields to the path";
         return Err(table.mistake("keep", "`keep` removes finished files, and this one would never be finished", fix));
     }
-    Ok(Settings { path, contents, every, keep, min_free_bytes, then })
+    Ok(Settings { path, contents, every, trigger, keep, min_free_bytes, then })
 }
 
 fn every(value: Value, path: &PathTemplate, stream: &Stream) -> Result<Duration> {
@@ -112,6 +122,22 @@ fn every(value: Value, path: &PathTemplate, stream: &Stream) -> Result<Duration>
         return Err(value.mistake(cause, "put the time in the path, as in %y%m%d_%H%M%S"));
     }
     Ok(every)
+}
+
+fn trigger(value: Value, bytes_per_second: f64) -> Result<Trigger> {
+    let table = value.table("{ above_noise_db = 15, before = \"2 s\", after = \"1 s\" }")?;
+    table.allow(&["above_noise_db", "before", "after"])?;
+    let above_noise_db = table.required("above_noise_db", "15")?.decibels()? as f32;
+    let [before, after] = ["before", "after"].map(|key| table.optional(key, Value::duration));
+    let [before, after] = [before?, after?].map(|time| time.unwrap_or(Duration::from_secs(1)));
+    let longest = LONGEST_LEAD_IN_SECONDS.min(MOST_LEAD_IN_BYTES / bytes_per_second);
+    if above_noise_db <= 0.0 {
+        return Err(table.mistake("above_noise_db", "the noise alone would set this trigger off", "use 6 or more"));
+    } else if before.as_secs_f64() > longest {
+        let cause = format!("a lead-in of {before:?} is too much to keep in memory");
+        return Err(table.mistake("before", cause, format!("use at most {} s", (longest * 10.0).floor() / 10.0)));
+    }
+    Ok(Trigger { above_noise_db, before, after })
 }
 
 fn keep(value: Value) -> Result<Keep> {

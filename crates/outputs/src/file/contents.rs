@@ -14,6 +14,8 @@ pub enum Contents {
     Wav(Format),
     Sigmf(Format),
     Csv,
+    /// A waterfall.
+    Png,
     /// A source's bytes as they came, with SigMF's metadata beside them.
     Frames,
 }
@@ -23,7 +25,7 @@ impl Contents {
     pub const fn format(self) -> Format {
         match self {
             Self::Samples(format) | Self::Wav(format) | Self::Sigmf(format) => format,
-            Self::Csv => Format::F32,
+            Self::Csv | Self::Png => Format::F32,
             Self::Frames => Format::Cu8,
         }
     }
@@ -34,7 +36,7 @@ impl Contents {
         match self {
             Self::Sigmf(_) | Self::Frames if metadata == path => vec![path.with_extension(DATA_EXTENSION), metadata],
             Self::Sigmf(_) | Self::Frames => vec![path.to_owned(), metadata],
-            Self::Samples(_) | Self::Wav(_) | Self::Csv => vec![path.to_owned()],
+            Self::Samples(_) | Self::Wav(_) | Self::Csv | Self::Png => vec![path.to_owned()],
         }
     }
 }
@@ -46,6 +48,7 @@ impl fmt::Display for Contents {
             Self::Wav(format) => write!(f, "{format} in WAV"),
             Self::Sigmf(format) => write!(f, "{format} in SigMF"),
             Self::Csv => f.pad("csv"),
+            Self::Png => f.pad("a waterfall"),
             Self::Frames => f.pad("raw frames"),
         }
     }

@@ -1,10 +1,12 @@
-//! A stream to files: bare samples, WAV, SigMF, CSV for a spectrum, or a source's raw frames.
+//! A stream to files: bare samples, WAV, SigMF, CSV or PNG for a spectrum, or a source's raw frames.
 
 mod contents;
 mod create;
 pub mod csv;
+mod download;
 mod keep;
 mod notes;
+mod picture;
 pub mod raw;
 mod recorder;
 mod recording;
@@ -15,16 +17,19 @@ mod task;
 mod template;
 #[cfg(test)]
 mod tests;
+mod trigger;
 
 use std::io;
 use std::time::Duration;
 
 pub use contents::Contents;
 pub use create::IfExists;
+pub use download::Download;
 pub use keep::Keep;
 use recorder::Recorder;
 use run::Track;
 pub use template::{PathTemplate, TemplateError, resolve};
+pub use trigger::Trigger;
 
 use crate::decoder::{self, then};
 use crate::frame::MAX_PAYLOAD_BYTES;
@@ -39,6 +44,8 @@ pub struct Settings {
     pub contents: Contents,
     /// Files are cut where UTC is a multiple of this.
     pub every: Option<Duration>,
+    /// A file for each burst, and nothing between them.
+    pub trigger: Option<Trigger>,
     pub keep: Option<Keep>,
     pub min_free_bytes: u64,
     pub then: Option<decoder::Settings>,
@@ -55,8 +62,14 @@ pub struct Policy<'a> {
 
 /// A file is made with its first sample, whose time may be part of its name.
 pub fn open(stream: &Stream, settings: &Settings, policy: Policy) -> io::Result<Output> {
-    let publisher = Publisher::new(stream, settings.contents.format(), Framing::Framed, MAX_PAYLOAD_BYTES);
+    let mut publisher = Publisher::new(stream, settings.contents.format(), Framing::Framed, MAX_PAYLOAD_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, policy.when_full);
+    if settings.contents == Contents::Png {
+        refuse_existing(settings, policy)?;
+        return Ok(Output { publisher, task: picture::task(stream, settings, policy, subscription) });
+    } else if settings.trigger.is_some() {
+        publisher.report_peaks();
+    }
     let (recorder, worker) = prepare(stream, Track::of(stream, settings.contents), settings, policy)?;
     Ok(Output { publisher, task: Box::pin(task::record(recorder, subscription, worker)) })
 }
@@ -67,12 +80,16 @@ fn prepare(
     settings: &Settings,
     policy: Policy,
 ) -> io::Result<(Recorder, Option<then::Worker>)> {
-    let mut fixed = settings.path.fixed().into_iter().flat_map(|path| settings.contents.files(&path));
-    if let Some(path) = fixed.find(|path| policy.if_exists == IfExists::Refuse && path.exists()) {
-        return Err(create::naming(&path, create::refusal()));
-    }
+    refuse_existing(settings, policy)?;
     let (counters, live) = (policy.supervisor.register(&track.owner), policy.when_full != WhenFull::Wait);
     let then = settings.then.as_ref().map(|then| then::open(stream, then, live, policy.supervisor, &counters));
     let (jobs, worker) = then.transpose()?.unzip();
     Ok((Recorder::new(track, settings.clone(), policy.if_exists, live, jobs, counters), worker))
+}
+
+/// Before any work is done, where the name is known by then.
+fn refuse_existing(settings: &Settings, policy: Policy) -> io::Result<()> {
+    let mut fixed = settings.path.fixed().into_iter().flat_map(|path| settings.contents.files(&path));
+    let existing = fixed.find(|path| policy.if_exists == IfExists::Refuse && path.exists());
+    existing.map_or(Ok(()), |path| Err(create::naming(&path, create::refusal())))
 }

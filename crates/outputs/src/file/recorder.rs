@@ -16,6 +16,7 @@ use super::keep::Ledger;
 use super::recording::Recording;
 use super::run::{Run, Track};
 use super::slots::Slot;
+use super::trigger::{Cue, Gate};
 use super::{Contents, Settings, csv};
 use crate::Tally;
 use crate::decoder::then::{Job, Jobs};
@@ -35,6 +36,7 @@ pub struct Recorder {
     if_exists: IfExists,
     /// The names that were used where existing files are refused or replaced: neither applies to our own.
     used: HashSet<PathBuf>,
+    gate: Option<Gate>,
     open: Option<Recording>,
     ledger: Option<Ledger>,
     jobs: Option<Jobs>,
@@ -62,6 +64,7 @@ impl Recorder {
         let (used, open, ledger, due, next_slot, settled, missed) = Default::default();
         let (full_scale, announce) = (1.0, true);
         Self {
+            gate: settings.trigger.map(|trigger| Gate::new(trigger, track.samples_per_second)),
             track,
             live,
             counters,
@@ -125,37 +128,44 @@ impl Recorder {
         if let Some(open) = &self.open {
             self.check_space(&open.files[0])?;
         }
-        let mut row = Vec::new();
-        for (frame, _) in frame::split(frames) {
-            let run = self.run(&frame, &mut row);
-            self.bridge(&run)?;
-            self.record(run)?;
+        match &mut self.gate {
+            Some(gate) => gate.pass(frames).iter().try_for_each(|cue| self.follow(cue))?,
+            None => self.record_frames(frames)?,
         }
         self.save()?;
+        // Between bursts, time goes on for `keep`.
+        if self.gate.as_ref().is_some_and(|gate| !gate.is_open()) {
+            self.due = frame::split(frames).last().map(|(frame, _)| (frame.header.index, frame.header.utc));
+        }
         self.prune();
         Ok(())
     }
 
+    fn follow(&mut self, cue: &Cue) -> io::Result<()> {
+        match cue {
+            Cue::Begin => self.due = None,
+            Cue::Frame(frame) => self.record_frames(frame)?,
+            Cue::End => self.finish()?,
+        }
+        Ok(())
+    }
+
+    fn record_frames(&mut self, frames: &[u8]) -> io::Result<()> {
+        let mut row = Vec::new();
+        frame::split(frames).try_for_each(|(frame, _)| {
+            let run = self.run(&frame, &mut row);
+            self.bridge(&run).and_then(|()| self.record(run))
+        })
+    }
+
     /// `row` is room for a spectrum's text.
     fn run<'a>(&self, frame: &Frame<'a>, row: &'a mut Vec<u8>) -> Run<'a> {
-        let (header, track) = (&frame.header, &self.track);
-        let (frequency, samples, bytes) = if self.settings.contents == Contents::Csv {
-            row.clear();
-            csv::write(frame, row).expect("a vector takes everything");
-            (header.frequency + header.rate / 2, 1, &row[..])
-        } else {
-            (header.frequency, (frame.payload.len() / track.silence.len()) as u64 * track.unit_samples, frame.payload)
-        };
-        let full_scale = f64::from(header.scale * header.format.full_scale());
-        Run {
-            index: header.index,
-            utc: header.utc,
-            flags: header.flags - Flags::DBM,
-            frequency,
-            full_scale,
-            samples,
-            bytes,
+        if self.settings.contents != Contents::Csv {
+            return Run::of(frame, (frame.payload.len() / self.track.silence.len()) as u64 * self.track.unit_samples);
         }
+        row.clear();
+        csv::write(frame, row).expect("a vector takes everything");
+        Run { frequency: frame.header.frequency + frame.header.rate / 2, bytes: row, ..Run::of(frame, 1) }
     }
 
     /// Deals with what is missing before `run`: a short stretch becomes a gap, and a long one ends the recording.

@@ -47,7 +47,7 @@ impl Recording {
         let (wav, notes) = match contents {
             Contents::Wav(format) => (Some(wav_header(format, track.samples_per_second as u32)), Some(metadata)),
             Contents::Sigmf(_) | Contents::Frames => (None, Some(metadata)),
-            Contents::Samples(_) | Contents::Csv => (None, None),
+            Contents::Samples(_) | Contents::Csv | Contents::Png => (None, None),
         };
         Ok(Self {
             file: SampleFile::new(file, files[0].clone(), wav),

@@ -5,7 +5,7 @@ use ozyd_dsp::Hz;
 use ozyd_formats::sigmf::Metadata;
 
 use super::Contents;
-use crate::frame::Flags;
+use crate::frame::{Flags, Frame, Header};
 use crate::{Format, Shape, Stream};
 
 /// What stays the same throughout. A unit is the least that can be written: a sample, a row or a raw frame.
@@ -32,6 +32,14 @@ pub struct Run<'a> {
     pub full_scale: f64,
     pub samples: u64,
     pub bytes: &'a [u8],
+}
+
+impl<'a> Run<'a> {
+    pub fn of(frame: &Frame<'a>, samples: u64) -> Self {
+        let Header { index, utc, flags, frequency, scale, format, .. } = frame.header;
+        let full_scale = f64::from(scale * format.full_scale());
+        Self { index, utc, flags: flags - Flags::DBM, frequency, full_scale, samples, bytes: frame.payload }
+    }
 }
 
 impl Track {

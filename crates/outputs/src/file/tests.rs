@@ -25,7 +25,8 @@ impl Rig {
     fn new(shape: Shape, pattern: &str, contents: Contents) -> Self {
         let (folder, stream) = (tempfile::tempdir().unwrap(), Stream::example(shape));
         let path = PathTemplate::new(folder.path(), pattern, &stream).unwrap();
-        let settings = Settings { path, contents, every: None, keep: None, min_free_bytes: 0, then: None };
+        let settings =
+            Settings { path, contents, every: None, trigger: None, keep: None, min_free_bytes: 0, then: None };
         Self { folder, stream, settings, supervisor: Supervisor::new(1) }
     }
 

@@ -1,5 +1,6 @@
 //! The HTTP server, as `docs/api.md` describes it.
 
+mod download;
 mod guard;
 mod problem;
 mod socket;
@@ -39,6 +40,7 @@ fn routes() -> Router {
     Router::new()
         .route("/api/status", get(status::get))
         .route("/api/stream", get(stream::get))
+        .route("/api/download", get(download::get))
         .route("/api/socket", get(socket::get))
         .method_not_allowed_fallback(only_get)
         .fallback(unknown)

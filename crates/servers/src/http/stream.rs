@@ -14,16 +14,16 @@ use tokio::sync::mpsc;
 use super::Problem;
 use crate::{Client, Refusal, Tap};
 
-type Pairs = Vec<(String, String)>;
+pub type Pairs = Vec<(String, String)>;
 
 pub async fn get(
     Extension(client): Extension<Client>,
     query: Result<Query<Pairs>, QueryRejection>,
 ) -> Result<Response, Problem> {
     let Query(mut pairs) = query.map_err(Problem::invalid)?;
-    let mut take = |key| pairs.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value);
-    let duration = take("duration").map(|text| quantity::duration(&text)).transpose().map_err(Problem::invalid)?;
-    let framing = match take("framing").map(|text| text.to_lowercase()).as_deref() {
+    let duration =
+        take(&mut pairs, "duration").map(|text| quantity::duration(&text)).transpose().map_err(Problem::invalid)?;
+    let framing = match take(&mut pairs, "framing").map(|text| text.to_lowercase()).as_deref() {
         None | Some("raw") => Framing::Raw,
         Some("framed") => Framing::Framed,
         Some(other) => return Err(Problem::invalid(format!("`framing` cannot be {other:.60}: use raw or framed"))),
@@ -37,48 +37,63 @@ pub async fn get(
         ("ozyd-rate", tap.stream().rate.as_f64().to_string()),
     ];
 
+    let cut = cut(&tap, duration);
+    Ok((headers, body(tap, true, cut)).into_response())
+}
+
+/// Removes a key that is not the request's own.
+pub fn take(pairs: &mut Pairs, key: &str) -> Option<String> {
+    pairs.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value)
+}
+
+/// `convert` turns frames into a piece of the body, and says whether that is the last. Unless the body `may_end` with
+/// its source, that breaks it off.
+pub fn body(tap: Tap, may_end: bool, mut convert: impl FnMut(&[u8]) -> (Vec<u8>, bool) + Send + 'static) -> Body {
     // A body is not polled while its client stalls, so a task of its own watches over the tap.
     let (sender, mut receiver) = mpsc::channel(1);
     tokio::spawn(async move {
+        let pump = async {
+            let mut frames = Vec::new();
+            loop {
+                tap.next(&mut frames).await?;
+                let (piece, is_last) = convert(&frames);
+                if sender.send(Ok(piece)).await.is_err() || is_last {
+                    return Ok(());
+                }
+            }
+        };
         let ending = tokio::select! {
-            ending = pump(&tap, duration, &sender) => ending,
+            ending = pump => ending,
             refusal = tap.lost() => Err(refusal),
             () = sender.closed() => Ok(()),
         };
         drop(tap);
         // An error breaks the body off, which a client can tell from its proper end.
         if let Err(refusal) = ending
-            && refusal != Refusal::Ended
+            && !(may_end && refusal == Refusal::Ended)
         {
             sender.send(Err(refusal)).await.ok();
         }
     });
-    let body = futures_util::stream::poll_fn(move |context| receiver.poll_recv(context));
-    Ok((headers, Body::from_stream(body)).into_response())
+    Body::from_stream(futures_util::stream::poll_fn(move |context| receiver.poll_recv(context)))
 }
 
 /// Bare samples end exactly after `duration`, and frames with the one that completes it.
-async fn pump(
-    tap: &Tap,
-    duration: Option<Duration>,
-    body: &mpsc::Sender<Result<Vec<u8>, Refusal>>,
-) -> Result<(), Refusal> {
-    let (Request { format, framing, .. }, stream) = (tap.request(), tap.stream());
+fn cut(tap: &Tap, duration: Option<Duration>) -> impl FnMut(&[u8]) -> (Vec<u8>, bool) + use<> {
+    let (&Request { format, framing, .. }, stream) = (tap.request(), tap.stream());
     let samples = |time: Duration| match stream.shape {
         Shape::Spectrum { bins, interval } => (time.div_duration_f64(interval).round() * f64::from(bins)) as usize,
         _ => (time.as_secs_f64() * stream.rate.as_f64()).round() as usize,
     };
-    let (mut left, mut frames) = (duration.map_or(usize::MAX, samples), Vec::new());
-    while left > 0 {
-        tap.next(&mut frames).await?;
+    let mut left = duration.map_or(usize::MAX, samples);
+    move |frames| {
         let mut piece = Vec::with_capacity(frames.len());
-        for (frame, whole) in frame::split(&frames) {
+        for (frame, whole) in frame::split(frames) {
             let count = frame.samples().min(left);
-            let is_whole = *framing == Framing::Framed && count > 0;
+            let is_whole = framing == Framing::Framed && count > 0;
             piece.extend_from_slice(if is_whole { whole } else { &frame.payload[..count * format.sample_bytes()] });
             left -= if duration.is_some() { count } else { 0 };
         }
-        body.send(Ok(piece)).await.map_err(|_| Refusal::Ended)?;
+        (piece, left == 0)
     }
-    Ok(())
 }

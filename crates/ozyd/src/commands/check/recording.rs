@@ -2,7 +2,7 @@
 
 use bytesize::ByteSize;
 use ozyd_config::{Output, Source};
-use ozyd_outputs::file::{self, Contents};
+use ozyd_outputs::file::{self, Contents, Trigger};
 use ozyd_outputs::{Stream, decoder};
 
 /// A bin in CSV, such as `, -123.45`, against the four bytes of its float.
@@ -10,6 +10,7 @@ const CSV_GROWTH: f64 = 9.0 / 4.0;
 
 pub fn details(stream: &Stream, output: &Output) -> Vec<String> {
     match output {
+        Output::File(settings) if settings.contents == Contents::Png => vec!["drawn when the stream ends".into()],
         Output::File(settings) => {
             let growth = if settings.contents == Contents::Csv { CSV_GROWTH } else { 1.0 };
             file_details(settings, stream.bytes_per_second(settings.contents.format()) * growth)
@@ -35,6 +36,12 @@ fn file_details(settings: &file::Settings, bytes_per_second: f64) -> Vec<String>
     }
     summary += &format!("; pauses below {} free", size(settings.min_free_bytes as f64));
     let mut details = vec![summary];
+    if let Some(Trigger { above_noise_db, before, after }) = settings.trigger {
+        details[0].insert_str(0, "at most ");
+        details.push(format!(
+            "only bursts {above_noise_db} dB above the noise, from {before:?} before to {after:?} after"
+        ));
+    }
     if let Some(then) = &settings.then {
         details.push(format!("then {}", then.command));
         details.extend(decoder_details(then));
