@@ -14,7 +14,9 @@ pub enum Call {
     ServerId,
     Find,
     /// Opens the device. A client also connects just to find it, and to wait for log messages.
-    Make,
+    Make {
+        is_osmosdr: bool,
+    },
     /// From now on the connection is idle, waiting for log messages.
     StartLog,
     HangUp,
@@ -69,7 +71,7 @@ fn call(arguments: &mut Arguments) -> Result<Call, Violation> {
     let answer = |value| Call::Answered(vec![value]);
     Ok(match number {
         0 => Call::Find,
-        1 => Call::Make,
+        1 => Call::Make { is_osmosdr: arguments.kwargs()?.contains_key("soapy") },
         3 => Call::HangUp,
         20 => Call::ServerId,
         21 => Call::StartLog,

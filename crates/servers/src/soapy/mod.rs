@@ -5,6 +5,7 @@ mod link;
 use std::io;
 
 use link::Link;
+use ozyd_config::Request;
 use ozyd_dsp::Hz;
 use ozyd_outputs::{Format, Framing};
 use ozyd_protocols::soapy::{self, Call, Value};
@@ -34,7 +35,8 @@ pub(crate) async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
     let (frequency, rate) = dial::home(&client);
     let rate = rate.min(client.door().server.limits.rate.as_f64() as u32);
     let tuning = Tuning { frequency, rate, is_active: false };
-    let mut device = Device { client: client.clone(), writer, tuning, dial: Dial::default(), link: None };
+    let mut device =
+        Device { client: client.clone(), writer, tuning, dial: Dial::default(), link: None, may_throw: true };
     let mut may_idle = false;
     loop {
         let calls = tokio::select! {
@@ -43,7 +45,7 @@ pub(crate) async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
         };
         for call in calls {
             let is_last = call == Call::HangUp;
-            may_idle |= matches!(call, Call::Make | Call::StartLog);
+            may_idle |= matches!(call, Call::Make { .. } | Call::StartLog);
             let values = device.answer(call).await.unwrap_or_else(|error| vec![Value::Exception(error.to_string())]);
             device.writer.write_all(&soapy::reply(&values)).await?;
             if is_last {
@@ -66,6 +68,8 @@ struct Device {
     tuning: Tuning,
     dial: Dial,
     link: Option<Link>,
+    /// GQRX, on gr-osmosdr, aborts when tuning throws. Its stream stops instead, until it asks for what can be had.
+    may_throw: bool,
 }
 
 impl Device {
@@ -84,7 +88,11 @@ impl Device {
         let (now, most) = (self.tuning, self.client.door().server.limits.rate.as_f64());
         Ok(vec![match call {
             Call::Answered(values) => return Ok(values),
-            Call::Make | Call::StartLog | Call::HangUp => Value::Void,
+            Call::Make { is_osmosdr } => {
+                self.may_throw = !is_osmosdr;
+                Value::Void
+            }
+            Call::StartLog | Call::HangUp => Value::Void,
             Call::ServerId => Value::Text(format!("ozyd {}", self.writer.local_addr()?)),
             Call::Find => Value::Found(vec![("driver", "ozyd".into()), ("label", "ozyd".into())]),
             Call::HardwareInfo => Value::Kwargs(vec![("version", env!("CARGO_PKG_VERSION").into())]),
@@ -128,7 +136,12 @@ impl Device {
     /// An inactive stream is tried too, so that the call at fault is the one that throws.
     async fn tune(&mut self, tuning: Tuning) -> Result<(), Refusal> {
         let format = self.link.as_ref().map_or(Format::Cf32, Link::format);
-        self.dial.tune(&self.client, dial::iq(tuning.frequency, tuning.rate, format, Framing::Framed)).await?;
+        let request = dial::iq(tuning.frequency, tuning.rate, format, Framing::Framed);
+        if self.may_throw {
+            self.dial.tune(&self.client, request).await?;
+        } else {
+            self.dial.tune_or_stop(&self.client, request).await.ok();
+        }
         let before = std::mem::replace(&mut self.tuning, tuning);
         if !tuning.is_active {
             self.park().await;
@@ -142,6 +155,6 @@ impl Device {
         self.tuning.is_active = false;
         // Its id sets it apart from an active chain of the same rate, which would inherit its stale samples.
         let parked = dial::iq(self.tuning.frequency, PARKED_RATE, Format::Cf32, Framing::Framed);
-        self.dial.tune_or_stop(&self.client, ozyd_config::Request { id: 1, ..parked }).await.ok();
+        self.dial.tune_or_stop(&self.client, Request { id: 1, ..parked }).await.ok();
     }
 }

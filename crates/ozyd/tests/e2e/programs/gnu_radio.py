@@ -18,6 +18,7 @@ else:
 
     source = osmosdr.source(device)
     source.set_sample_rate(rate)
+    source.set_center_freq(144.5e6)  # Not covered. GQRX would abort on an exception.
     source.set_center_freq(7.1e6)
 
 count = int(rate * seconds)
