@@ -44,6 +44,9 @@ pub async fn open(server: &Server, station: &Arc<Station>) -> io::Result<Pin<Box
         io::Error::new(error.kind(), format!("server.{name} cannot listen on {listen}; {fix}: {error}"))
     })?;
     info!("server.{name}: listening on {}", listener.local_addr()?);
+    if let Protocol::Http(settings) = &server.protocol {
+        info!("server.{name}: the page is at {}", http::page_address(settings, listener.local_addr()?));
+    }
     let door = Door::new(server, station);
     Ok(match &server.protocol {
         Protocol::Http(settings) => Box::pin(http::serve(listener, door, settings.clone())),

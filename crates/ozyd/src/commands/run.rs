@@ -36,7 +36,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
 fn demo(backend: BackendChoice) -> Result<(Config, String)> {
     let mut config = Config { backend, ..Config::parse(DEMO, Path::new("demo.toml"))? };
     let program = std::env::args().next().unwrap_or("ozyd".into());
-    let mut greeting = String::from("\nThe demo radio is on the air. Connect from another terminal:\n\n");
+    let mut greeting = String::from("Or connect from another terminal:\n\n");
     for source in &mut config.sources {
         let chains = source.chains.iter_mut().map(|chain| (&chain.stream, &mut chain.outputs));
         let spectra = source.spectra.iter_mut().map(|spectrum| (&spectrum.stream, &mut spectrum.outputs));
@@ -55,6 +55,8 @@ fn demo(backend: BackendChoice) -> Result<(Config, String)> {
         server.listen = free(server.listen)?;
         if matches!(server.protocol, Protocol::Http(_)) {
             let address = server.listen;
+            greeting
+                .insert_str(0, &format!("\nThe demo radio is on the air. See and hear it at http://{address}/\n\n"));
             greeting +=
                 &format!("\n  {program} cat {address} --frequency 7.15M --mode lsb    # any frequency and mode\n");
             greeting += &format!("  {program} status {address}\n");

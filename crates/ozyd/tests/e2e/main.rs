@@ -12,6 +12,7 @@ mod ft8;
 mod hpsdr;
 mod machines;
 mod ozy;
+mod page;
 mod programs;
 mod recording;
 mod support;

@@ -2,6 +2,7 @@
 
 mod download;
 mod guard;
+mod page;
 mod problem;
 mod socket;
 mod status;
@@ -22,6 +23,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use ozyd_config::server::Http;
+pub use page::address as page_address;
 use problem::Problem;
 use tokio::net::TcpListener;
 use tower::ServiceExt;
@@ -34,16 +36,13 @@ const HEAD_BYTES: usize = 32 << 10;
 /// A handler gets its client as `Extension<Client>`, once the guard has passed the request.
 fn routes() -> Router {
     let only_get = || async { Problem::new(StatusCode::METHOD_NOT_ALLOWED, "invalid", "only GET is answered") };
-    let unknown = || async {
-        Problem::new(StatusCode::NOT_FOUND, "not_found", "there is no such path; try /api/status or /api/stream")
-    };
     Router::new()
         .route("/api/status", get(status::get))
         .route("/api/stream", get(stream::get))
         .route("/api/download", get(download::get))
         .route("/api/socket", get(socket::get))
         .method_not_allowed_fallback(only_get)
-        .fallback(unknown)
+        .fallback(get(page::get).fallback(only_get))
 }
 
 pub async fn serve(listener: TcpListener, door: Arc<Door>, settings: Http) {

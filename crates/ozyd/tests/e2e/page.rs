@@ -1,0 +1,34 @@
+//! The page. What it does in a browser is tested from `page/tests`.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+
+use crate::support::Folder;
+
+#[test]
+fn the_binary_serves_its_files_and_no_others() {
+    let folder = Folder::new("[source.demo]\ntype = 'demo'\n[server.http]\nlisten = 0");
+    let daemon = folder.run();
+    let address = daemon.wait_for("the page is at http://");
+    let get = |path: &str, header: &str| {
+        let (mut socket, mut answer) = (TcpStream::connect(address.trim_end_matches('/')).unwrap(), String::new());
+        write!(socket, "GET {path} HTTP/1.1\r\n{header}connection: close\r\n\r\n").unwrap();
+        socket.read_to_string(&mut answer).unwrap();
+        answer
+    };
+    assert!(get("/", "").ends_with(include_str!("../../../../page/www/index.html")));
+    let script = get("/main.js", "");
+    assert!(script.contains("content-type: text/javascript"), "{script}");
+    let tag = script.lines().find_map(|line| line.strip_prefix("etag: ")).unwrap();
+    assert!(get("/main.js", &format!("if-none-match: {tag}\r\n")).starts_with("HTTP/1.1 304"));
+    assert!(get("/ozyd.toml", "").starts_with("HTTP/1.1 404"));
+}
+
+#[test]
+#[ignore = "needs Chromium, Node.js, and `npm ci` in page/"]
+fn it_works_in_chromium() {
+    let mut node = Command::new("node");
+    node.arg("--test").current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../page"));
+    assert!(node.env("OZYD", env!("CARGO_BIN_EXE_ozyd")).status().unwrap().success());
+}

@@ -1,0 +1,143 @@
+// The real daemon, named by OZYD, and the Chromium on PATH. Everything stays on loopback.
+
+import assert from "node:assert/strict";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { connect, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { chromium } from "playwright-core";
+
+const DEADLINE_MS = 40_000;
+
+export async function eventually(what, find) {
+  for (const end = Date.now() + DEADLINE_MS; Date.now() < end; await sleep(50)) {
+    const found = await find();
+    if (found) return found;
+  }
+  assert.fail(`timed out waiting for ${what}`);
+}
+
+export function makeFolder(test, files) {
+  const folder = mkdtempSync(join(tmpdir(), "ozyd-page-"));
+  test.after(() => rmSync(folder, { recursive: true, maxRetries: 3 }));
+  for (const [name, contents] of Object.entries(files)) writeFileSync(join(folder, name), contents);
+  return folder;
+}
+
+/** Runs the folder's ozyd.toml, or else the demo. */
+export async function startDaemon(test, folder) {
+  const child = spawn(process.env.OZYD, folder ? ["run", "ozyd.toml"] : ["run"], { cwd: folder });
+  const ended = once(child, "exit");
+  const daemon = { log: "", pid: child.pid, stop: () => (child.kill(), ended) };
+  for (const pipe of [child.stdout, child.stderr]) pipe.on("data", (text) => (daemon.log += text));
+  test.after(daemon.stop);
+  await eventually("the daemon", () => (assert.equal(child.exitCode, null, daemon.log), daemon.log.includes("ready")));
+  daemon.port = Number(/server.http: listening on \S+:(\d+)/.exec(daemon.log)[1]);
+  daemon.url = /the page is at (\S+)/.exec(daemon.log)[1];
+  return daemon;
+}
+
+/** Passes connections on to the port `to`, counts what comes back, and can hold that up. */
+export async function startRelay(test) {
+  const upstreams = new Set();
+  const server = createServer({ noDelay: true }, (near) => {
+    const far = connect({ port: relay.to, host: "127.0.0.1", noDelay: true });
+    upstreams.add(far);
+    near.pipe(far).pipe(near);
+    far.on("data", (bytes) => (relay.bytes += bytes.length));
+    near.on("error", () => far.destroy());
+    far.on("error", () => near.destroy()).on("close", () => upstreams.delete(far));
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  test.after(() => (server.close(), upstreams.forEach((far) => far.destroy())));
+  const stall = async (ms) => {
+    upstreams.forEach((far) => far.pause());
+    await sleep(ms);
+    upstreams.forEach((far) => far.resume());
+  };
+  const relay = { port: server.address().port, to: 0, bytes: 0, stall };
+  return relay;
+}
+
+export function launchBrowser() {
+  return chromium.launch({
+    executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+    args: [
+      ...["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"],
+      ...["--disable-component-update", "--disable-sync", "--no-proxy-server"],
+      // A name other than localhost is what makes a page insecure, as on a LAN.
+      "--host-resolver-rules=MAP radio.lan 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+    ],
+  });
+}
+
+/** Runs in the page: everything bound for the speakers also passes `window.ear`. */
+function eavesdrop() {
+  const { connect } = AudioNode.prototype;
+  AudioNode.prototype.connect = function (target) {
+    if (target instanceof AudioDestinationNode) {
+      connect.call(this, (window.ear = new AnalyserNode(this.context, { fftSize: 8192, smoothingTimeConstant: 0 })));
+    }
+    return connect.call(this, target);
+  };
+}
+
+/** Fails the test on any error in the page, and on any request to another host. */
+export async function openPage(test, browser, url, options = {}) {
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
+  const faults = [];
+  page.setDefaultTimeout(DEADLINE_MS);
+  page.on("pageerror", (error) => faults.push(error.stack));
+  page.on("request", (request) => new URL(request.url()).host === new URL(url).host || faults.push(request.url()));
+  test.after(async () => {
+    await page.close();
+    assert.deepEqual(faults, []);
+  });
+  await page.addInitScript(eavesdrop);
+  await page.goto(url);
+  await page.waitForSelector("#clock:not(:empty)", { state: "attached" });
+  return page;
+}
+
+/** Waits until the speakers play a loud, clean tone of this pitch. */
+export function hearTone(page, hertz) {
+  const isHeard = (hertz) => {
+    if (!window.ear) return false;
+    const levels = new Float32Array(window.ear.frequencyBinCount);
+    window.ear.getFloatFrequencyData(levels);
+    const isNear = (bin) => Math.abs((bin * window.ear.context.sampleRate) / window.ear.fftSize - hertz) < 30;
+    const [tone, rest] = [true, false].map((near) => Math.max(...levels.filter((_, bin) => isNear(bin) === near)));
+    return tone > -40 && tone > rest + 30;
+  };
+  return page.waitForFunction(isHeard, hertz, { polling: 30 });
+}
+
+/** Waits until the address has these keys, and returns all of them. */
+export function linkHolds(page, isRight) {
+  return eventually(`the link to satisfy ${isRight}`, () => {
+    const keys = Object.fromEntries(new URLSearchParams(new URL(page.url()).hash.slice(1)));
+    return keys.frequency && isRight(keys) && keys;
+  });
+}
+
+export async function drag(page, from, to) {
+  await page.mouse.move(from.x, from.y);
+  await page.mouse.down();
+  await page.mouse.move(to.x, to.y, { steps: 4 });
+  await page.mouse.up();
+}
+
+/** The first and last of the waterfall's rows that are bright at a place from 0 to 1, as heights in the window. */
+export function brightRows(page, place) {
+  return page.locator("#waterfall").evaluate((canvas, place) => {
+    const { data } = canvas.getContext("2d").getImageData(Math.round(place * canvas.width) - 1, 0, 3, canvas.height);
+    const isBright = (row) => [1, 5, 9].some((green) => data[12 * row + green] > 190);
+    const rows = [...Array(canvas.height).keys()].filter(isBright);
+    const { y, height } = canvas.getBoundingClientRect();
+    const [top, bottom] = [rows[0], rows.at(-1) + 1].map((row) => y + (row * height) / canvas.height);
+    return rows.length > 0 && { top, bottom, first: rows[0], count: rows.length };
+  }, place);
+}

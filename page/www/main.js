@@ -1,0 +1,62 @@
+// Puts the page together, and draws it whenever something has changed.
+
+import { byId } from "./dom.js";
+import { readLink, writeLink } from "./link.js";
+import { Deck } from "./panel/deck.js";
+import { bindKeys } from "./panel/keys.js";
+import { Meter } from "./panel/meter.js";
+import { showCondition, tell } from "./panel/notices.js";
+import { showStatus } from "./panel/status-view.js";
+import { Radio } from "./radio/radio.js";
+import { Scope } from "./scope/scope.js";
+
+const METER_MS = 60;
+/** Browsers limit how often a page may rewrite its address. */
+const LINK_MS = 400;
+const STATUS_MS = 1000;
+
+let isDrawDue = false;
+
+function drawSoon() {
+  if (isDrawDue) return;
+  isDrawDue = true;
+  requestAnimationFrame(() => {
+    isDrawDue = false;
+    scope.draw();
+    deck.show();
+    showCondition(radio);
+  });
+}
+
+/** @type {Radio} */
+const radio = new Radio({ shape: () => scope.shape, link: () => readLink(radio), tell, onChange: drawSoon });
+const deck = new Deck(radio);
+const scope = new Scope(radio, () => deck.wake(), drawSoon);
+const meter = new Meter();
+const statusDialog = byId("status", HTMLDialogElement);
+
+async function updateStatusDialog() {
+  if (!statusDialog.open) return;
+  await radio.refreshStatus();
+  if (radio.status) showStatus(radio.status);
+}
+
+bindKeys(radio, deck, scope);
+byId("live").onclick = () => radio.listener.listenFrom(undefined);
+byId("show-help").onclick = () => byId("help", HTMLDialogElement).showModal();
+byId("show-status").onclick = () => {
+  if (radio.status) showStatus(radio.status);
+  statusDialog.showModal();
+  void updateStatusDialog();
+};
+addEventListener("hashchange", () => radio.open(readLink(radio)));
+setInterval(updateStatusDialog, STATUS_MS);
+setInterval(() => writeLink(radio), LINK_MS);
+setInterval(() => {
+  const { reading, tuning } = radio.listener;
+  meter.show(
+    radio.condition.state === "running" ? reading : undefined,
+    tuning.frequency,
+    tuning.passband[1] - tuning.passband[0],
+  );
+}, METER_MS);

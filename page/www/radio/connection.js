@@ -1,0 +1,94 @@
+// The WebSocket, which reconnects by itself, and the streams that it carries.
+
+import { frames } from "./frames.js";
+
+/** @import { Frame } from "./frames.js" */
+/** @import { ReceiverStatus } from "./status.js" */
+/** @typedef {Record<string, string | number | number[] | undefined>} Keys */
+/** @typedef {{ event: string, id: number, code?: string, error?: string, source: string, receiver: ReceiverStatus }} Answer */
+/**
+ * @typedef {object} Reader
+ * @property {() => Keys} keys What the stream should be, asked at the moment of sending.
+ * @property {(answer: Answer, isLatest: boolean) => void} onAnswer
+ * @property {(frame: Frame) => void} onFrame
+ */
+
+const FIRST_RETRY_MS = 250;
+const LAST_RETRY_MS = 4000;
+/** A drag would otherwise have the server plan a filter for every pixel. */
+const BETWEEN_COMMANDS_MS = 40;
+
+export class Connection {
+  /** @type {WebSocket | undefined} */
+  #socket;
+  /** @type {{ reader: Reader, isWaiting: boolean, isStale: boolean }[]} */
+  #streams = [];
+  #retryMs = FIRST_RETRY_MS;
+  #onChange;
+
+  /** @param {(isOpen: boolean) => void} onChange */
+  constructor(onChange) {
+    this.#onChange = onChange;
+    this.#connect();
+  }
+
+  get isOpen() {
+    return this.#socket?.readyState === WebSocket.OPEN;
+  }
+
+  /**
+   * Returns the function that tunes the stream. While a command is unanswered, further calls merge into one.
+   * @param {Reader} reader
+   */
+  addStream(reader) {
+    const id = this.#streams.push({ reader, isWaiting: false, isStale: false }) - 1;
+    return () => this.#tune(id);
+  }
+
+  /** Gives up on this socket without waiting for it to close, which on a dead network takes minutes. */
+  reconnect() {
+    if (!this.#socket) return;
+    Object.assign(this.#socket, { onopen: null, onmessage: null, onclose: null }).close();
+    this.#socket = undefined;
+    for (const stream of this.#streams) stream.isWaiting = stream.isStale = false;
+    setTimeout(() => this.#connect(), this.#retryMs * (1 + Math.random() / 2));
+    this.#retryMs = Math.min(2 * this.#retryMs, LAST_RETRY_MS);
+    this.#onChange(false);
+  }
+
+  #connect() {
+    const socket = new WebSocket(new URL("api/socket", location.href).href.replace(/^http/, "ws"));
+    socket.binaryType = "arraybuffer";
+    socket.onopen = () => this.#onChange(true);
+    socket.onclose = () => this.reconnect();
+    socket.onmessage = ({ data }) => {
+      this.#retryMs = FIRST_RETRY_MS;
+      if (typeof data === "string") this.#answered(JSON.parse(data));
+      else for (const frame of frames(data)) this.#streams[frame.stream].reader.onFrame(frame);
+    };
+    this.#socket = socket;
+  }
+
+  /** @param {number} id */
+  #tune(id) {
+    const stream = this.#streams[id];
+    stream.isStale = stream.isWaiting;
+    if (stream.isWaiting || !this.isOpen) return;
+    stream.isWaiting = true;
+    this.#socket?.send(JSON.stringify({ command: "tune", id, ...stream.reader.keys() }));
+  }
+
+  /** @param {Answer} answer */
+  #answered(answer) {
+    const stream = this.#streams[answer.id];
+    const socket = this.#socket;
+    stream.reader.onAnswer(answer, !stream.isStale);
+    // The page closes no stream, so `closed` answers no command.
+    if (answer.event === "closed") return;
+    setTimeout(() => {
+      if (socket !== this.#socket) return;
+      stream.isWaiting = false;
+      if (stream.isStale) this.#tune(answer.id);
+    }, BETWEEN_COMMANDS_MS);
+  }
+}
