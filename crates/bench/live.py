@@ -94,6 +94,10 @@ def daemon(arguments: argparse.Namespace, source: str, rate: int, chains: int) -
     print(*(line for line in log.open() if "WARN" in line or "ERROR" in line), sep="", end="")
 
 
+def lines(path: str) -> list[str]:
+    return Path(path).read_text().splitlines()
+
+
 def processor_seconds(pid: int) -> float:
     return sum(int(path.read_text().split()[0]) for path in Path(f"/proc/{pid}/task").glob("*/schedstat")) / 1e9
 
@@ -104,7 +108,7 @@ def watch(pid: int, clients: int, seconds: float) -> None:
         shares = [range(FIRST_PORT + n, FIRST_PORT + clients, readers) for n in range(readers)]
         heard = list(pool.map(listen, shares, [seconds] * readers))
     core = 100 * (processor_seconds(pid) - before) / seconds
-    peak = next(int(line.split()[1]) for line in Path(f"/proc/{pid}/status").open() if line.startswith("VmHWM"))
+    peak = next(int(line.split()[1]) for line in lines(f"/proc/{pid}/status") if line.startswith("VmHWM"))
     each = sum(share.samples for share in heard) / clients / 12000
     faults = sum(share.faults for share in heard)
     print(f"{clients} clients, {each:.1f} s each, {faults} faults; {core:.1f}% of a core, {peak * 1024 / 1e6:.0f} MB")
@@ -117,7 +121,7 @@ def delay(arguments: argparse.Namespace) -> None:
     ):
         heard = listen(range(FIRST_PORT, FIRST_PORT + 16), 20)
     # Each write completes one block, so a frame belongs to the latest.
-    writes = [float(line) for line in Path("writes").open()]
+    writes = [float(line) for line in lines("writes")]
     delays = sorted(1e3 * (arrival - writes[bisect.bisect(writes, arrival) - 1]) for arrival in heard.arrivals)
     p50, p99 = (delays[int(len(delays) * share)] for share in (0.5, 0.99))
     print(f"p50 {p50:.2f} ms, p99 {p99:.2f} ms, worst {delays[-1]:.2f} ms; {len(delays)} frames, {heard.faults} faults")

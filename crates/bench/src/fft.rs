@@ -1,5 +1,7 @@
 //! Transforms alone: the floor that the CPU is judged by, and our GPU kernel beside cuFFT.
 
+use std::time::{Duration, Instant};
+
 use cpu_time::ThreadTime;
 use ozyd_cuda::probe::fft_times;
 use ozyd_datasheet::{db, difference};
@@ -30,7 +32,11 @@ pub fn floor(workload: &Workload) -> [f64; 2] {
             fft.process_with_scratch(&mut points, &mut scratch);
             start.elapsed()
         };
-        percentile(&mut (0..101).map(once).collect::<Vec<_>>(), 0.5).div_duration_f64(workload.geometry.block_time())
+        // For long enough that a busy neighbour weighs on it as on the job.
+        let start = Instant::now();
+        let mut times: Vec<_> =
+            (0..).take_while(|&run| run < 21 || start.elapsed() < Duration::from_millis(500)).map(once).collect();
+        percentile(&mut times, 0.5).div_duration_f64(workload.geometry.block_time())
     };
     [time(workload.geometry.size, 1), time(workload.chains[0].filter.coarse.size, workload.chains.len())]
 }

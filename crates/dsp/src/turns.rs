@@ -2,6 +2,7 @@
 
 use std::f64::consts::TAU;
 use std::ops::{Add, Mul, Neg};
+use std::sync::LazyLock;
 
 use num_complex::Complex64;
 
@@ -17,8 +18,14 @@ impl Turns {
         Self((high << 32 | low) as u64)
     }
 
+    /// Good to 1e-14, and several times as quick as a sine and a cosine.
     pub fn phasor(self) -> Complex64 {
-        Complex64::cis(TAU * self.0 as i64 as f64 / 2f64.powi(64))
+        static COARSE: LazyLock<[Complex64; 256]> =
+            LazyLock::new(|| std::array::from_fn(|n| Complex64::cis(TAU * n as f64 / 256.0)));
+        let x = ((self.0 << 8) as i64) as f64 * (TAU / 2f64.powi(72));
+        let (nearest, square) = (self.0.wrapping_add(1 << 55) >> 56, x * x);
+        let cosine = 1.0 + square * (square * (1.0 / 24.0) - 0.5);
+        COARSE[nearest as usize] * Complex64::new(cosine, x + x * square * (square * (1.0 / 120.0) - 1.0 / 6.0))
     }
 }
 
@@ -40,5 +47,13 @@ impl Mul<u64> for Turns {
     type Output = Self;
     fn mul(self, count: u64) -> Self {
         Self(self.0.wrapping_mul(count))
+    }
+}
+
+#[test]
+fn a_phasor_is_a_cosine_and_a_sine() {
+    for thousandths in 0..1000 {
+        let error = Turns::of(thousandths, 1000).phasor() - Complex64::cis(TAU * thousandths as f64 / 1000.0);
+        assert!(error.norm() < 1e-14, "{thousandths}");
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ozyd_dsp::{ChainPlan, Complex32, Resampler, Sharp};
+use ozyd_dsp::{Complex32, FilterPlan, Resampler, Sharp, Tuning};
 use rustfft::{Fft, FftPlanner};
 
 use super::forward::Forward;
@@ -15,7 +15,10 @@ pub struct Chain {
     pub serial: u64,
     /// Where its samples start in a block's output.
     pub output: usize,
-    plan: Arc<ChainPlan>,
+    // Copied out of the plan, which would be one more cache miss for each of thousands of chains.
+    pub receiver: usize,
+    tuning: Tuning,
+    filter: Arc<FilterPlan>,
     inverse: Arc<dyn Fft<f32>>,
     rotator: Rotator,
     sharp: Option<SharpState>,
@@ -63,7 +66,9 @@ impl Chain {
         Self {
             serial: entry.serial,
             output: 0,
-            plan: entry.plan.clone(),
+            receiver: entry.plan.spec.receiver,
+            tuning: entry.plan.tuning,
+            filter: filter.clone(),
             inverse: ffts.plan_fft_inverse(filter.coarse.size),
             rotator: Rotator::new(entry.plan.tuning.per_sample),
             sharp,
@@ -71,13 +76,9 @@ impl Chain {
         }
     }
 
-    pub fn receiver(&self) -> usize {
-        self.plan.spec.receiver
-    }
-
     /// A block's work, in transform points or the like.
     pub fn points(&self) -> usize {
-        self.plan.filter.work()
+        self.filter.work()
     }
 
     pub fn silence(&mut self) {
@@ -86,7 +87,7 @@ impl Chain {
     }
 
     pub fn run(&mut self, block: u64, bins: &Forward, scratch: &mut ChainScratch, output: &mut [Complex32]) {
-        let ChainPlan { filter, tuning, .. } = &*self.plan;
+        let (filter, tuning) = (&*self.filter, &self.tuning);
         let (size, hop) = (filter.coarse.size, filter.coarse.hop);
         let points = &mut scratch.points[..size];
         points.fill(Complex32::ZERO);

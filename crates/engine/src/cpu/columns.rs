@@ -84,7 +84,7 @@ impl WithSimd for Strip<'_> {
             for (row, (ramp, &start)) in ramps.iter().zip(&starts[column / WIDTH * height..]).enumerate() {
                 let run = &mut tile[row.reverse_bits() >> (usize::BITS - height.ilog2())].0;
                 for (x, &ramp) in S::as_mut_simd_c32s(run).0.iter_mut().zip(S::as_simd_c32s(&ramp.0).0) {
-                    *x = simd.mul_c32s(*x, simd.mul_c32s(ramp, simd.splat_c32s(start)));
+                    *x = simd.mul_e_c32s(*x, simd.mul_e_c32s(ramp, simd.splat_c32s(start)));
                 }
                 self.rows[row][done..done + width].copy_from_slice(&run[..width]);
             }
@@ -102,7 +102,7 @@ fn decimate_in_frequency<S: Simd>(simd: S, tile: &mut [Run], roots: &[Complex32]
             for (j, (upper, lower)) in upper.iter_mut().zip(lower).enumerate() {
                 let root = simd.splat_c32s(roots[j << pass]);
                 for (a, b) in S::as_mut_simd_c32s(&mut upper.0).0.iter_mut().zip(S::as_mut_simd_c32s(&mut lower.0).0) {
-                    (*a, *b) = (simd.add_c32s(*a, *b), simd.mul_c32s(simd.sub_c32s(*a, *b), root));
+                    (*a, *b) = (simd.add_c32s(*a, *b), simd.mul_e_c32s(simd.sub_c32s(*a, *b), root));
                 }
             }
         }

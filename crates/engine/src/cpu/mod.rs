@@ -188,7 +188,7 @@ fn run_chains(
     let Some(base) = chains.first().map(|chain| chain.output) else { return };
     if scratch.len() == 1 || chains.len() == 1 {
         for chain in chains {
-            let bins = receivers[chain.receiver()].forward.as_ref().expect("a receiver with chains is transformed");
+            let bins = receivers[chain.receiver].forward.as_ref().expect("a receiver with chains is transformed");
             chain.run(block, bins, &mut scratch[0], &mut output[chain.output - base..]);
         }
         return;

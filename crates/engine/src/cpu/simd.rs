@@ -41,9 +41,15 @@ pub fn dispatch(work: impl WithSimd<Output = ()>) {
 /// Adds `samples` times their real `weights` to `sums`.
 #[inline(always)]
 pub fn add_weighted(sums: &mut [Complex32], samples: &[Complex32], weights: &[f32]) {
-    for ((sum, sample), &weight) in sums.iter_mut().zip(samples).zip(weights) {
-        *sum += sample * weight;
+    // As plain floats, eight at a time: spreading the weights is one shuffle, where splitting the samples is six.
+    let len = sums.len().min(samples.len()).min(weights.len());
+    let (sums, samples, weights) =
+        (sums[..len].as_chunks_mut::<8>(), samples[..len].as_chunks::<8>(), weights[..len].as_chunks::<8>());
+    for ((sums, samples), weights) in sums.0.iter_mut().zip(samples.0).zip(weights.0) {
+        let [sum, sample]: [[f32; 16]; 2] = [*sums, *samples].map(bytemuck::cast);
+        *sums = bytemuck::cast(std::array::from_fn::<f32, 16, _>(|i| sum[i] + sample[i] * weights[i / 2]));
     }
+    sums.1.iter_mut().zip(samples.1).zip(weights.1).for_each(|((sum, sample), &weight)| *sum += sample * weight);
 }
 
 /// Adds the products of `a` and `b` to `sums`. All are of one length.
@@ -55,7 +61,7 @@ pub fn add_products(sums: &mut [Complex32], a: &[Complex32], b: &[Complex32]) {
         fn with_simd<S: Simd>(self, simd: S) {
             let (sums, a, b) = (S::as_mut_simd_c32s(self.0), S::as_simd_c32s(self.1), S::as_simd_c32s(self.2));
             for ((sum, &a), &b) in sums.0.iter_mut().zip(a.0).zip(b.0) {
-                *sum = simd.mul_add_c32s(a, b, *sum);
+                *sum = simd.mul_add_e_c32s(a, b, *sum);
             }
             for ((sum, a), b) in sums.1.iter_mut().zip(a.1).zip(b.1) {
                 *sum += a * b;
@@ -94,7 +100,7 @@ impl Rotator {
                 for (input, output) in input.chunks(RAMP).zip(output.chunks_mut(RAMP)) {
                     let (input, output, base) = (S::as_simd_c32s(input), S::as_mut_simd_c32s(output), narrow(phasor));
                     for ((output, &input), &ramp) in output.0.iter_mut().zip(input.0).zip(ramp) {
-                        *output = simd.mul_c32s(input, simd.mul_c32s(ramp, simd.splat_c32s(base)));
+                        *output = simd.mul_e_c32s(input, simd.mul_e_c32s(ramp, simd.splat_c32s(base)));
                     }
                     let rest = &rotator.ramp[input.0.len() * S::C32_LANES..];
                     for ((output, input), ramp) in output.1.iter_mut().zip(input.1).zip(rest) {
