@@ -10,6 +10,7 @@ mod files;
 mod front_ends;
 mod ft8;
 mod hpsdr;
+mod http;
 mod machines;
 mod ozy;
 mod page;
