@@ -150,6 +150,13 @@ impl Engine {
         self.serials
     }
 
+    /// Returns once [`Self::step`] would not have to wait for input, or after `timeout`.
+    pub fn wait(&mut self, timeout: Duration) {
+        if self.submitted == self.collected {
+            self.wait_for(self.position() + self.geometry.hop as u64, timeout);
+        }
+    }
+
     /// Keeps the back end as full as the ring allows, and returns its oldest block. Waits up to `timeout` for input.
     pub fn step(&mut self, timeout: Duration) -> Result<Step<'_>, EngineError> {
         let hop = self.geometry.hop as u64;

@@ -26,8 +26,8 @@ pub enum Message {
     Batch(Batch),
     /// Until the next batch.
     Outage,
-    /// One that the engine has done its part of.
-    Command(Command),
+    /// Those that the engine has done its part of. Sent one by one, a crowd's would hold the engine up.
+    Commands(Vec<Command>),
 }
 
 pub struct Dispatcher {
@@ -73,7 +73,7 @@ impl Dispatcher {
                     warn!("source.{}: an outage; nothing is computed or recorded until samples come", self.source);
                     self.outage = Some((Instant::now(), Duration::ZERO));
                 }
-                Ok(Message::Command(command)) => self.obey(command),
+                Ok(Message::Commands(commands)) => commands.into_iter().for_each(|command| self.obey(command)),
                 Ok(Message::Outage) | Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }

@@ -37,11 +37,14 @@ impl EngineThread {
     /// False at the end of the stream.
     fn turn(&mut self, timeout: Duration) -> Result<bool> {
         self.meter.measure(&self.engine);
-        while let Ok(mut command) = self.commands.try_recv() {
-            self.obey(&mut command)?;
-            self.send(Message::Command(command))?;
+        // Waiting comes first, so that what is asked for meanwhile starts with this block.
+        self.engine.wait(timeout);
+        let mut commands: Vec<_> = self.commands.try_iter().collect();
+        if !commands.is_empty() {
+            commands.iter_mut().try_for_each(|command| self.obey(command))?;
+            self.send(Message::Commands(commands))?;
         }
-        let message = match self.engine.step(timeout)? {
+        let message = match self.engine.step(Duration::ZERO)? {
             Step::Block(block) => {
                 let mut batch = self.spare_batches.try_recv().unwrap_or_default();
                 block.copy_into(&mut batch);

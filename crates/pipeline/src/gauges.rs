@@ -35,7 +35,7 @@ impl Gauges {
     }
 
     pub fn is_on_gpu(&self) -> bool {
-        !self.backend.to_lowercase().contains("cpu")
+        self.backend != ozyd_engine::cpu_name()
     }
 
     pub fn load(&self) -> Load {

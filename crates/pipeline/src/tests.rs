@@ -61,15 +61,15 @@ async fn in_an_outage_only_raw_readers_hear_silence_and_never_ahead_of_the_clock
     let source = source();
     let (_writer, ring) = Ring::create(source.input.layout, source.input.rate, 1000, Pace::Live).unwrap();
     let ((send, messages), (recycle, _spare)) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
-    send.send(Message::Command(Command::Add {
+    send.send(Message::Commands(vec![Command::Add {
         stream: 1,
         addition: Addition::new(Job::from(&source.chains[0]), None, None),
-    }))
+    }]))
     .unwrap();
     let [raw, framed] = [Framing::Raw, Framing::Framed].map(|framing| {
         let (publisher, subscription) = sink(&source, framing);
         let attach = Command::Attach { stream: 1, sink: Sink::new(publisher, None) };
-        send.send(Message::Command(attach)).unwrap();
+        send.send(Message::Commands(vec![attach])).unwrap();
         subscription
     });
     send.send(Message::Outage).unwrap();
