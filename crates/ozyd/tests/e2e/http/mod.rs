@@ -14,7 +14,7 @@ use ozyd_outputs::frame;
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
-use crate::support::{DEADLINE, Daemon, Folder, Received, cf32, text, tone};
+use crate::support::{DEADLINE, Daemon, Folder, Received, cf32, eventually, text, tone};
 
 /// A daemon with an HTTP server.
 struct Server {
@@ -45,6 +45,14 @@ impl Server {
     fn run(folder: Folder) -> Self {
         let daemon = folder.run();
         Self { address: daemon.wait_for("server.http: listening on "), daemon, folder }
+    }
+
+    /// Past the click with which the file starts.
+    fn settled(self) -> Self {
+        eventually("the first blocks", || {
+            (self.status()["sources"]["hf"]["samples"].as_u64() > Some(9600)).then_some(())
+        });
+        self
     }
 
     fn connect(&self) -> TcpStream {

@@ -11,7 +11,7 @@ fn floats(bytes: &[u8]) -> Vec<f32> {
 
 #[test]
 fn a_stream_has_the_rate_and_length_asked_for_even_above_the_receivers() {
-    let server = Server::start("");
+    let server = Server::start("").settled();
     for rate in [12_000, 250_000] {
         let (status, body) =
             server.get(&format!("/api/stream?frequency=7.12+MHz&sample_rate={rate}&duration=0.2s"), &[]);
@@ -56,11 +56,11 @@ fn cat_tunes_and_status_tells_what_runs_but_no_path_address_or_password() {
         let mut command = server.folder.command(&format!("{arguments} {}", server.address));
         command.env("OZYD_PASSWORD", "sésame:1").output().unwrap()
     };
+    assert_eq!(run("cat -f 7.12M -m usb --format s16 --duration 0.1s").stdout.len(), 2400);
     let audio =
         floats(&run("cat --frequency 7.122M --mode lsb --passband -3000,-200 --gain 20 --duration 0.2s").stdout);
     let peak = audio.iter().fold(0f32, |peak, value| peak.max(*value));
     assert!(audio.len() == 2400 && (0.096..0.1001).contains(&peak), "{} samples up to {peak}", audio.len());
-    assert_eq!(run("cat -f 7.12M -m usb --format s16 --duration 0.1s").stdout.len(), 2400);
     assert!(text(&run("cat --frequency 14M").stderr).contains("no receiver covers 14 MHz"));
     assert!(text(&server.folder.ozyd(&format!("status {}", server.address), 1).stderr).contains("OZYD_PASSWORD"));
 

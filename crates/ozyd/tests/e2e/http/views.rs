@@ -13,7 +13,7 @@ fn level(row: &Received, hertz: f64) -> f32 {
 
 #[test]
 fn a_tone_reads_the_same_at_every_zoom_and_one_hertz_is_real() {
-    let server = Server::start("");
+    let server = Server::start("").settled();
     let mut socket = server.socket();
     let spans = [120_000, 96_000, 30_000, 5000, 777, 200];
     for (id, span) in (0..).zip(spans) {
