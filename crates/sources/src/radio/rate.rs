@@ -61,7 +61,7 @@ impl RateCheck {
             return Ok(self.confirmed);
         }
         let closed = std::mem::replace(current, fresh);
-        let Some(previous) = self.previous.replace(closed) else { return Ok(false) };
+        let Some(previous) = self.previous.replace(closed) else { return Ok(self.confirmed) };
         let drift =
             |since: Window| (closed.least_late - since.least_late) / (closed.opened - since.opened).as_secs_f64();
         if drift(previous).abs() < TOLERANCE {
