@@ -1,6 +1,7 @@
 //! The HTTP server and its WebSocket, and through them chains on demand.
 
 mod nginx;
+mod rewind;
 mod sharing;
 mod socket;
 mod spares;

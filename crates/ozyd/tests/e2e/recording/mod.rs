@@ -1,5 +1,6 @@
 //! WAV, SigMF and raw frames: what they hold, and what becomes of them when things go wrong.
 
+mod bursts;
 mod disk;
 mod round_trip;
 
