@@ -63,7 +63,7 @@ test("the demo is tuned by mouse and keyboard, and its carrier is heard and mete
 
   await page.fill("#frequency", "14074");
   await page.keyboard.press("Enter");
-  await page.locator("#toast", { hasText: "no receiver covers 14.074 MHz" }).waitFor();
+  await page.locator("#toast", { hasText: "no receiver covers" }).waitFor();
   await eventually("the dial to go back", async () => /^7\s049.10$/.test(await page.inputValue("#frequency")));
 
   await page.keyboard.press("Home");

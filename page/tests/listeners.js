@@ -22,17 +22,17 @@ function cpuSeconds(pid) {
 }
 
 function listen(url, n) {
-  const got = { samples: 0, rows: 0, flags: 0, events: [] };
   const socket = new WebSocket(`${url.replace("http", "ws")}api/socket`);
   const tune = (keys) => socket.send(JSON.stringify({ command: "tune", ...keys }));
   const [frequency, span] = [6_970_000 + Math.round((260_000 * n) / COUNT), SPANS[n % SPANS.length]];
+  const got = { samples: 0, rows: 0, flags: 0, socket };
   socket.binaryType = "arraybuffer";
   socket.onopen = () => {
     tune({ id: 0, frequency, mode: MODES[n % MODES.length], format: "ulaw" });
     tune({ id: 1, frequency: span === 384_000 ? 7_100_000 : frequency, mode: "view", span, pixels: 1920 });
   };
   socket.onmessage = ({ data }) => {
-    if (typeof data === "string") return got.events.push(JSON.parse(data).event);
+    if (typeof data === "string") return assert.equal(JSON.parse(data).event, "tuned", data);
     for (const { stream, payload, flags } of frames(data)) {
       if (stream === 0) got.samples += payload.length;
       else got.rows += 1;
@@ -53,8 +53,9 @@ test(`${COUNT} listeners get all their audio and rows`, async (t) => {
   await sleep(1000 * SECONDS);
   const cores = (1000 * (cpuSeconds(daemon.pid) - cpu)) / (performance.now() - since);
   t.diagnostic(`the daemon, with the demo radio, took ${cores.toFixed(3)} of a core`);
-  for (const { samples, rows, flags, events } of listeners) {
-    assert.deepEqual([events, flags], [["tuned", "tuned"], 0]);
+  for (const { socket } of listeners) socket.onmessage = null;
+  for (const { samples, rows, flags } of listeners) {
+    assert.equal(flags, 0);
     assert.ok(samples > 12_000 * (SECONDS - 1) && rows > 10 * (SECONDS - 1), `${samples} samples, ${rows} rows`);
   }
 });

@@ -40,7 +40,7 @@ export async function startDaemon(test, folder) {
   return daemon;
 }
 
-/** Passes connections on to the port `to`, counts what comes back, and can hold that up. */
+/** Passes connections on to the port `to`, and counts what comes back. */
 export async function startRelay(test) {
   const upstreams = new Set();
   const server = createServer({ noDelay: true }, (near) => {
@@ -53,12 +53,7 @@ export async function startRelay(test) {
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   test.after(() => (server.close(), upstreams.forEach((far) => far.destroy())));
-  const stall = async (ms) => {
-    upstreams.forEach((far) => far.pause());
-    await sleep(ms);
-    upstreams.forEach((far) => far.resume());
-  };
-  const relay = { port: server.address().port, to: 0, bytes: 0, stall };
+  const relay = { port: server.address().port, to: 0, bytes: 0 };
   return relay;
 }
 

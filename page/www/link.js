@@ -40,7 +40,7 @@ export function readLink(radio) {
 
 /** @param {Radio} radio */
 export function writeLink({ listener, viewport, receiver, receivers }) {
-  if (!listener.isOpen || !receiver) return;
+  if (!receiver) return;
   const { frequency, mode, passband } = listener.tuning;
   let hash = `#frequency=${Math.round(frequency)}&mode=${mode}`;
   if (`${passband}` !== `${MODES[mode].passband}`) hash += `&passband=${passband}`;

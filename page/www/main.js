@@ -28,8 +28,13 @@ function drawSoon() {
   });
 }
 
+function currentLink() {
+  writeLink(radio);
+  return readLink(radio);
+}
+
 /** @type {Radio} */
-const radio = new Radio({ shape: () => scope.shape, link: () => readLink(radio), tell, onChange: drawSoon });
+const radio = new Radio({ shape: () => scope.shape, link: currentLink, tell, onChange: drawSoon });
 const deck = new Deck(radio);
 const scope = new Scope(radio, () => deck.wake(), drawSoon);
 const meter = new Meter();

@@ -8,7 +8,7 @@ import { frames } from "./frames.js";
 /** @typedef {{ event: string, id: number, code?: string, error?: string, source: string, receiver: ReceiverStatus }} Answer */
 /**
  * @typedef {object} Reader
- * @property {() => Keys} keys What the stream should be, asked at the moment of sending.
+ * @property {() => Keys | undefined} keys What the stream should be, if anything. Asked at the moment of sending.
  * @property {(answer: Answer, isLatest: boolean) => void} onAnswer
  * @property {(frame: Frame) => void} onFrame
  */
@@ -75,7 +75,8 @@ export class Connection {
     stream.isStale = stream.isWaiting;
     if (stream.isWaiting || !this.isOpen) return;
     stream.isWaiting = true;
-    this.#socket?.send(JSON.stringify({ command: "tune", id, ...stream.reader.keys() }));
+    const keys = stream.reader.keys();
+    this.#socket?.send(JSON.stringify({ command: keys ? "tune" : "close", id, ...keys }));
   }
 
   /** @param {Answer} answer */
@@ -83,8 +84,8 @@ export class Connection {
     const stream = this.#streams[answer.id];
     const socket = this.#socket;
     stream.reader.onAnswer(answer, !stream.isStale);
-    // The page closes no stream, so `closed` answers no command.
-    if (answer.event === "closed") return;
+    const isUnasked = answer.event === "closed" && answer.code;
+    if (isUnasked) return;
     setTimeout(() => {
       if (socket !== this.#socket) return;
       stream.isWaiting = false;

@@ -1,4 +1,4 @@
-// The daemon as the page knows it: its status, the receiver on the screen, and the two streams from it.
+// The daemon as the page knows it: its status, the receiver on the screen, and the streams from it.
 
 import { Rows } from "../scope/rows.js";
 import { Viewport } from "../scope/viewport.js";
@@ -8,6 +8,7 @@ import { FLAGS } from "./frames.js";
 import { Listener } from "./listener.js";
 import { MODES, isMode } from "./modes.js";
 import { covers, fetchStatus, isSameReceiver, receiversOf } from "./status.js";
+import { View } from "./view.js";
 
 /** @import { Answer, Keys } from "./connection.js" */
 /** @import { Link } from "../link.js" */
@@ -47,7 +48,7 @@ export class Radio {
   /** By `performance.now()`: the last status, the last sign of life, and the last row with a signal in it. */
   #last = { status: 0, life: 0, signal: 0 };
   #viewTimer = 0;
-  #sendView;
+  #view;
 
   /** @param {Screen} screen */
   constructor(screen) {
@@ -58,11 +59,9 @@ export class Radio {
       onRefused: (answer) => this.#chainRefused(answer),
       onChange: screen.onChange,
     });
-    this.#sendView = this.#connection.addStream({
-      keys: () => this.#viewKeys(),
-      onAnswer: (answer) => this.#viewAnswered(answer),
-      onFrame: (frame) => {
-        this.rows.add(frame);
+    this.#view = new View(this.#connection, this.rows, {
+      onRefused: (answer) => this.#viewRefused(answer),
+      onRow: (frame) => {
         this.#last.life = performance.now();
         if (!(frame.flags & FLAGS.gap)) this.#last.signal = performance.now();
         screen.onChange();
@@ -122,7 +121,7 @@ export class Radio {
    */
   reshape(afterMs = SETTLE_MS) {
     clearTimeout(this.#viewTimer);
-    this.#viewTimer = setTimeout(() => this.receiver && this.#isStarted && this.#sendView(), afterMs);
+    this.#viewTimer = setTimeout(() => this.receiver && this.#isStarted && this.#askForView(), afterMs);
     this.#screen.onChange();
   }
 
@@ -136,9 +135,10 @@ export class Radio {
 
   /** The daemon may have restarted with other receivers, and counts its rows afresh if so. */
   #start() {
+    const link = this.#screen.link();
     [this.#isStarted, this.receiver] = [true, undefined];
     this.#last.life = this.#last.signal = performance.now();
-    this.open(this.#screen.link());
+    this.open(link);
     this.reshape(0);
   }
 
@@ -146,7 +146,7 @@ export class Radio {
   #show(receiver) {
     if (!isSameReceiver(this.receiver, receiver)) {
       this.receiver = receiver;
-      this.rows.clear();
+      this.#view.clear();
       this.viewport.showAll(receiver.span);
     }
   }
@@ -167,20 +167,17 @@ export class Radio {
     return this.seat(passband.map((edge) => frequency + edge));
   }
 
-  /** @returns {Keys} */
-  #viewKeys() {
+  #askForView() {
     const { pixels, rows, interval } = this.#screen.shape();
     const [bottom, top] = this.receiver?.covers ?? [];
     // A view's middle must be covered, though its edges need not be.
     const frequency = Math.round(clamp(this.viewport.center, bottom + 1, top - 1));
     const span = this.viewport.span + 2 * Math.floor(Math.abs(frequency - this.viewport.center));
-    const history = `${Math.ceil(rows * interval)}s`;
-    return { mode: "view", frequency, span, pixels, interval, history, ...this.seat([]) };
+    this.#view.ask({ frequency, span, pixels, interval, ...this.seat([]) }, rows * interval);
   }
 
   /** @param {Answer} answer */
-  #viewAnswered({ event, code, error = "" }) {
-    if (event === "tuned") return;
+  #viewRefused({ code, error = "" }) {
     if (code !== "moved") this.#screen.tell(error);
     this.reshape(RETRY_MS);
   }

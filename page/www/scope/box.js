@@ -38,8 +38,10 @@ export class Box {
   set(a, b) {
     const [bottom, top] = this.#radio.receiver?.covers ?? [];
     const [low, high] = [Math.min, Math.max].map((pick) => clamp(pick(a.frequency, b.frequency), bottom, top));
-    const end = Math.min(Math.max(a.utc, b.utc), this.#radio.rows.now ?? 0);
-    const start = Math.min(a.utc, b.utc, end - SHORTEST_SECONDS);
+    const { since = 0, now = 0, interval } = this.#radio.rows;
+    // The first row may have begun before the radio did.
+    const start = clamp(Math.min(a.utc, b.utc), since + interval, now - SHORTEST_SECONDS);
+    const end = clamp(Math.max(a.utc, b.utc), start + SHORTEST_SECONDS, now);
     this.bounds = { low, high, start, end };
     setText("box-text", `${withUnit(high - low)} × ${(end - start).toFixed(1)} s`);
     byId("box").hidden = false;

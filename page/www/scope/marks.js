@@ -34,9 +34,12 @@ export function drawMarks({ listener, viewport, rows }, waterfall, { bounds }, a
   };
 
   pen.textAlign = "center";
+  const bottom = Math.max(waterfall.timeAt(height), rows.since ?? 0);
   const step = TIME_STEPS.find((seconds) => waterfall.yOf(waterfall.timeAt(0) - seconds) >= LEAST_TICK_PIXELS) ?? 3600;
-  for (let utc = Math.floor(rows.now / step) * step; utc > waterfall.timeAt(height); utc -= step)
-    tag(utc, "#05080db0", "#c3ccd7");
+  for (let utc = Math.floor(rows.now / step) * step; utc > bottom; utc -= step) {
+    const isCovered = !listener.isLive && Math.abs(waterfall.yOf(utc) - waterfall.yOf(listener.playhead)) < 18;
+    if (!isCovered) tag(utc, "#05080db0", "#c3ccd7");
+  }
 
   if (aimedAt !== undefined) {
     const [left, right] = edgesAt(aimedAt);

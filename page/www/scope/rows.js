@@ -30,6 +30,8 @@ export class Rows {
   /** @type {Row | undefined} */
   newest;
   #oldestIndex = Infinity;
+  /** Rows after this one may yet come. */
+  #filledTo = Infinity;
   /** Seconds from one to the next. */
   interval = 0.1;
   /** @type {Set<number>} The indices that have changed since the waterfall was painted. */
@@ -45,12 +47,25 @@ export class Rows {
    * @param {number} index
    */
   isMissing(index) {
-    return index > this.#oldestIndex && !this.#byIndex.has(index);
+    return this.#oldestIndex < index && index < this.#filledTo && !this.#byIndex.has(index);
+  }
+
+  /** @param {number} index How far the past has been filled in. */
+  filledTo(index) {
+    const newest = this.newest?.index ?? 0;
+    const first = Math.max(this.#filledTo, newest - MOST_ROWS);
+    this.#filledTo = index;
+    for (let n = first; n < Math.min(index, newest); n++) if (this.isMissing(n)) this.fresh.add(n);
   }
 
   /** @param {number} utc */
   at(utc) {
     return this.newest && this.get(this.newest.index + Math.floor((utc - this.newest.utc) / this.interval));
+  }
+
+  /** When the first that came began. */
+  get since() {
+    return this.newest && this.newest.utc - (this.newest.index - this.#oldestIndex) * this.interval;
   }
 
   /** When the newest ends. */

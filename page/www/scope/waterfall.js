@@ -10,7 +10,7 @@ import { MOST_ROWS } from "./rows.js";
 
 const MOST_PIXELS = 1920;
 /** How far under the noise the darkest colour lies. */
-const UNDER_FLOOR_DB = 4;
+const UNDER_FLOOR_DB = 3;
 /** Evenly spaced, and ever lighter, so that stronger reads as brighter to every eye. */
 const STOPS = [
   [4, 7, 16],
@@ -27,7 +27,7 @@ const STOPS = [
 /** @type {(colour: number[]) => number} */
 const pack = (colour) => new Uint32Array(Uint8Array.of(...colour, 255).buffer)[0];
 const PALETTE = Uint32Array.from({ length: 256 }, (_, n) => {
-  const along = (n / 256) * (STOPS.length - 1);
+  const along = (n / 256) ** 0.85 * (STOPS.length - 1);
   const [from, to] = STOPS.slice(Math.floor(along));
   return pack(from.map((part, channel) => part + (to[channel] - part) * (along % 1)));
 });
@@ -84,7 +84,8 @@ export class Waterfall {
     } else {
       if (scrolled > 0) this.#pen.drawImage(this.#canvas, 0, scrolled);
       if (scrolled > 0) this.#paint(newest, 0, scrolled);
-      for (const index of this.#rows.fresh) if (newest - index >= scrolled) this.#paint(newest, newest - index, 1);
+      const lines = Array.from(this.#rows.fresh, (index) => newest - index);
+      for (const line of lines) if (scrolled <= line && line < rows) this.#paint(newest, line, 1);
     }
     this.#rows.fresh.clear();
     this.#painted = { shape, newest };
