@@ -13,7 +13,7 @@ use crate::{ConfiguredChain, Refusal, Site};
 
 /// An engine that is busier than this takes on no more for clients.
 const FULL: f64 = 0.85;
-/// One that is this far behind, a quarter of its ring, throws clients out.
+/// One that is this far behind, a quarter of the smallest ring, throws clients out.
 const DROWNING: Duration = Duration::from_millis(500);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
