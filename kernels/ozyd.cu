@@ -15,7 +15,8 @@ INLINE void run(const Copy& job, u32 item, u32 items) {
 #define KERNEL extern "C" __global__ void
 
 KERNEL unpack(Step step) { run(step.unpack, blockIdx.x); }
-KERNEL __launch_bounds__(512, 2) transform(Step step) { run(step.transform, blockIdx.x); }
+// 80 registers. With 64, a pass of radix 16 loses a fifth of its speed.
+KERNEL __launch_bounds__(256, 3) transform(Step step) { run(step.transform, blockIdx.x); }
 KERNEL __launch_bounds__(512, 1) chains(Step step) { run(step.chains, blockIdx.x); }
 KERNEL __launch_bounds__(512, 1) frames(Step step) { run(step.frames, blockIdx.x, gridDim.x); }
 KERNEL row(Step step) { run(step.row, blockIdx.x); }

@@ -26,6 +26,8 @@ FIRST_PORT = 21000
 BLOCK_SECONDS = 0.02
 # A frame's header size, payload size, index and flags.
 HEADER = struct.Struct("<5xB2xI4xQ28xI")
+# A file that loops has one at each turn.
+PHASE_BREAK = 4
 FEEDER = f"""
 import os, time
 block, start, log = os.urandom(7680 * 6), time.monotonic(), open("writes", "w", buffering=1)
@@ -63,7 +65,7 @@ def listen(ports: range, seconds: float) -> Heard:
                 header, payload, index, flags = HEADER.unpack_from(pending)
                 if len(pending) < header + payload:
                     break
-                heard.faults += flags != 0 or expected.get(key.fd, index) != index
+                heard.faults += bool(flags & ~PHASE_BREAK) or expected.get(key.fd, index) != index
                 heard.samples += payload // 8
                 expected[key.fd] = index + payload // 8
                 del pending[: header + payload]

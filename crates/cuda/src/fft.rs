@@ -99,6 +99,7 @@ pub struct Pass {
     fft: Arc<Fft>,
     lines: usize,
     tile: usize,
+    threads: usize,
     flags: u32,
     twiddles: Option<Region>,
 }
@@ -106,6 +107,9 @@ pub struct Pass {
 impl Pass {
     /// Points that keep a thread block busy, and leave room for several on a multiprocessor.
     const TILE_POINTS: usize = 4096;
+    /// In a thread block, and on a multiprocessor: the kernel's launch bounds.
+    const MOST_THREADS: usize = 256;
+    const THREADS_AT_ONCE: usize = 3 * Self::MOST_THREADS;
     /// Adjacent columns that fill a memory sector.
     const SECTOR: usize = 4;
 
@@ -116,7 +120,10 @@ impl Pass {
         let tiles = (0..=wanted.ilog2()).rev().map(|log2| 1 << log2);
         let tile = tiles.into_iter().find(|tile| tile * fft.shared_bytes() <= card.shared_bytes).unwrap_or(1);
         assert!(fft.plan.span > 1, "the kernel has a first pass and a last");
-        Self { fft, lines, tile, flags, twiddles: None }
+        // Fewer points a thread finish sooner, so long as all thread blocks run at once.
+        let a_thread = if size * lines / 8 <= card.multiprocessors * Self::THREADS_AT_ONCE { 8 } else { 16 };
+        let threads = (tile * size).div_ceil(a_thread).next_multiple_of(WARP).min(Self::MOST_THREADS);
+        Self { fft, lines, tile, threads, flags, twiddles: None }
     }
 
     /// Makes this the first step of a transform of the whole matrix.
@@ -140,10 +147,12 @@ impl Pass {
             tiles: self.lines.div_ceil(self.tile) as u32,
             flags: self.flags,
         };
-        let points = self.tile * self.fft.plan.size as usize;
-        let a_thread = if points >= Self::TILE_POINTS { 16 } else { 8 };
-        let threads = points.div_ceil(a_thread).next_multiple_of(WARP).min(abi::MOST_THREADS);
-        Step::new(transform, matrices * self.lines.div_ceil(self.tile), threads, self.tile * self.fft.shared_bytes())
+        Step::new(
+            transform,
+            matrices * self.lines.div_ceil(self.tile),
+            self.threads,
+            self.tile * self.fft.shared_bytes(),
+        )
     }
 }
 

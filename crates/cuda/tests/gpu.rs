@@ -9,9 +9,9 @@ use ozyd_dsp::{ChainSpec, Geometry, Hz, Latency, Layout, Planner};
 use ozyd_engine::{Engine, Step, StreamId};
 use ozyd_ring::{Flags, Pace, Reader, Ring, Writer};
 
-fn assert_holds(gpu: &Arc<Gpu>, latency: Latency, checks: &[Check]) {
+fn assert_holds(gpu: &Arc<Gpu>, latency: Latency, checks: &[(&str, Check)]) {
     let open = |geometry: &_, ring: &_| CudaBackend::open(gpu, geometry, ring);
-    for finding in checks.iter().flat_map(|check| check(&Rig::new(&open, latency)).unwrap()) {
+    for finding in checks.iter().flat_map(|(_, check)| check(&Rig::new(&open, latency)).unwrap()) {
         assert!(finding.holds(), "{finding}");
     }
 }
@@ -34,7 +34,7 @@ fn gpu_meets_the_datasheet_posing_as_a_small_integrated_one() {
     let modest = |card: &mut Card| (card.shared_bytes, card.multiprocessors, card.integrated) = (46 << 10, 2, true);
     let gpu = Gpu::open_as(0, modest).unwrap();
     assert_holds(&gpu, Latency::Normal, CHECKS);
-    assert_holds(&gpu, Latency::Lowest, &[SHORT_CHECK]);
+    assert_holds(&gpu, Latency::Lowest, &[("short", SHORT_CHECK)]);
 }
 
 struct Radio {

@@ -22,7 +22,8 @@ pub const SHORT_CHECK: Check = agreement::short;
 /// Lists the checks, and makes each a test of the CPU back end.
 macro_rules! checks {
     ($($module:ident::$check:ident),* $(,)?) => {
-        pub const CHECKS: &[Check] = &[$($module::$check),*];
+        /// Each with the name of its group.
+        pub const CHECKS: &[(&str, Check)] = &[$((stringify!($module), $module::$check)),*];
 
         #[cfg(test)]
         mod on_the_cpu {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use ozyd_dsp::combine::Program;
 use ozyd_dsp::{ChainPlan, Geometry, Latency, SpectrumPlan};
-use ozyd_ring::{Available, Piece, Reader};
+use ozyd_ring::{Available, Piece, Reader, Ring};
 
 use crate::rows::{RowCursor, Schedule};
 use crate::{
@@ -80,6 +80,10 @@ impl Engine {
             collected: 0,
             waited: Duration::ZERO,
         }
+    }
+
+    pub fn ring(&self) -> &Ring {
+        self.reader.ring()
     }
 
     pub fn backend_name(&self) -> String {

@@ -1,12 +1,13 @@
 //! The engine's thread: takes commands between blocks, and passes each block on to the dispatch thread.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
 use ozyd_engine::{Batch, Engine, Step, StreamId};
 use ozyd_hpsdr::{ControlFrames, FRAME_BYTES};
 use tokio::sync::oneshot;
+use tracing::warn;
 
 use super::dispatch::Message;
 use super::gauges::LoadMeter;
@@ -14,6 +15,9 @@ use super::handle::Command;
 
 /// How long a command can wait while no samples come.
 const PATIENCE: Duration = Duration::from_millis(50);
+
+/// How long a stop waits for a backlog. The rest of its two seconds is for closing files.
+const CATCHING_UP: Duration = Duration::from_millis(900);
 
 pub struct EngineThread {
     pub engine: Engine,
@@ -28,8 +32,17 @@ impl EngineThread {
     pub fn run(mut self, installed: oneshot::Sender<()>) -> Result<()> {
         let mut more = self.turn(Duration::ZERO)?;
         installed.send(()).ok();
+        let mut closed_at = None;
         while more {
             more = self.turn(PATIENCE)?;
+            let ring = self.engine.ring();
+            if more && ring.is_closed() && closed_at.get_or_insert_with(Instant::now).elapsed() > CATCHING_UP {
+                let behind = ring.totals().samples.saturating_sub(self.engine.position()) as f64 / ring.rate().as_f64();
+                warn!(
+                    "the engine was too far behind to finish: outputs lack the last {behind:.1} s and their filters' tails"
+                );
+                break;
+            }
         }
         Ok(())
     }

@@ -127,6 +127,10 @@ impl Ring {
         self.rate
     }
 
+    pub fn is_closed(&self) -> bool {
+        self.state.lock().closed
+    }
+
     pub fn totals(&self) -> Totals {
         self.state.lock().totals
     }

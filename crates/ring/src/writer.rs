@@ -36,7 +36,7 @@ impl Writer {
     }
 
     pub fn is_closed(&self) -> bool {
-        self.ring.state.lock().closed
+        self.ring.is_closed()
     }
 
     /// Before the first write: joins a timeline that is under way. What came before is passed over, and not lost.

@@ -41,15 +41,9 @@ pub fn dispatch(work: impl WithSimd<Output = ()>) {
 /// Adds `samples` times their real `weights` to `sums`.
 #[inline(always)]
 pub fn add_weighted(sums: &mut [Complex32], samples: &[Complex32], weights: &[f32]) {
-    // As plain floats, eight at a time: spreading the weights is one shuffle, where splitting the samples is six.
-    let len = sums.len().min(samples.len()).min(weights.len());
-    let (sums, samples, weights) =
-        (sums[..len].as_chunks_mut::<8>(), samples[..len].as_chunks::<8>(), weights[..len].as_chunks::<8>());
-    for ((sums, samples), weights) in sums.0.iter_mut().zip(samples.0).zip(weights.0) {
-        let [sum, sample]: [[f32; 16]; 2] = [*sums, *samples].map(bytemuck::cast);
-        *sums = bytemuck::cast(std::array::from_fn::<f32, 16, _>(|i| sum[i] + sample[i] * weights[i / 2]));
+    for ((sum, sample), &weight) in sums.iter_mut().zip(samples).zip(weights) {
+        *sum += sample * weight;
     }
-    sums.1.iter_mut().zip(samples.1).zip(weights.1).for_each(|((sum, sample), &weight)| *sum += sample * weight);
 }
 
 /// Adds the products of `a` and `b` to `sums`. All are of one length.

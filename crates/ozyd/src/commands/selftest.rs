@@ -1,8 +1,10 @@
 //! `ozyd selftest`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Write};
 
 use anyhow::{Context, Error, Result, ensure};
+use clap::builder::PossibleValuesParser;
 use ozyd_config::BackendChoice;
 use ozyd_datasheet::{CHECKS, Rig};
 use ozyd_dsp::Latency;
@@ -10,6 +12,9 @@ use ozyd_pipeline::Hardware;
 
 #[derive(clap::Args)]
 pub struct Arguments {
+    /// What to check; left out, everything
+    #[arg(value_parser = PossibleValuesParser::new(CHECKS.iter().map(|&(group, _)| group).collect::<BTreeSet<_>>()))]
+    groups: Vec<String>,
     /// Which card
     #[arg(long, default_value_t = 0)]
     gpu: u32,
@@ -20,6 +25,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
         Some(BackendChoice::Cpu) => Hardware::choose(BackendChoice::Cpu, 0, Latency::Normal)?,
         _ => Hardware::on_gpu(arguments.gpu).context("there is no GPU to test (`--backend cpu` tests the CPU)")?,
     };
+    let is_wanted = |group: &str| arguments.groups.is_empty() || arguments.groups.iter().any(|wanted| wanted == group);
     let card = hardware.gpu.as_ref().map(|gpu| &gpu.card);
     let (out, mut checked, mut failed) = (&mut io::stdout().lock(), 0, 0);
     for (latency, name) in [(Latency::Normal, "normal"), (Latency::Lowest, "lowest")] {
@@ -28,7 +34,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
             writeln!(out, "  not tested: {reason}\n")?;
             continue;
         }
-        for check in CHECKS {
+        for (_, check) in CHECKS.iter().filter(|(group, _)| is_wanted(group)) {
             let open = |geometry: &_, ring: &_| hardware.backend(geometry, ring);
             for finding in check(&Rig::new(&open, latency)).map_err(Error::from_boxed)? {
                 writeln!(out, "  {finding}")?;
