@@ -5,9 +5,8 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { setTimeout as sleep } from "node:timers/promises";
 import { brightRows, drag, eventually, hearTone, launchBrowser, linkHolds } from "./rig.js";
-import { makeFolder, openPage, startDaemon, startRelay } from "./rig.js";
+import { makeFolder, openPage, start, startDaemon, startRelay } from "./rig.js";
 
 const HTTP = "[server.http]\nlisten = '127.0.0.1:0'\n";
 const DEMO = "[source.demo]\ntype = 'demo'\nsample_rate = 384000\ncenter = 7100000\n";
@@ -30,6 +29,12 @@ function recording(seconds, tones) {
     }
   }
   return values;
+}
+
+/** Runs in the page. */
+function topRowHas(colour) {
+  const { data } = document.getElementById("waterfall").getContext("2d").getImageData(0, 0, 12, 1);
+  return data.join().includes(`${colour},255,`);
 }
 
 test("the demo is tuned by mouse and keyboard, and its carrier is heard and metered", async (t) => {
@@ -134,9 +139,14 @@ test("over plain HTTP under a sub-path it plays, costs under 300 kbit/s, and out
   await page.keyboard.press("Space");
   await hearTone(page, 1000);
 
-  const [bytes, since] = [relay.bytes, performance.now()];
-  await sleep(6000);
-  const kilobits = (8 * (relay.bytes - bytes)) / (performance.now() - since);
+  const status = async () => (await fetch(`http://127.0.0.1:${daemon.port}/api/status`)).json();
+  await eventually("the past to be filled in", async () => (await status()).sources.demo.client_streams === 2);
+  // The audio is the clock, so that a busy machine does not change the figure.
+  await eventually("what was under way", () => page.traffic.samples > 2 * 12_000);
+  page.traffic = { bytes: 0, samples: 0, requests: 0 };
+  await eventually("6 s of audio", () => page.traffic.samples > 6 * 12_000);
+  const kilobits = (8 * page.traffic.bytes) / (page.traffic.samples / 12);
+  assert.ok(page.traffic.requests <= 1);
   t.diagnostic(`${kilobits.toFixed(0)} kbit/s`);
   assert.equal(await page.locator("#waterfall").getAttribute("width"), "1920");
   assert.ok(kilobits < 300, `${kilobits} kbit/s`);
@@ -197,9 +207,26 @@ test("it says when the radio is down, and draws the gap", async (t) => {
   const page = await openPage(t, browser, (await startDaemon(t, folder)).url);
   writeFileSync(join(folder, "unplugged"), "");
   await page.locator("#trouble", { hasText: "The radio is down" }).waitFor();
-  const isHatched = () => {
-    const { data } = document.getElementById("waterfall").getContext("2d").getImageData(0, 0, 12, 1);
-    return data.join().includes("84,88,98,255,");
-  };
-  await page.waitForFunction(isHatched);
+  await page.waitForFunction(topRowHas, [84, 88, 98]);
+});
+
+test("a typed frequency takes a spare receiver along, and an overload is drawn", async (t) => {
+  const radio = await start(
+    t,
+    "sim --listen 127.0.0.1:0 --tone 14.075M,-30 --tone 21.076M,-30 --tone 3.6M,1",
+    "listens on",
+  );
+  const address = /listens on (\S+)/.exec(radio.log)[1];
+  const source = `[source.hf]\ntype = 'hpsdr'\naddress = '${address}'\nsample_rate = 48000\ncenter = 3600000\nspare_receivers = 1\n`;
+  const page = await openPage(t, browser, (await startDaemon(t, makeFolder(t, { "ozyd.toml": source + HTTP }))).url);
+  await page.waitForFunction(topRowHas, [255, 70, 56]);
+  // A spare receiver is centred on the passband, 1.6 kHz above the dial.
+  for (const [typed, pitch] of [
+    ["14074", 1000],
+    ["21.074", 2000],
+  ]) {
+    await page.keyboard.type(`${typed}\n`);
+    await hearTone(page, pitch);
+    await eventually("its line", async () => (await brightRows(page, 0.5 + (pitch - 1600) / 48_000)).first === 0);
+  }
 });

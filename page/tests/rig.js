@@ -6,9 +6,10 @@ import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { chromium } from "playwright-core";
+import { frames } from "../www/radio/frames.js";
 
 const DEADLINE_MS = 40_000;
 
@@ -27,33 +28,38 @@ export function makeFolder(test, files) {
   return folder;
 }
 
+/** Starts ozyd, and waits until it logs `greeting`. */
+export async function start(test, commandLine, greeting, folder) {
+  const child = spawn(resolve(process.env.OZYD), commandLine.split(" "), { cwd: folder });
+  const ended = once(child, "exit");
+  const running = { log: "", pid: child.pid, stop: () => (child.kill(), ended) };
+  for (const pipe of [child.stdout, child.stderr]) pipe.on("data", (text) => (running.log += text));
+  test.after(running.stop);
+  await eventually(greeting, () => (assert.equal(child.exitCode, null, running.log), running.log.includes(greeting)));
+  return running;
+}
+
 /** Runs the folder's ozyd.toml, or else the demo. */
 export async function startDaemon(test, folder) {
-  const child = spawn(process.env.OZYD, folder ? ["run", "ozyd.toml"] : ["run"], { cwd: folder });
-  const ended = once(child, "exit");
-  const daemon = { log: "", pid: child.pid, stop: () => (child.kill(), ended) };
-  for (const pipe of [child.stdout, child.stderr]) pipe.on("data", (text) => (daemon.log += text));
-  test.after(daemon.stop);
-  await eventually("the daemon", () => (assert.equal(child.exitCode, null, daemon.log), daemon.log.includes("ready")));
+  const daemon = await start(test, folder ? "run ozyd.toml" : "run", "INFO ready", folder);
   daemon.port = Number(/server.http: listening on \S+:(\d+)/.exec(daemon.log)[1]);
   daemon.url = /the page is at (\S+)/.exec(daemon.log)[1];
   return daemon;
 }
 
-/** Passes connections on to the port `to`, and counts what comes back. */
+/** Passes connections on to the port `to`, as a proxy does. */
 export async function startRelay(test) {
   const upstreams = new Set();
   const server = createServer({ noDelay: true }, (near) => {
     const far = connect({ port: relay.to, host: "127.0.0.1", noDelay: true });
     upstreams.add(far);
     near.pipe(far).pipe(near);
-    far.on("data", (bytes) => (relay.bytes += bytes.length));
     near.on("error", () => far.destroy());
     far.on("error", () => near.destroy()).on("close", () => upstreams.delete(far));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
   test.after(() => (server.close(), upstreams.forEach((far) => far.destroy())));
-  const relay = { port: server.address().port, to: 0, bytes: 0 };
+  const relay = { port: server.address().port, to: 0 };
   return relay;
 }
 
@@ -80,6 +86,14 @@ function eavesdrop() {
   };
 }
 
+/** Adds a message with its WebSocket header, and the audio samples in it. */
+function count(traffic, message) {
+  traffic.bytes += message.length + 4;
+  if (typeof message === "string") return;
+  for (const { payload, rate } of frames(Uint8Array.from(message).buffer))
+    if (rate === 12_000) traffic.samples += payload.length;
+}
+
 /** Fails the test on any error in the page, and on any request to another host. */
 export async function openPage(test, browser, url, options = {}) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
@@ -91,6 +105,9 @@ export async function openPage(test, browser, url, options = {}) {
     await page.close();
     assert.deepEqual(faults, []);
   });
+  page.traffic = { bytes: 0, samples: 0, requests: 0 };
+  page.on("request", () => page.traffic.requests++);
+  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => count(page.traffic, payload)));
   await page.addInitScript(eavesdrop);
   await page.goto(url);
   await page.waitForSelector("#clock:not(:empty)", { state: "attached" });
