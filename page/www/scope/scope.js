@@ -16,6 +16,8 @@ import { Waterfall } from "./waterfall.js";
 
 /** A click this near the top of the waterfall means now. */
 const LIVE_PIXELS = 16;
+/** A narrower passband has no grips, which would be in the way of moving it. */
+const LEAST_GRIP_PIXELS = 6;
 /** A replay starts a little early, so that a click on a burst's first row hears all of it. */
 const LEAD_IN_SECONDS = 0.5;
 
@@ -88,6 +90,7 @@ export class Scope {
     drawMarks(this.#radio, this.#waterfall, this.box, this.#hover && this.#aim(this.#hover).frequency);
     const [left, right] = passband.map((edge) => 100 * clamp(viewport.placeOf(frequency + edge), -1, 2));
     Object.assign(byId("passband").style, { left: `${left}%`, width: `${right - left}%` });
+    byId("passband").classList.toggle("narrow", passband[1] - passband[0] < LEAST_GRIP_PIXELS * this.#pixelHz);
     setText("resolution", `${withUnit(viewport.span)} · ${withUnit(viewport.span / this.shape.pixels, 2)}/px`);
     this.#drawLabels();
     this.#drawTip();
