@@ -140,7 +140,7 @@ export class Scope {
     const { frequency, utc, depth } = this.#locate(spot);
     const [low, high] = this.#radio.listener.tuning.passband;
     const step = Math.max(1, niceStep(Math.min(2 * this.#pixelHz, (high - low) / 5)));
-    const isPast = depth > LIVE_PIXELS && this.#radio.rows.at(utc);
+    const isPast = depth > LIVE_PIXELS && utc > (this.#radio.rows.since ?? Infinity);
     return { frequency: roundTo(frequency - (low + high) / 2, step), utc: isPast ? utc : undefined };
   }
 
@@ -150,7 +150,7 @@ export class Scope {
     const { frequency, utc } = this.#aim(down);
     this.#onTune();
     if (this.#locate(down).depth < 0) listener.tune({ frequency });
-    else listener.listenFrom(utc && (rows.at(utc - LEAD_IN_SECONDS) ? utc - LEAD_IN_SECONDS : utc), { frequency });
+    else listener.listenFrom(utc && Math.max(utc - LEAD_IN_SECONDS, (rows.since ?? 0) + rows.interval), { frequency });
   }
 
   /**
