@@ -1,7 +1,7 @@
 """Measures the whole daemon from outside, on loopback: `python live.py OZYD JOB [--backend cuda]`.
 
 delay  from a read's arrival to a TCP client: 16 chains at 384 kS/s, each with a client
-quiet  the processor time and memory of the same, from a capture of Ozy frames
+quiet  the processor time and memory of the same, from a capture of Ozy frames, without the clients and with them
 crowd  30.72 MS/s into 1024 chains, 1000 of them with a client, for a minute
 """
 
@@ -75,7 +75,7 @@ def listen(ports: range, seconds: float) -> Heard:
 @contextmanager
 def daemon(arguments: argparse.Namespace, source: str, rate: int, chains: int) -> Iterator[int]:
     """Runs ozyd in the current folder, and yields its process id once it is in its stride."""
-    config = f"[source.noise]\n{source}\nsample_rate = {rate}\ncenter = {rate}\n"
+    config = f"[source.noise]\n{source}\nsample_rate = {rate}\ncenter = {rate}\nhistory = 2\n"
     for n in range(chains):
         config += f"[chain.c{n}]\nfrequency = {rate * (0.55 + 0.9 * n / chains):.3f}\npassband = [-5000, 5000]\n"
         config += f"transition = 1000\nstopband_db = 100\noutput = {{ type = 'tcp', listen = {FIRST_PORT + n} }}\n"
@@ -132,6 +132,9 @@ def delay(arguments: argparse.Namespace) -> None:
 def quiet(arguments: argparse.Namespace) -> None:
     Path("noise.ozy").write_bytes(b"".join(b"\x7f\x7f\x7f" + bytes(5) + os.urandom(504) for _ in range(6400)))
     with daemon(arguments, "type = 'file'\npath = 'noise.ozy'\nreceivers = 1\nloop = true", 384_000, 16) as pid:
+        before = processor_seconds(pid)
+        time.sleep(10)
+        print(f"no clients; {10 * (processor_seconds(pid) - before):.1f}% of a core")
         watch(pid, 16, 10)
 
 

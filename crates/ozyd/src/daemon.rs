@@ -48,13 +48,7 @@ pub fn run(config: &Config, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         debug!("cannot raise the limit on open files: {error}");
     }
-    // Each block wakes one idle thread after another, so more of them than the sockets need is only a cost.
-    let threads = (std::thread::available_parallelism()?.get() / 4).max(2);
-    let runtime = tokio::runtime::Builder::new_multi_thread()
-        .worker_threads(threads)
-        .thread_name("outputs")
-        .enable_all()
-        .build()?;
+    let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("outputs").enable_all().build()?;
     let ending = runtime.block_on(async {
         let (mut stop, supervisor) = (Stop::listen()?, Supervisor::new(config.decoders.get().into()));
         let mut daemon = Daemon { supervisor, rings: Vec::new(), tasks: JoinSet::new(), servers: JoinSet::new() };

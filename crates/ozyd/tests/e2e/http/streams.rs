@@ -65,7 +65,8 @@ fn cat_tunes_and_status_tells_what_runs_but_no_path_address_or_password() {
     assert!(text(&server.folder.ozyd(&format!("status {}", server.address), 1).stderr).contains("OZYD_PASSWORD"));
 
     let summary = text(&run("status").stdout);
-    for expected in ["on cpu", "source.hf: running at 96 kHz", "of which 0 lost", "-20.0 dBFS", "chain.tone output"] {
+    assert!(summary.contains("on cpu") || summary.contains("on cuda"), "{summary}");
+    for expected in ["source.hf: running at 96 kHz", "of which 0 lost", "-20.0 dBFS", "chain.tone output"] {
         assert!(summary.contains(expected), "{expected} is not in:\n{summary}");
     }
     let everything = text(&run("status --json").stdout);
