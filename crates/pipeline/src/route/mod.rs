@@ -2,19 +2,22 @@
 //!
 //! A route belongs to no thread: whoever runs an engine can feed it that engine's blocks.
 
+mod sink;
+mod turn;
+
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use ozyd_audio::{Noise, Stage};
 use ozyd_dsp::{Complex32, Hz, SpectrumPlan};
-use ozyd_outputs::frame::{self, Levels};
-use ozyd_outputs::{Chunk, Publisher, Subscribers};
+use ozyd_outputs::{Chunk, frame};
 use ozyd_ring::{Flags, Mark, Ring};
 
+pub use self::sink::Sink;
+use self::turn::Turn;
 use crate::Job;
 use crate::stretches::stretches;
-use crate::view::{Pixels, Zoom};
+use crate::view::Zoom;
 
 /// More than a filter or a row can span.
 const MOST_BLANKS: usize = 256;
@@ -26,13 +29,6 @@ pub struct Route {
     /// What a replay could not read, in the source's samples.
     blanks: Vec<Range<u64>>,
     pub sinks: Vec<Sink>,
-}
-
-pub struct Sink {
-    pub(crate) id: u64,
-    publisher: Box<Publisher>,
-    pixels: Option<Pixels>,
-    first_row: u64,
 }
 
 enum Work {
@@ -51,16 +47,6 @@ enum Work {
     Zoom(Box<Zoom>),
 }
 
-/// A chain's turn at sinks that pass from chain to chain.
-struct Turn {
-    /// The indices that are yet to be published.
-    indices: Range<u64>,
-    /// For the next sample.
-    flags: frame::Flags,
-    /// While another chain has the sinks: the output so far, and its first index.
-    early: Option<(u64, Vec<f32>)>,
-}
-
 /// Where a stream's receiver must have been.
 #[derive(Clone, Copy)]
 struct Held {
@@ -76,26 +62,6 @@ pub struct Scratch {
     input_marks: Vec<Mark>,
     output_marks: Vec<Mark>,
     values: Vec<f32>,
-}
-
-impl Sink {
-    /// With `pixels`, rows are cut down to a view.
-    pub fn new(publisher: Publisher, pixels: Option<Pixels>) -> Self {
-        static SINKS: AtomicU64 = AtomicU64::new(0);
-        Self { id: SINKS.fetch_add(1, Ordering::Relaxed), publisher: Box::new(publisher), pixels, first_row: 0 }
-    }
-
-    pub(crate) fn readers(&self) -> Subscribers {
-        self.publisher.subscribers().clone()
-    }
-
-    fn row(&mut self, row: &Chunk) {
-        match &mut self.pixels {
-            _ if row.index < self.first_row => {}
-            Some(pixels) => pixels.add(row).iter().for_each(|view| self.publisher.publish(view)),
-            None => self.publisher.publish(row),
-        }
-    }
 }
 
 impl Route {
@@ -256,41 +222,6 @@ impl Route {
         turn.flags = frame::Flags::PHASE_BREAK;
         let (index, values) = turn.early.take().unwrap_or_default();
         turn.publish(stage, (index, &values), ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
-    }
-}
-
-impl Turn {
-    fn publish(
-        &mut self,
-        stage: &mut Stage,
-        output: (u64, &[f32]),
-        ring: &Ring,
-        blanks: &[Range<u64>],
-        marks: &mut Vec<Mark>,
-        sinks: &mut [Sink],
-    ) {
-        let (index, values) = output;
-        if let Some((first, early)) = &mut self.early {
-            *first = if early.is_empty() { index } else { *first };
-            return early.extend_from_slice(values);
-        }
-        let (rate, parts, meter) = (Hz::new(stage.plan().rate.into()), stage.plan().parts(), stage.meter());
-        let levels = Levels { signal_dbfs: meter.level_dbfs(), noise_dbfs_per_hz: meter.noise_dbfs_per_hz() };
-        let peak = stage.take_peak_dbfs_per_hz();
-        let due = index.max(self.indices.start)..(index + (values.len() / parts) as u64).min(self.indices.end);
-        if due.is_empty() {
-            return;
-        }
-        self.indices.start = due.end;
-        for (stretch, flags) in stretches(ring, blanks, rate, due, marks) {
-            let values = &values[parts * (stretch.start - index) as usize..parts * (stretch.end - index) as usize];
-            let flags = flags | std::mem::take(&mut self.flags);
-            let chunk = Chunk { index: stretch.start, utc: ring.utc(stretch.start, rate), flags, values };
-            for Sink { publisher, .. } in &mut *sinks {
-                publisher.set_levels(levels, peak);
-                publisher.publish(&chunk);
-            }
-        }
     }
 }
 

@@ -1,0 +1,34 @@
+//! One output or client of a stream.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use ozyd_outputs::{Chunk, Publisher, Subscribers};
+
+use crate::view::Pixels;
+
+pub struct Sink {
+    pub(crate) id: u64,
+    pub(super) publisher: Box<Publisher>,
+    pixels: Option<Pixels>,
+    pub(super) first_row: u64,
+}
+
+impl Sink {
+    /// With `pixels`, rows are cut down to a view.
+    pub fn new(publisher: Publisher, pixels: Option<Pixels>) -> Self {
+        static SINKS: AtomicU64 = AtomicU64::new(0);
+        Self { id: SINKS.fetch_add(1, Ordering::Relaxed), publisher: Box::new(publisher), pixels, first_row: 0 }
+    }
+
+    pub(crate) fn readers(&self) -> Subscribers {
+        self.publisher.subscribers().clone()
+    }
+
+    pub(super) fn row(&mut self, row: &Chunk) {
+        match &mut self.pixels {
+            _ if row.index < self.first_row => {}
+            Some(pixels) => pixels.add(row).iter().for_each(|view| self.publisher.publish(view)),
+            None => self.publisher.publish(row),
+        }
+    }
+}

@@ -1,0 +1,57 @@
+//! Which of a chain's samples go out, while a retune passes its sinks from one chain to the next.
+
+use std::ops::Range;
+
+use ozyd_audio::Stage;
+use ozyd_dsp::Hz;
+use ozyd_outputs::Chunk;
+use ozyd_outputs::frame::{self, Levels};
+use ozyd_ring::{Mark, Ring};
+
+use super::Sink;
+use crate::stretches::stretches;
+
+/// A chain's turn at sinks that pass from chain to chain.
+pub(super) struct Turn {
+    /// The indices that are yet to be published.
+    pub(super) indices: Range<u64>,
+    /// For the next sample.
+    pub(super) flags: frame::Flags,
+    /// While another chain has the sinks: the output so far, and its first index.
+    pub(super) early: Option<(u64, Vec<f32>)>,
+}
+
+impl Turn {
+    pub(super) fn publish(
+        &mut self,
+        stage: &mut Stage,
+        output: (u64, &[f32]),
+        ring: &Ring,
+        blanks: &[Range<u64>],
+        marks: &mut Vec<Mark>,
+        sinks: &mut [Sink],
+    ) {
+        let (index, values) = output;
+        if let Some((first, early)) = &mut self.early {
+            *first = if early.is_empty() { index } else { *first };
+            return early.extend_from_slice(values);
+        }
+        let (rate, parts, meter) = (Hz::new(stage.plan().rate.into()), stage.plan().parts(), stage.meter());
+        let levels = Levels { signal_dbfs: meter.level_dbfs(), noise_dbfs_per_hz: meter.noise_dbfs_per_hz() };
+        let peak = stage.take_peak_dbfs_per_hz();
+        let due = index.max(self.indices.start)..(index + (values.len() / parts) as u64).min(self.indices.end);
+        if due.is_empty() {
+            return;
+        }
+        self.indices.start = due.end;
+        for (stretch, flags) in stretches(ring, blanks, rate, due, marks) {
+            let values = &values[parts * (stretch.start - index) as usize..parts * (stretch.end - index) as usize];
+            let flags = flags | std::mem::take(&mut self.flags);
+            let chunk = Chunk { index: stretch.start, utc: ring.utc(stretch.start, rate), flags, values };
+            for Sink { publisher, .. } in &mut *sinks {
+                publisher.set_levels(levels, peak);
+                publisher.publish(&chunk);
+            }
+        }
+    }
+}
