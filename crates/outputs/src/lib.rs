@@ -8,6 +8,7 @@ mod encoder;
 pub mod file;
 mod format;
 pub mod frame;
+pub mod keeper;
 mod publisher;
 mod quantizer;
 mod queue;

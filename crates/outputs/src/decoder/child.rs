@@ -7,16 +7,15 @@ use std::time::Duration;
 use std::{fs, io, thread};
 
 use rustix::process::{getpriority_process, setpriority_process};
+use tokio::io::AsyncWriteExt;
 use tokio::process::{self, ChildStdin, Command};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
 use super::Settings;
 use super::lines::Lines;
+use crate::keeper;
 
-/// Leads the program's process group, and kills all of it once its input closes. The kernel closes that however the
-/// daemon ends, so even SIGKILL leaves neither children nor grandchildren. It never sees the program's arguments.
-const KEEPER: &str = "trap '' HUP INT TERM; read -r line; kill -s KILL 0";
 const NICENESS: i32 = 10;
 /// Something that has left the group can hold the pipes open for ever.
 const LAST_LINES: Duration = Duration::from_secs(5);
@@ -34,9 +33,7 @@ impl Child {
         let mut start = move || {
             let unmade = |error| io::Error::other(format!("cannot make {}: {error}; set `workdir`", workdir.display()));
             fs::create_dir_all(&workdir).map_err(unmade)?;
-            let mut keeper = Command::new("/bin/sh");
-            keeper.args(["-c", KEEPER]).process_group(0);
-            let keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+            let keeper = Command::from(keeper::command(&["KILL"])).spawn()?;
             let group = keeper.id().expect("nothing has waited for it");
             setpriority_process(None, getpriority_process(None)?.max(0) + NICENESS)?;
             Ok(Self { program: command.process_group(group as i32).spawn()?, keeper })
@@ -47,7 +44,11 @@ impl Child {
             let _entered = runtime.enter();
             report.send(start()).ok();
         })?;
-        started.await.map_err(io::Error::other)?
+        let started: io::Result<Self> = started.await.map_err(io::Error::other)?;
+        let mut child = started?;
+        let line = format!("{}\n", child.program.id().expect("nothing has waited for it"));
+        child.keeper.stdin.as_mut().expect("it is a pipe").write_all(line.as_bytes()).await?;
+        Ok(child)
     }
 
     pub fn input(&mut self) -> ChildStdin {

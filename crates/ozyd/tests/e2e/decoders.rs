@@ -100,6 +100,16 @@ fn a_stuck_decoder_costs_only_decodes_and_no_child_outlives_the_daemon() {
 }
 
 #[test]
+fn a_decoder_that_leaves_its_process_group_does_not_outlive_the_daemon() {
+    let output = exec("exec timeout 100 sh -c 'echo pid $$; sleep 100' # in a group of its own", "");
+    let folder = tone_from("12:00:00", 60.0, &format!("output = {output}"));
+    let mut daemon = folder.run();
+    let pid = daemon.wait_for("sh: pid ");
+    assert_eq!(daemon.stop("KILL"), None);
+    eventually("the decoder to end", || (!is_running(&pid)).then_some(()));
+}
+
+#[test]
 fn exec_gets_every_sample_and_process_waits_for_its_last_word() {
     let output = exec(
         "sleep 0.5; cat > got; sleep 0.2; printf 'done {sample_rate}'",

@@ -5,14 +5,10 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+use ozyd_outputs::keeper;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::pipe::fcntl_setpipe_size;
 
-/// Leads the program's process group, and ends all of it once its own input closes. The kernel closes that however
-/// the daemon ends, even by SIGKILL. TERM comes first, so that the program can let go of its hardware. The one line
-/// of input names the program, in case that leaves the group, as `timeout` does. No argument ever comes here.
-const KEEPER: &str = "trap '' HUP INT TERM; read -r program; read -r nothing; \
-                      for signal in TERM KILL; do kill -s $signal -- $program ${program:+-$program} 0; sleep 0.4; done";
 /// The most that Linux grants by default: 4 ms at 260 MB/s.
 pub const PIPE_BYTES: usize = 1 << 20;
 
@@ -25,9 +21,8 @@ pub struct Program {
 impl Program {
     /// With its standard error.
     pub fn start(command: &mut Command) -> io::Result<(Self, ChildStderr)> {
-        let mut keeper = Command::new("/bin/sh");
-        keeper.args(["-c", KEEPER]).env("PATH", "/usr/bin:/bin").process_group(0);
-        let mut keeper = keeper.stdin(Stdio::piped()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        // TERM comes first, so that the program can let go of its hardware.
+        let mut keeper = keeper::command(&["TERM", "KILL"]).spawn()?;
         command.process_group(keeper.id() as i32).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().inspect_err(|_| drop(keeper.wait()))?;
         let stderr = child.stderr.take().expect("it is a pipe");
