@@ -78,7 +78,7 @@ impl Lines {
         info!("{owner} {frequency} {time} {program}: {}", line.replace(char::is_control, " "));
         self.counters.lock().lines += 1;
 
-        let Some(path) = self.log.as_ref().map(|log| log.at(utc)) else { return };
+        let Some(path) = self.log.as_ref().map(|log| log.tuned_to(frequency).at(utc)) else { return };
         let entry = Entry { time, chain, frequency: frequency.as_f64(), program, from, line };
         let (json, file) = (serde_json::to_string(&entry).expect("the keys are all text") + "\n", path.clone());
         let appended = tokio::task::spawn_blocking(move || append(&file, &json)).await;

@@ -15,8 +15,8 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
-use super::PathTemplate;
 use super::create::{naming, replace};
+use super::{PathTemplate, resolve};
 use crate::Tally;
 use crate::supervisor::Counters;
 
@@ -33,7 +33,7 @@ pub struct Keep {
 
 #[derive(Serialize, Deserialize)]
 struct Entry {
-    /// From the template's fixed folder, so that the folder can move.
+    /// From the template's fixed folder, so that the folder can move. Absolute if a retune led out of it.
     files: Vec<PathBuf>,
     state: State,
     /// Alive while a decoder has yet to finish with it.
@@ -175,8 +175,8 @@ impl Ledger {
     }
 
     fn entry(&self, files: &[PathBuf], state: State) -> Entry {
-        let files = files.iter().map(|file| file.strip_prefix(&self.folder).unwrap_or(file).to_owned()).collect();
-        Entry { files, state, awaited: None }
+        let listed = |file: &PathBuf| file.strip_prefix(&self.folder).map_or_else(|_| resolve(file), Path::to_owned);
+        Entry { files: files.iter().map(listed).collect(), state, awaited: None }
     }
 
     fn append(&mut self, entry: &Entry) -> io::Result<()> {

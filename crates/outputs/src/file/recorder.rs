@@ -252,7 +252,7 @@ impl Recorder {
     }
 
     fn start(&mut self, first: &Run, slot: Option<Slot>) -> io::Result<()> {
-        let path = self.settings.path.at(slot.map_or(first.utc, Slot::start));
+        let path = self.settings.path.tuned_to(first.frequency).at(slot.map_or(first.utc, Slot::start));
         // What `keep` frees may be the room that is needed.
         self.due = Some((first.index, first.utc));
         self.prune();

@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
+use ozyd_dsp::Hz;
 
 use crate::Stream;
 
@@ -15,6 +16,8 @@ use crate::Stream;
 pub struct PathTemplate {
     folder: PathBuf,
     pattern: String,
+    /// The pattern in the pieces that `{frequency}` parts.
+    pieces: Vec<String>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -37,9 +40,15 @@ impl PathTemplate {
         }
         // A name stays one piece of the path, whatever is in it.
         let name = stream.name.replace('%', "%%").replace('/', "_").replace("..", "__");
-        let pattern = text.replace("{frequency}", &stream.center().as_f64().to_string()).replace("{chain}", &name);
+        let pieces: Vec<_> = text.split("{frequency}").map(|piece| piece.replace("{chain}", &name)).collect();
+        let pattern = pieces.join(&stream.center().as_f64().to_string());
         strtime::format(&pattern, &Timestamp::UNIX_EPOCH.to_zoned(TimeZone::UTC))?;
-        Ok(Self { folder: folder.to_owned(), pattern })
+        Ok(Self { folder: folder.to_owned(), pattern, pieces })
+    }
+
+    /// The same, for the frequency that the stream has now.
+    pub fn tuned_to(&self, frequency: Hz) -> Self {
+        Self { pattern: self.pieces.join(&frequency.as_f64().to_string()), ..self.clone() }
     }
 
     pub fn at(&self, utc: Timestamp) -> PathBuf {
@@ -72,10 +81,14 @@ impl PathTemplate {
         (start, pattern.strip_prefix(start).unwrap_or(pattern))
     }
 
-    /// The same, with another extension.
+    /// The same, with another extension in place of its own, which has no placeholder in it.
     pub fn with_extension(&self, extension: &str) -> Self {
-        let pattern = Path::new(&self.pattern).with_extension(extension).to_string_lossy().into();
-        Self { folder: self.folder.clone(), pattern }
+        let old = Path::new(&self.pattern).extension().unwrap_or_default().len();
+        let mut changed = self.clone();
+        for text in changed.pieces.last_mut().into_iter().chain([&mut changed.pattern]) {
+            text.replace_range(text.len() - old.., extension);
+        }
+        changed
     }
 
     /// Whether slots of this length get another name than the one before, as far as a run of them shows.
@@ -139,6 +152,14 @@ mod tests {
         let path = template.at("2026-01-02T03:04:05Z".parse().unwrap());
         assert_eq!(path, Path::new("/100%/___%d/7074000_260102_030405.cf32"));
         assert_eq!(template.fixed(), None);
+    }
+
+    #[test]
+    fn a_retune_changes_the_frequency_and_nothing_else() {
+        let template = template("{chain}/{frequency}.sigmf", "{frequency}").unwrap().with_extension("sigmf-meta");
+        assert_eq!(template.fixed().unwrap(), Path::new("/100%/{frequency}/7074000.sigmf-meta"));
+        let retuned = template.tuned_to(Hz::new(7_100_000));
+        assert_eq!(retuned.fixed().unwrap(), Path::new("/100%/{frequency}/7100000.sigmf-meta"));
     }
 
     #[test]

@@ -3,7 +3,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use ozyd_dsp::Hz;
 
 use super::*;
-use crate::support::{Client, level_dbfs};
+use crate::support::{Client, eventually, level_dbfs};
 
 /// Returns once the chain's output is on `frequency`, and has a -50 dBFS tone at 1 kHz.
 #[track_caller]
@@ -39,4 +39,22 @@ fn frequency_and_mode_are_set_read_back_and_heard() {
     browser.write_all(b"POST / HTTP/1.1\r\nHost: localhost\r\n\r\nF 7090000\n").unwrap();
     assert_eq!(browser.read(&mut [0; 16]).unwrap_or(0), 0);
     assert_eq!(ask("f", 1), "7102000");
+}
+
+#[test]
+fn recordings_and_logs_are_named_for_the_new_frequency_and_keep_follows_them() {
+    let folder = Folder::new(
+        "[source.hf]\ntype = 'demo'\n[server.rigctl]\nlisten = 0\nchain = 'rig'\n\
+         [chain.rig]\nfrequency = 7.09e6\nmode = 'usb'\n[[chain.rig.output]]\ntype = 'file'\nmin_free = 0\n\
+         path = '{frequency}/%M%S%3f.wav'\nevery = 0.2\nkeep = 0\n\
+         then = ['echo', '{frequency}', '{path}']\nlog = '{frequency}.jsonl'",
+    );
+    let daemon = folder.run();
+    let address = daemon.wait_for("server.rigctl: listening on ");
+    let mut socket = TcpStream::connect(address.split([' ', ',']).next().unwrap()).unwrap();
+    writeln!(socket, "F 7100000").unwrap();
+    let path = std::path::PathBuf::from(daemon.wait_for("echo: 7100000 "));
+    assert!(path.parent().unwrap().ends_with("7100000"), "{path:?}");
+    eventually("the log", || folder.path("7100000.jsonl").exists().then_some(()));
+    eventually("`keep` to remove the file", || (!path.exists()).then_some(()));
 }
