@@ -9,8 +9,8 @@ use ozyd_outputs::Stream;
 use ozyd_pipeline::StreamGuard;
 use parking_lot::Mutex;
 
+use crate::planner::{Planned, Work};
 use crate::seat::Search;
-use crate::site::{Planned, Work};
 use crate::spare::Lease;
 use crate::{Client, Refusal, Site};
 

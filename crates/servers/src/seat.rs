@@ -5,7 +5,7 @@ use std::sync::Arc;
 use ozyd_config::{Start, Wanted, covering};
 use ozyd_dsp::{Hz, PlanError};
 
-use crate::site::Planned;
+use crate::planner::Planned;
 use crate::spare::Lease;
 use crate::{Refusal, Site};
 

@@ -11,8 +11,9 @@ use ozyd_pipeline::view::Rows;
 use ozyd_pipeline::{Job, Past, Sink, SinkGuard, StreamGuard};
 
 use crate::client::Charge;
+use crate::planner::{Planned, Work};
 use crate::seat::{Search, Seat};
-use crate::site::{Guest, Planned, Work};
+use crate::site::Guest;
 use crate::spare::Lease;
 use crate::{Refusal, Site};
 

@@ -1,7 +1,9 @@
 //! The HTTP server, as `docs/api.md` describes it.
 
+pub mod asked;
 mod download;
 mod guard;
+pub mod headers;
 mod page;
 mod problem;
 mod socket;

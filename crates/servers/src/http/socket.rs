@@ -8,11 +8,12 @@ use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_
 use axum::response::Response;
 use futures_util::future::select_all;
 use ozyd_config::Request;
-use ozyd_outputs::{Framing, Shape};
-use serde_json::{Map, Value, json};
+use ozyd_outputs::Shape;
+use serde_json::{Value, json};
 use tokio::time::{Instant, interval_at, timeout};
 
 use super::Problem;
+use super::asked::{self, Order};
 use super::status::{hertz, receiver};
 use crate::door::VANISHED_AFTER;
 use crate::{Client, Refusal, Tap};
@@ -99,45 +100,27 @@ impl Session {
 
     /// Every command gets one event in answer.
     async fn obey(&mut self, command: &str) -> Value {
-        let mut keys: Map<_, _> = match serde_json::from_str(command) {
-            Ok(keys) => keys,
-            Err(error) => {
-                return event("refused", None, Problem::invalid(format!("a command is a JSON object: {error}")).body);
-            }
-        };
-        let id = keys.remove("id").and_then(|id| id.as_u64()?.try_into().ok());
-        let outcome = match (keys.remove("command").as_ref().and_then(Value::as_str), id) {
-            (_, None) => Err(Problem::invalid("a command needs an `id`, which is a whole number of 32 bits")),
-            (Some("tune"), Some(id)) => self.tune(id, keys).await.map(|tuned| ("tuned", tuned)).map_err(Problem::from),
-            (Some("close"), Some(id)) => {
-                self.taps.retain(|(tap, _)| tap.request().id != id);
+        let (id, order) = asked::command(command);
+        let outcome = match order {
+            Ok(Order::Tune(request)) => self.tune(*request).await.map(|tuned| ("tuned", tuned)).map_err(Problem::from),
+            Ok(Order::Close) => {
+                self.taps.retain(|(tap, _)| Some(tap.request().id) != id);
                 Ok(("closed", json!({})))
             }
-            _ => Err(Problem::invalid("`command` is \"tune\" or \"close\"")),
+            Err(problem) => Err(problem),
         };
         let (name, body) = outcome.unwrap_or_else(|problem| ("refused", problem.body));
         event(name, id, body)
     }
 
-    async fn tune(&mut self, id: u32, keys: Map<String, Value>) -> Result<Value, Refusal> {
-        let pairs = keys.into_iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key, as_typed(&value)));
-        let request = Request { id, ..Request::parse(&Vec::from_iter(pairs), Framing::Framed)? };
-        if let Some((tap, _)) = self.taps.iter_mut().find(|(tap, _)| tap.request().id == id) {
+    async fn tune(&mut self, request: Request) -> Result<Value, Refusal> {
+        if let Some((tap, _)) = self.taps.iter_mut().find(|(tap, _)| tap.request().id == request.id) {
             return tap.retune(request).await.map(|()| describe(tap));
         }
         let tap = self.client.open(request).await?;
         let tuned = describe(&tap);
         self.taps.push((tap, Vec::new()));
         Ok(tuned)
-    }
-}
-
-/// As it would stand in a query.
-fn as_typed(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(items) => Vec::from_iter(items.iter().map(as_typed)).join(","),
-        other => other.to_string(),
     }
 }
 

@@ -4,31 +4,18 @@ use std::time::Duration;
 
 use axum::Extension;
 use axum::body::Body;
-use axum::extract::Query;
-use axum::extract::rejection::QueryRejection;
+use axum::http::Uri;
 use axum::response::{IntoResponse, Response};
-use ozyd_config::{Request, quantity};
+use ozyd_config::Request;
 use ozyd_outputs::{Framing, Shape, frame};
 use tokio::sync::mpsc;
 
-use super::Problem;
+use super::{Problem, asked};
 use crate::{Client, Refusal, Tap};
 
-pub type Pairs = Vec<(String, String)>;
-
-pub async fn get(
-    Extension(client): Extension<Client>,
-    query: Result<Query<Pairs>, QueryRejection>,
-) -> Result<Response, Problem> {
-    let Query(mut pairs) = query.map_err(Problem::invalid)?;
-    let duration =
-        take(&mut pairs, "duration").map(|text| quantity::duration(&text)).transpose().map_err(Problem::invalid)?;
-    let framing = match take(&mut pairs, "framing").map(|text| text.to_lowercase()).as_deref() {
-        None | Some("raw") => Framing::Raw,
-        Some("framed") => Framing::Framed,
-        Some(other) => return Err(Problem::invalid(format!("`framing` cannot be {other:.60}: use raw or framed"))),
-    };
-    let tap = client.open(Request::parse(&pairs, framing).map_err(Problem::invalid)?).await?;
+pub async fn get(Extension(client): Extension<Client>, uri: Uri) -> Result<Response, Problem> {
+    let asked::Stream { request, duration } = asked::stream(&uri)?;
+    let tap = client.open(request).await?;
     let headers = [
         ("content-type", "application/octet-stream".into()),
         // Or nginx would save it up.
@@ -39,11 +26,6 @@ pub async fn get(
 
     let cut = cut(&tap, duration);
     Ok((headers, body(tap, true, cut)).into_response())
-}
-
-/// Removes a key that is not the request's own.
-pub fn take(pairs: &mut Pairs, key: &str) -> Option<String> {
-    pairs.extract_if(.., |(name, _)| name == key).last().map(|(_, value)| value)
 }
 
 /// `convert` turns frames into a piece of the body, and says whether that is the last. Unless the body `may_end` with
