@@ -64,33 +64,57 @@ impl Simulator {
         self.ports.address()
     }
 
+    /// The radio knows nothing of its last session.
+    pub fn switch_on(&mut self) -> Session<'_> {
+        let firmware: Box<dyn Firmware> = match self.settings.protocol {
+            Protocol::One => Box::new(protocol1::Protocol1::default()),
+            Protocol::Two => Box::new(protocol2::Protocol2::default()),
+        };
+        Session { radio: Radio::new(&self.settings), firmware, ports: &mut self.ports }
+    }
+
     pub fn run(mut self) -> Result<Infallible> {
-        let started = Instant::now();
-        let is_off =
-            |settings: &Settings| settings.faults.outages.iter().any(|outage| outage.covers(started.elapsed()));
+        let (started, outages) = (Instant::now(), self.settings.faults.outages.clone());
+        let is_off = || outages.iter().any(|outage| outage.covers(started.elapsed()));
         loop {
-            let (mut radio, ports) = (Radio::new(&self.settings), &mut self.ports);
-            let firmware: &mut dyn Firmware = match self.settings.protocol {
-                Protocol::One => &mut protocol1::Protocol1::default(),
-                Protocol::Two => &mut protocol2::Protocol2::default(),
-            };
-            while !is_off(&self.settings) {
+            let mut session = self.switch_on();
+            while !is_off() {
                 let mut packet = [0; 2048];
-                while let Some((port, sender, length)) = ports.receive(&mut packet) {
-                    firmware.hear(&mut radio, ports, port, sender, &packet[..length]);
+                while let Some((port, sender, length)) = session.ports.receive(&mut packet) {
+                    session.hear(port, sender, &packet[..length]);
                 }
-                radio.apply_settings()?;
                 // A simulator that has fallen behind must still listen.
-                if !(0..64).all(|_| firmware.stream(&mut radio, ports)) {
+                if !session.stream(64)? {
                     thread::sleep(TICK);
                 }
             }
             info!("switched off");
-            while is_off(&self.settings) {
-                while ports.receive(&mut []).is_some() {}
+            drop(session);
+            while is_off() {
+                while self.ports.receive(&mut []).is_some() {}
                 thread::sleep(TICK);
             }
             info!("switched on");
         }
+    }
+}
+
+/// The radio while it is switched on.
+pub struct Session<'a> {
+    radio: Radio<'a>,
+    firmware: Box<dyn Firmware>,
+    ports: &'a mut Ports,
+}
+
+impl Session<'_> {
+    /// `port` counts from the discovery port.
+    pub fn hear(&mut self, port: usize, sender: SocketAddrV4, packet: &[u8]) {
+        self.firmware.hear(&mut self.radio, self.ports, port, sender, packet);
+    }
+
+    /// Obeys what it has heard, and sends up to `most` rounds of packets. False if fewer were due.
+    pub fn stream(&mut self, most: usize) -> Result<bool> {
+        self.radio.apply_settings()?;
+        Ok((0..most).all(|_| self.firmware.stream(&mut self.radio, self.ports)))
     }
 }
