@@ -1,0 +1,27 @@
+//! What every recording that is accepted must do.
+
+use std::thread;
+
+use ozyd_ring::{Pace, Ring};
+use ozyd_sources::{FileSettings, Settings, Speed, State};
+
+/// It plays to its end, is as long as was said, and each of its samples has a time.
+pub fn check(settings: FileSettings) {
+    let Ok(source) = Settings::File(settings).describe() else { return };
+    // The configuration refuses the rest.
+    if source.rate > ozyd_dsp::Geometry::MAX_RATE {
+        return;
+    }
+    assert_eq!(source.centers.len(), source.layout.receivers);
+    assert!(source.layout.receivers <= ozyd_hpsdr::MAX_RECEIVERS);
+    let (writer, ring) = Ring::create(source.layout, source.rate, 1024, Pace::Live).expect("a small ring");
+    let player = source.start("fuzz", writer, Speed::FlatOut).expect("a thread");
+    while !matches!(player.state(), State::Finished | State::Failed) {
+        thread::yield_now();
+    }
+    player.stop().expect("it plays to its end");
+    let played = ring.totals().samples;
+    assert_eq!(Some(played), source.length);
+    assert!(played < 1 << 56, "sums of indices cannot overflow");
+    assert!(ring.utc(played - 1, source.rate) <= ring.utc(played, source.rate));
+}
