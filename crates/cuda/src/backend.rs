@@ -104,7 +104,7 @@ impl Backend for CudaBackend {
         let output = self.executor.output();
         let spectra =
             job.spans.iter().flat_map(|span| self.spectra[span.spectrum].steps(span, &self.receivers, output));
-        let steps = self.receivers.forward_steps(job.block).chain(self.chains.steps(job.block, output)).chain(spectra);
+        let steps = self.receivers.forward_steps(job.block).chain(self.chains.steps(job, output)).chain(spectra);
         steps.filter(|step| step.items > 0).try_for_each(|step| self.executor.run(step))?;
         self.executor.finish(job.output_len * size_of::<f32>())
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ozyd_dsp::{Complex32, FilterPlan, Resampler};
-use ozyd_engine::{ChainEntry, Roster};
+use ozyd_engine::{ChainEntry, Job, Roster};
 
 use crate::Result;
 use crate::abi::{self, Address, Step, WARP};
@@ -35,6 +35,8 @@ struct Chain {
 struct Group {
     table: Region,
     count: usize,
+    /// The table starts with those that are being primed.
+    priming_count: usize,
     team_size: usize,
     team_points: usize,
 }
@@ -59,8 +61,9 @@ impl Chains {
         let mut earlier = std::mem::replace(&mut self.chains, HashMap::with_capacity(roster.chains.len()));
         let mut filters: HashMap<_, _> =
             earlier.values().map(|chain| (Arc::as_ptr(&chain.filter.plan), chain.filter.clone())).collect();
-        // Those that a warp takes, then those that a thread block takes; with the most points in shared memory.
-        let mut tables = [(Vec::new(), 0), (Vec::new(), 0)];
+        // Those that a warp takes, then those that a thread block takes: the priming ones, the rest, and the most
+        // points in shared memory.
+        let mut tables = [(Vec::new(), Vec::new(), 0), (Vec::new(), Vec::new(), 0)];
         for entry in &roster.chains {
             let chain = match earlier.remove(&entry.serial) {
                 Some(chain) => chain,
@@ -69,20 +72,17 @@ impl Chains {
             let points = chain.filter.points;
             let by_warp =
                 points <= WARP_POINTS && self.threads / WARP * points * POINT <= self.arena.gpu.card.shared_bytes;
-            let (table, most_points) = &mut tables[usize::from(!by_warp)];
-            table.push(record(entry, &chain, receivers));
+            let (priming, rest, most_points) = &mut tables[usize::from(!by_warp)];
+            (if entry.is_priming { priming } else { rest }).push(record(entry, &chain, receivers));
             *most_points = (*most_points).max(if chain.spill.is_some() { 0 } else { points });
             self.chains.insert(entry.serial, chain);
         }
         self.groups.clear();
-        for ((table, team_points), team_size) in tables.into_iter().zip([WARP, abi::MOST_THREADS]) {
+        for ((priming, rest, team_points), team_size) in tables.into_iter().zip([WARP, abi::MOST_THREADS]) {
+            let (priming_count, table) = (priming.len(), [priming, rest].concat());
             if !table.is_empty() {
-                self.groups.push(Group {
-                    table: self.arena.copy_of(&table)?,
-                    count: table.len(),
-                    team_size,
-                    team_points,
-                });
+                let (count, table) = (table.len(), self.arena.copy_of(&table)?);
+                self.groups.push(Group { table, count, priming_count, team_size, team_points });
             }
         }
         Ok(())
@@ -139,21 +139,22 @@ impl Chains {
         self.chains.values().filter_map(|chain| chain.state.as_ref()).try_for_each(Region::clear)
     }
 
-    pub fn steps(&self, block: u64, output: Address) -> impl Iterator<Item = Step> {
+    pub fn steps(&self, job: &Job<'_>, output: Address) -> impl Iterator<Item = Step> {
         self.groups.iter().map(move |group| {
+            let count = if job.only_priming { group.priming_count } else { group.count };
             let chains = abi::Chains {
                 chains: group.table.address,
                 resampler_table: self.resampler_table.address,
                 output,
-                block,
-                count: group.count as u32,
+                block: job.block,
+                count: count as u32,
                 bins: self.bins as u32,
                 team_size: group.team_size as u32,
                 team_points: group.team_points as u32,
             };
             let threads = self.threads.max(group.team_size);
             let teams = threads / group.team_size;
-            Step::new(chains, group.count.div_ceil(teams), threads, teams * group.team_points * POINT)
+            Step::new(chains, count.div_ceil(teams), threads, teams * group.team_points * POINT)
         })
     }
 }

@@ -16,7 +16,7 @@ use crate::arena::{Arena, Region};
 use crate::driver::Doing;
 use crate::executor::Executor;
 use crate::host_memory::Pinned;
-use crate::stream::Stream;
+use crate::stream::{Patience, Stream};
 
 /// Transform points that one thread block gets through sooner than several could meet at their barriers.
 const POINTS_A_BLOCK: usize = 8192;
@@ -98,9 +98,10 @@ impl Resident {
     }
 
     fn await_answer(&mut self) -> Result<()> {
-        let mut asked = Instant::now();
+        let (mut asked, mut patience) = (Instant::now(), Patience::new(ASK_EVERY));
         while self.mailbox().done.load(Ordering::Acquire) != self.posted {
             if asked.elapsed() > ASK_EVERY {
+                patience.spend()?;
                 if self.stream.is_idle()? {
                     self.launch()?;
                 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use bytemuck::Pod;
 use cust::stream::StreamFlags;
 use cust::sys;
+use ozyd_engine::EngineError;
 
 use crate::abi::{Address, Step};
 use crate::driver::{Doing, is_ready};
@@ -15,6 +16,24 @@ use crate::{Gpu, Result};
 /// A block is usually done sooner than a thread could sleep and wake.
 const SPIN: Duration = Duration::from_micros(400);
 const NAP: Duration = Duration::from_micros(50);
+
+/// A block that takes longer will never end.
+const HUNG_AFTER: Duration = Duration::from_secs(10);
+
+/// Counts turns of a wait, not time, so that a host that was suspended does not blame the GPU.
+pub struct Patience(u128);
+
+impl Patience {
+    pub fn new(turn: Duration) -> Self {
+        Self(HUNG_AFTER.as_nanos() / turn.as_nanos())
+    }
+
+    pub fn spend(&mut self) -> Result<()> {
+        let hung = || EngineError(format!("the GPU has not finished a block in {HUNG_AFTER:?}"));
+        self.0 = self.0.checked_sub(1).ok_or_else(hung)?;
+        Ok(())
+    }
+}
 
 pub struct Stream(cust::stream::Stream);
 
@@ -113,10 +132,11 @@ impl Event {
     }
 
     pub fn wait(&self) -> Result<()> {
-        let start = Instant::now();
+        let (start, mut patience) = (Instant::now(), Patience::new(NAP));
         // SAFETY: the handle is live.
         while !is_ready(unsafe { sys::cuEventQuery(self.0) })? {
             if start.elapsed() > SPIN {
+                patience.spend()?;
                 std::thread::sleep(NAP);
             }
         }

@@ -5,6 +5,7 @@ mod arithmetic;
 mod filters;
 mod finding;
 mod rig;
+mod run_up;
 mod spectra;
 mod timeline;
 mod wideband;
@@ -44,6 +45,8 @@ checks![
     timeline::phase_after_a_year,
     timeline::however_the_input_is_cut,
     timeline::chains_that_come_and_go,
+    run_up::chains_primed_from_the_ring,
+    run_up::a_change_of_back_end,
     spectra::tones_anywhere_in_a_bin,
     spectra::every_sample_counts,
     spectra::rows_against_the_reference,

@@ -38,11 +38,22 @@ pub fn noise_frames(layout: &Layout, samples: usize) -> Vec<u8> {
 pub struct Rig<'a> {
     open: &'a Open<'a>,
     pub(crate) latency: Latency,
+    /// Samples that a ring keeps, beyond a few blocks.
+    history: usize,
 }
 
 impl<'a> Rig<'a> {
     pub fn new(open: &'a Open<'a>, latency: Latency) -> Self {
-        Self { open, latency }
+        Self { open, latency, history: 0 }
+    }
+
+    pub(crate) fn keeping(self, history: usize) -> Self {
+        Self { history, ..self }
+    }
+
+    /// Another back end for `run`.
+    pub(crate) fn backend(&self, run: &Run) -> Result<Box<dyn Backend>, EngineError> {
+        (self.open)(&run.geometry, run.writer.ring())
     }
 
     pub(crate) fn source(&self, layout: Layout, rate: Hz) -> Result<Run, Failure> {
@@ -56,7 +67,8 @@ impl<'a> Rig<'a> {
         let names: Vec<_> = names.iter().map(String::as_str).collect();
         let programs: Result<Vec<_>, _> = expressions.iter().map(|text| Program::compile(text, &names)).collect();
         // Small, so that every check makes it wrap.
-        let (writer, ring) = Ring::create(layout, rate, 9 * (geometry.hop + layout.rows) as u64, Pace::Live)?;
+        let samples = 9 * (geometry.hop + layout.rows) + self.history;
+        let (writer, ring) = Ring::create(layout, rate, samples as u64, Pace::Live)?;
         let mut engine = Engine::new(Reader::new(ring.clone()), geometry, (self.open)(&geometry, &ring)?);
         engine.combine(&programs?);
         Ok(Run { geometry, writer, engine, planner: Planner::new(geometry), chains: Vec::new(), spectra: Vec::new() })
@@ -157,6 +169,13 @@ impl Run {
         Ok(())
     }
 
+    /// Catches up, and then leaves the back end with blocks in flight.
+    pub fn push_and_take_one_block(&mut self, frames: &[u8]) -> Result<(), Failure> {
+        self.drain()?;
+        self.writer.push(frames, Flags::empty()).map_err(|_| "the ring was closed")?;
+        self.take(1)
+    }
+
     pub fn gap(&mut self, samples: u64) -> Result<(), Failure> {
         self.writer.gap(samples).map_err(|_| "the ring was closed")?;
         self.drain()
@@ -171,14 +190,18 @@ impl Run {
     }
 
     fn drain(&mut self) -> Result<(), Failure> {
-        loop {
+        self.take(usize::MAX)
+    }
+
+    fn take(&mut self, steps: usize) -> Result<(), Failure> {
+        for _ in 0..steps {
             let block = match self.engine.step(Duration::ZERO)? {
                 Step::Block(block) => block,
                 Step::Outage { .. } => {
                     self.chains.iter_mut().for_each(|chain| (chain.first, chain.samples) = (None, Vec::new()));
                     continue;
                 }
-                Step::Idle | Step::End => return Ok(()),
+                Step::Idle | Step::End => break,
             };
             for (id, first, samples) in block.chains() {
                 let chain = &mut self.chains[id.0 as usize];
@@ -193,6 +216,7 @@ impl Run {
                 }
             }
         }
+        Ok(())
     }
 }
 

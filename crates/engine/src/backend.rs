@@ -40,6 +40,8 @@ pub struct Job<'a> {
     pub spans: &'a [Span],
     /// Floats of output that the block fills.
     pub output_len: usize,
+    /// Leaves out the chains that are not [being primed](crate::ChainEntry::is_priming).
+    pub only_priming: bool,
 }
 
 /// A block is [`Backend::feed`] for each piece of its new samples, then [`Backend::submit`], and in the same order

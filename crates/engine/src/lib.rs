@@ -10,5 +10,5 @@ mod rows;
 pub use backend::{Backend, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Job, Span};
 pub use block::{Batch, Block};
 pub use cpu::{Combiner, CpuBackend, cpu_name, resize_ring, with_workers};
-pub use engine::{Engine, Step};
+pub use engine::{Engine, Handover, Step};
 pub use roster::{ChainEntry, Roster, SpectrumEntry, StreamId};

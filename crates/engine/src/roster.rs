@@ -17,6 +17,8 @@ pub struct ChainEntry {
     pub plan: Arc<ChainPlan>,
     /// The first index that is delivered.
     pub first: u64,
+    /// Whether it takes part in the run-up that follows this roster's installation.
+    pub is_priming: bool,
     /// Where its samples start in a block's output, in floats.
     pub output: usize,
 }

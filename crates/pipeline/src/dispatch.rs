@@ -1,11 +1,12 @@
 //! The dispatch thread: takes the engine's batches apart and feeds each stream's sinks.
 
 use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
-use ozyd_engine::Batch;
+use ozyd_engine::{Batch, StreamId};
 use ozyd_ring::Ring;
 use tracing::{info, warn};
 
@@ -28,6 +29,8 @@ pub enum Message {
     Outage,
     /// Those that the engine has done its part of. Sent one by one, a crowd's would hold the engine up.
     Commands(Vec<Command>),
+    /// The source's samples that some streams lack after a change of back end.
+    Blanks(Vec<(StreamId, Range<u64>)>),
 }
 
 pub struct Dispatcher {
@@ -74,6 +77,11 @@ impl Dispatcher {
                     self.outage = Some((Instant::now(), Duration::ZERO));
                 }
                 Ok(Message::Commands(commands)) => commands.into_iter().for_each(|command| self.obey(command)),
+                Ok(Message::Blanks(blanks)) => {
+                    for (stream, samples) in blanks {
+                        self.routes.entry(stream.0).and_modify(|route| route.blank(samples));
+                    }
+                }
                 Ok(Message::Outage) | Err(RecvTimeoutError::Timeout) => {}
                 Err(RecvTimeoutError::Disconnected) => break,
             }
@@ -95,7 +103,7 @@ impl Dispatcher {
                 route.samples(&self.ring, index, samples, &mut self.scratch);
             }
         }
-        while let Some(&stream) = self.successions.keys().find(|stream| self.routes[stream].is_ready_to_succeed()) {
+        while let Some(&stream) = self.successions.keys().find(|&&stream| self.may_take_over(stream)) {
             self.hand_over(stream);
         }
         for (stream, index, values) in batch.rows() {
@@ -110,6 +118,13 @@ impl Dispatcher {
         if self.batches.is_multiple_of(GATHER_EVERY) {
             self.routes.values_mut().for_each(|route| route.gather_marks(&self.ring));
         }
+    }
+
+    /// Not before the chain that has the sinks has reached its first sample, which a longer filter does later.
+    fn may_take_over(&self, stream: u32) -> bool {
+        let line = std::iter::successors(Some(stream), |later| Some(self.successions.get(later)?.predecessor.stream));
+        let holder = line.last().and_then(|holder| self.routes.get(&holder));
+        self.routes[&stream].has_early_output() && !holder.is_some_and(Route::has_more_to_deliver)
     }
 
     /// A chain may have been replaced again before it took over, so there can be a line of predecessors.
@@ -138,7 +153,7 @@ impl Dispatcher {
                 self.routes.insert(stream, route);
             }
             Command::Remove { stream } => drop((self.routes.remove(&stream), self.successions.remove(&stream))),
-            Command::Play { .. } => {}
+            Command::Play { .. } | Command::ChangeBackend(_) => {}
             Command::Join(join) => self.joins.push(join),
             Command::Attach { stream, sink } => {
                 self.routes.entry(stream).and_modify(|route| route.sinks.push(sink));

@@ -1,15 +1,17 @@
 //! The engine's thread: takes commands between blocks, and passes each block on to the dispatch thread.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
-use ozyd_engine::{Batch, Engine, Step, StreamId};
+use ozyd_engine::{Backend, Batch, Engine, EngineError, Handover, Step, StreamId};
 use ozyd_hpsdr::{ControlFrames, FRAME_BYTES};
 use tokio::sync::oneshot;
 use tracing::warn;
 
 use super::dispatch::Message;
+use super::failover::Failover;
 use super::gauges::LoadMeter;
 use super::handle::Command;
 
@@ -19,12 +21,19 @@ const PATIENCE: Duration = Duration::from_millis(50);
 /// How long a stop waits for a backlog. The rest of its two seconds is for closing files.
 const CATCHING_UP: Duration = Duration::from_millis(900);
 
+/// Priming new chains may use the idle time of this many blocks. It counts as load, so it gives way by itself.
+const PRIMING_BLOCKS: f64 = 2.0;
+/// An engine that is further behind primes nothing.
+const PRIMING_LAG: Duration = Duration::from_millis(250);
+
 pub struct EngineThread {
     pub engine: Engine,
     pub commands: Receiver<Command>,
     pub to_dispatch: Sender<Message>,
     pub spare_batches: Receiver<Batch>,
     pub meter: LoadMeter,
+    pub failover: Option<Arc<Failover>>,
+    pub is_live: bool,
 }
 
 impl EngineThread {
@@ -37,7 +46,7 @@ impl EngineThread {
             more = self.turn(PATIENCE)?;
             let ring = self.engine.ring();
             if more && ring.is_closed() && closed_at.get_or_insert_with(Instant::now).elapsed() > CATCHING_UP {
-                let behind = ring.totals().samples.saturating_sub(self.engine.position()) as f64 / ring.rate().as_f64();
+                let behind = self.meter.lag(&self.engine).as_secs_f64();
                 warn!(
                     "the engine was too far behind to finish: outputs lack the last {behind:.1} s and their filters' tails"
                 );
@@ -54,20 +63,22 @@ impl EngineThread {
         self.engine.wait(timeout);
         let mut commands: Vec<_> = self.commands.try_iter().collect();
         if !commands.is_empty() {
+            self.budget_priming();
             commands.iter_mut().try_for_each(|command| self.obey(command))?;
             self.send(Message::Commands(commands))?;
         }
-        let message = match self.engine.step(Duration::ZERO)? {
-            Step::Block(block) => {
+        let message = match self.engine.step(Duration::ZERO) {
+            Ok(Step::Block(block)) => {
                 let mut batch = self.spare_batches.try_recv().unwrap_or_default();
                 block.copy_into(&mut batch);
                 Message::Batch(batch)
             }
             // A source that joins another daemon's timeline starts far from index 0.
-            Step::Outage { samples } if samples.start == 0 => return Ok(true),
-            Step::Outage { .. } => Message::Outage,
-            Step::Idle => return Ok(true),
-            Step::End => return Ok(false),
+            Ok(Step::Outage { samples }) if samples.start == 0 => return Ok(true),
+            Ok(Step::Outage { .. }) => Message::Outage,
+            Ok(Step::Idle) => return Ok(true),
+            Ok(Step::End) => return Ok(false),
+            Err(failure) => return self.fall_back(failure).map(|()| true),
         };
         self.send(message).map(|()| true)
     }
@@ -78,12 +89,34 @@ impl EngineThread {
             Command::Remove { stream } => self.engine.remove(StreamId(*stream)),
             Command::Play { audio, radio } => {
                 let mut frames = vec![[0; FRAME_BYTES]; audio.len() / ControlFrames::ROWS];
-                self.engine.pack_headphones(audio, frames.as_flattened_mut())?;
+                if let Err(failure) = self.engine.pack_headphones(audio, frames.as_flattened_mut()) {
+                    self.fall_back(failure)?;
+                    self.engine.pack_headphones(audio, frames.as_flattened_mut())?;
+                }
                 radio.headphones.play(&frames);
             }
+            Command::ChangeBackend(backend) => drop(backend.take().map(|new| self.change_backend(new)).transpose()?),
             Command::Attach { .. } | Command::Detach { .. } | Command::Join(_) => {}
         }
         Ok(())
+    }
+
+    fn budget_priming(&mut self) {
+        let busy = self.meter.gauges.load().busy.max(f64::EPSILON);
+        let has_time = self.is_live && self.meter.lag(&self.engine) < PRIMING_LAG;
+        self.engine.allow_priming(if has_time { PRIMING_BLOCKS * (1.0 - busy) / busy } else { 0.0 });
+    }
+
+    fn fall_back(&mut self, failure: EngineError) -> Result<()> {
+        let Some(failover) = self.failover.clone() else { return Err(failure.into()) };
+        Ok(failover.retire(self.change_backend(failover.stand_in(&failure))?)?)
+    }
+
+    /// Returns the one that it replaces.
+    fn change_backend(&mut self, backend: Box<dyn Backend>) -> Result<Box<dyn Backend>> {
+        self.meter.gauges.set_backend(backend.name());
+        let Handover { retired, blanks } = self.engine.change_backend(backend);
+        self.send(Message::Blanks(blanks)).map(|()| retired)
     }
 
     fn send(&self, message: Message) -> Result<()> {

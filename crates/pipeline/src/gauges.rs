@@ -20,22 +20,31 @@ pub struct Load {
 }
 
 pub struct Gauges {
-    pub backend: String,
+    backend: Mutex<String>,
     load: Mutex<Load>,
     source: OnceLock<Status>,
 }
 
 impl Gauges {
     pub(crate) fn new(backend: String) -> Self {
-        Self { backend, load: Mutex::default(), source: OnceLock::new() }
+        Self { backend: Mutex::new(backend), load: Mutex::default(), source: OnceLock::new() }
     }
 
     pub(crate) fn watch(&self, source: Status) {
         self.source.get_or_init(|| source);
     }
 
+    /// The hardware that the engine runs on now.
+    pub fn backend(&self) -> String {
+        self.backend.lock().clone()
+    }
+
+    pub(crate) fn set_backend(&self, name: String) {
+        *self.backend.lock() = name;
+    }
+
     pub fn is_on_gpu(&self) -> bool {
-        self.backend != ozyd_engine::cpu_name()
+        *self.backend.lock() != ozyd_engine::cpu_name()
     }
 
     pub fn load(&self) -> Load {
@@ -49,7 +58,7 @@ impl Gauges {
 
 /// The engine thread's end.
 pub(crate) struct LoadMeter {
-    gauges: Arc<Gauges>,
+    pub gauges: Arc<Gauges>,
     ring: Arc<Ring>,
     measured_at: Instant,
     waited: Duration,
@@ -67,9 +76,15 @@ impl LoadMeter {
         }
         let busy = 1.0 - (engine.waited() - self.waited).div_duration_f64(elapsed).min(1.0);
         (self.measured_at, self.waited) = (self.measured_at + elapsed, engine.waited());
-        let behind = self.ring.totals().samples.saturating_sub(engine.position());
+        let lag = self.lag(engine);
         let mut load = self.gauges.load.lock();
         load.busy += (busy - load.busy) * elapsed.as_secs_f64() / (elapsed.as_secs_f64() + MEAN_SECONDS);
-        load.lag = Duration::from_secs_f64(behind as f64 / self.ring.rate().as_f64());
+        load.lag = lag;
+    }
+
+    /// Input that the engine has yet to take.
+    pub fn lag(&self, engine: &Engine) -> Duration {
+        let behind = self.ring.totals().samples.saturating_sub(engine.position());
+        Duration::from_secs_f64(behind as f64 / self.ring.rate().as_f64())
     }
 }

@@ -8,10 +8,11 @@ use std::sync::Arc;
 use crossbeam_channel::{Receiver, Sender};
 use ozyd_audio::{Meter, Stage};
 use ozyd_dsp::{ChainPlan, Hz, SpectrumPlan};
-use ozyd_engine::{Engine, StreamId};
+use ozyd_engine::{Backend, Engine, StreamId};
 use ozyd_outputs::Publisher;
 use ozyd_sources::Radio;
 
+use crate::failover::Failover;
 use crate::rewind::{Join, samples_in};
 use crate::view::Zoom;
 use crate::{Gauges, Sink};
@@ -71,12 +72,28 @@ impl Job {
 }
 
 pub(crate) enum Command {
-    Add { stream: u32, addition: Box<Addition> },
-    Remove { stream: u32 },
-    Attach { stream: u32, sink: Sink },
-    Detach { stream: u32, sink: u64 },
+    Add {
+        stream: u32,
+        addition: Box<Addition>,
+    },
+    Remove {
+        stream: u32,
+    },
+    Attach {
+        stream: u32,
+        sink: Sink,
+    },
+    Detach {
+        stream: u32,
+        sink: u64,
+    },
     Join(Join),
-    Play { audio: Vec<f32>, radio: Arc<Radio> },
+    Play {
+        audio: Vec<f32>,
+        radio: Arc<Radio>,
+    },
+    /// The engine takes it out.
+    ChangeBackend(Option<Box<dyn Backend>>),
 }
 
 pub(crate) struct Addition {
@@ -103,6 +120,7 @@ pub(crate) struct Succession {
 pub struct Handle {
     commands: Sender<Command>,
     gauges: Arc<Gauges>,
+    failover: Option<Arc<Failover>>,
 }
 
 /// Dropping it removes the stream, and ends it for all its sinks.
@@ -120,13 +138,18 @@ pub struct SinkGuard {
 }
 
 impl Handle {
-    pub(crate) fn new(gauges: Arc<Gauges>) -> (Self, Receiver<Command>) {
+    pub(crate) fn new(gauges: Arc<Gauges>, failover: Option<Arc<Failover>>) -> (Self, Receiver<Command>) {
         let (commands, receiver) = crossbeam_channel::unbounded();
-        (Self { commands, gauges }, receiver)
+        (Self { commands, gauges, failover }, receiver)
     }
 
     pub fn gauges(&self) -> &Gauges {
         &self.gauges
+    }
+
+    /// If the CPU stands in for a GPU that failed, goes back to that once it works. It returns at once.
+    pub fn try_gpu_again(&self) {
+        self.failover.iter().for_each(|failover| failover.try_gpu_again(self.clone()));
     }
 
     /// Computes `job` from the next block on. No other stream of this pipeline may have, or have had, this id.

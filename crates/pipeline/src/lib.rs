@@ -3,6 +3,7 @@
 mod bandscope;
 mod dispatch;
 mod engine;
+mod failover;
 mod gauges;
 mod handle;
 mod hardware;
@@ -32,6 +33,7 @@ use tracing::info;
 pub use bandscope::{BandscopeRows, draw_bandscope};
 use dispatch::Dispatcher;
 use engine::EngineThread;
+use failover::Failover;
 use gauges::LoadMeter;
 pub use gauges::{Gauges, Load};
 use handle::Command;
@@ -57,6 +59,7 @@ pub struct Pipeline {
     noise: NoiseEstimates,
     commands: Receiver<Command>,
     gauges: Arc<Gauges>,
+    failover: Option<Arc<Failover>>,
 }
 
 /// The samples that a source's ring holds.
@@ -79,11 +82,17 @@ impl Pipeline {
         let (chains, spectra) = (source.chains.len(), source.spectra.len());
         info!(chains, spectra, "source.{name}: {} on {}", geometry.rate, backend.name());
         let gauges = Arc::new(Gauges::new(backend.name()));
-        let (handle, commands) = Handle::new(gauges.clone());
+        // Only a live ring keeps the past, which the CPU would start from.
+        let failover = (pace == Pace::Live && hardware.may_fall_back())
+            .then(|| Failover::new(&name, hardware, geometry, ring.clone(), gauges.is_on_gpu()));
+        let (handle, commands) = Handle::new(gauges.clone(), failover.clone());
         let mut engine = Engine::new(Reader::new(ring), geometry, backend);
         engine.combine(&source.programs());
         let noise = NoiseEstimates::start(&mut engine, &geometry, 0..geometry.receivers());
-        Ok((Self { name, source: source.input.clone(), speed, writer, engine, noise, commands, gauges }, handle))
+        Ok((
+            Self { name, source: source.input.clone(), speed, writer, engine, noise, commands, gauges, failover },
+            handle,
+        ))
     }
 
     pub fn ring(&self) -> &Arc<Ring> {
@@ -98,7 +107,15 @@ impl Pipeline {
         let (recycle, spare_batches) = crossbeam_channel::bounded(BATCHES + 2);
         let (report_installed, installed) = oneshot::channel();
         let meter = LoadMeter::new(self.gauges.clone(), self.writer.ring().clone());
-        let engine = EngineThread { engine: self.engine, commands: self.commands, to_dispatch, spare_batches, meter };
+        let engine = EngineThread {
+            engine: self.engine,
+            commands: self.commands,
+            to_dispatch,
+            spare_batches,
+            meter,
+            failover: self.failover,
+            is_live: self.speed == Speed::RealTime,
+        };
         let workers = thread::available_parallelism().map_or(1, usize::from);
         let engine = spawn("engine", move || with_workers(workers, || engine.run(report_installed)))?;
         let dispatch = spawn("dispatch", move || dispatcher.run(&messages, &recycle))?;

@@ -2,7 +2,9 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use ozyd_config::{BackendChoice, Config};
+use ozyd_engine::{Backend, CpuBackend, EngineError, Roster};
 use ozyd_outputs::{Format, Framing, Publisher, Subscription, WhenFull, frame};
+use ozyd_ring::Piece;
 
 use super::dispatch::Message;
 use super::handle::Addition;
@@ -81,4 +83,63 @@ async fn in_an_outage_only_raw_readers_hear_silence_and_never_ahead_of_the_clock
     assert!(silence.iter().all(|(_, bytes)| bytes == &[0; 8]));
     drop(send);
     assert!(read(&framed, 1).await.is_empty());
+}
+
+/// The CPU under another name, until it has returned so many blocks.
+struct Doomed(Box<dyn Backend>, usize);
+
+impl Backend for Doomed {
+    fn name(&self) -> String {
+        "a doomed card".into()
+    }
+    fn depth(&self) -> usize {
+        1
+    }
+    fn install(&mut self, roster: &Roster, index: u64) -> Result<(), EngineError> {
+        self.0.install(roster, index)
+    }
+    fn silence(&mut self) -> Result<(), EngineError> {
+        self.0.silence()
+    }
+    fn feed(&mut self, index: u64, piece: Piece<'_>) -> Result<(), EngineError> {
+        self.0.feed(index, piece)
+    }
+    fn submit(&mut self, job: &ozyd_engine::Job<'_>) -> Result<(), EngineError> {
+        self.0.submit(job)
+    }
+    fn collect(&mut self) -> Result<&[f32], EngineError> {
+        self.1 = self.1.checked_sub(1).ok_or(EngineError("it fell off the bus".into()))?;
+        self.0.collect()
+    }
+    fn pack_headphones(&mut self, audio: &[f32], frames: &mut [u8]) -> Result<(), EngineError> {
+        self.0.pack_headphones(audio, frames)
+    }
+}
+
+/// The samples of half a second on a back end that lasts `blocks`, how it ended, and on what.
+async fn run_for_blocks(choice: BackendChoice, blocks: usize) -> (Vec<(u64, Vec<u8>)>, Result<()>, String) {
+    let source = source();
+    let hardware = Hardware::choose(choice, u32::MAX, source.geometry().latency).unwrap();
+    let (mut pipeline, handle) = Pipeline::new(&source, Speed::RealTime, &hardware).unwrap();
+    let doomed = Doomed(Box::new(CpuBackend::new(*source.geometry())), blocks);
+    pipeline.gauges.set_backend(doomed.name());
+    pipeline.engine.change_backend(Box::new(doomed));
+    let (publisher, subscription) = sink(&source, Framing::Framed);
+    let _chain = handle.add_with(1, Job::from(&source.chains[0]), None, publisher);
+    let (ring, running) = (pipeline.ring().clone(), pipeline.start().await.unwrap());
+    let samples = read(&subscription, 6000).await;
+    ring.close();
+    (samples, running.await, handle.gauges().backend())
+}
+
+#[tokio::test]
+async fn the_cpu_takes_over_from_a_failed_back_end_without_a_lost_sample_but_only_if_allowed() {
+    let ((steady, ..), (rescued, ending, backend), (cut_short, failure, _)) = tokio::join!(
+        run_for_blocks(BackendChoice::Auto, usize::MAX),
+        run_for_blocks(BackendChoice::Auto, 10),
+        run_for_blocks(BackendChoice::Cpu, 10),
+    );
+    assert!(ending.is_ok() && backend.starts_with("CPU"));
+    assert!(rescued[..6000] == steady[..6000]);
+    assert!(cut_short.len() < 6000 && format!("{:#}", failure.unwrap_err()).contains("fell off the bus"));
 }

@@ -85,6 +85,12 @@ impl FilterPlan {
             + self.resampler.map_or(0, |_| Resampler::TAPS + hop)
     }
 
+    /// How many earlier blocks that state stems from.
+    pub fn memory_blocks(&self) -> usize {
+        self.sharp.as_ref().map_or(0, |sharp| sharp.partitions)
+            + self.resampler.map_or(0, |_| Resampler::TAPS.div_ceil(self.coarse.hop))
+    }
+
     /// The first index that is right in a chain whose first block is `block`: before it the filters are filling.
     pub fn first_settled(&self, block: u64) -> u64 {
         let filtered = self.first_filtered(block) + self.sharp.as_ref().map_or(0, |sharp| 2 * sharp.delay as i64);

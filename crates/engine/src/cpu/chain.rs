@@ -15,6 +15,7 @@ pub struct Chain {
     pub serial: u64,
     /// Where its samples start in a block's output.
     pub output: usize,
+    pub is_priming: bool,
     // Copied out of the plan, which would be one more cache miss for each of thousands of chains.
     pub receiver: usize,
     tuning: Tuning,
@@ -66,6 +67,7 @@ impl Chain {
         Self {
             serial: entry.serial,
             output: 0,
+            is_priming: false,
             receiver: entry.plan.spec.receiver,
             tuning: entry.plan.tuning,
             filter: filter.clone(),

@@ -37,6 +37,14 @@ struct Receiver {
     forward: Option<Forward>,
 }
 
+impl Receiver {
+    fn transform(&mut self, start: i64) {
+        if let Some(forward) = &mut self.forward {
+            forward.run(&self.ring, start);
+        }
+    }
+}
+
 pub struct CpuBackend {
     geometry: Geometry,
     receivers: Vec<Receiver>,
@@ -60,6 +68,18 @@ impl CpuBackend {
             scratch: Vec::new(),
             spectra: Vec::new(),
             output: Vec::new(),
+        }
+    }
+
+    fn prime(&mut self, block: u64, start: i64) {
+        for (number, receiver) in self.receivers.iter_mut().enumerate() {
+            if self.chains.iter().any(|chain| chain.is_priming && chain.receiver == number) {
+                receiver.transform(start);
+            }
+        }
+        for chain in self.chains.iter_mut().filter(|chain| chain.is_priming) {
+            let output = &mut self.output[chain.output..];
+            run_chains(std::slice::from_mut(chain), &mut self.scratch, &self.receivers, block, output);
         }
     }
 
@@ -97,7 +117,7 @@ impl Backend for CpuBackend {
         let mut chains: HashMap<_, _> = self.chains.drain(..).map(|chain| (chain.serial, chain)).collect();
         for entry in &roster.chains {
             let mut chain = chains.remove(&entry.serial).unwrap_or_else(|| Chain::new(entry, &mut ffts));
-            chain.output = entry.output / 2;
+            (chain.output, chain.is_priming) = (entry.output / 2, entry.is_priming);
             self.chains.push(chain);
         }
         let parts = parts_for(self.chains.iter().map(Chain::points).sum()).min(self.chains.len());
@@ -149,11 +169,11 @@ impl Backend for CpuBackend {
     fn submit(&mut self, job: &Job<'_>) -> Result<(), EngineError> {
         let Geometry { size, hop, .. } = self.geometry;
         let start = ((job.block + 1) * hop as u64) as i64 - size as i64;
-        self.each_receiver(size, |(_, receiver)| {
-            if let Some(forward) = &mut receiver.forward {
-                forward.run(&receiver.ring, start);
-            }
-        });
+        if job.only_priming {
+            self.prime(job.block, start);
+            return Ok(());
+        }
+        self.each_receiver(size, |(_, receiver)| receiver.transform(start));
         run_chains(&mut self.chains, &mut self.scratch, &self.receivers, job.block, &mut self.output);
         for span in job.spans {
             let spectrum = &mut self.spectra[span.spectrum];

@@ -24,7 +24,7 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> {
     let hardware = Hardware::choose(backend.unwrap_or_default(), arguments.gpu, Latency::Normal)?;
-    let machine = ozyd_bench::Machine { cpu: backend != Some(BackendChoice::Cuda), gpu: hardware.gpu };
+    let machine = ozyd_bench::Machine { cpu: backend != Some(BackendChoice::Cuda), gpu: hardware.gpu() };
     let mut all: Vec<Figure> = Vec::new();
     for section in SECTIONS {
         if !arguments.sections.is_empty() && !arguments.sections.iter().any(|name| name == section.name) {

@@ -26,7 +26,8 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
         _ => Hardware::on_gpu(arguments.gpu).context("there is no GPU to test (`--backend cpu` tests the CPU)")?,
     };
     let is_wanted = |group: &str| arguments.groups.is_empty() || arguments.groups.iter().any(|wanted| wanted == group);
-    let card = hardware.gpu.as_ref().map(|gpu| &gpu.card);
+    let card = hardware.gpu().map(|gpu| gpu.card.clone());
+    let card = card.as_ref();
     let (out, mut checked, mut failed) = (&mut io::stdout().lock(), 0, 0);
     for (latency, name) in [(Latency::Normal, "normal"), (Latency::Lowest, "lowest")] {
         writeln!(out, "{}, latency = \"{name}\"", card.map_or("CPU", |card| &card.name))?;

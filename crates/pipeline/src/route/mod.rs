@@ -26,7 +26,7 @@ pub struct Route {
     work: Work,
     /// For a receiver that can be retuned.
     held: Option<Held>,
-    /// What a replay could not read, in the source's samples.
+    /// What a replay could not read, or a new back end could not redo, in the source's samples.
     blanks: Vec<Range<u64>>,
     pub sinks: Vec<Sink>,
 }
@@ -70,7 +70,7 @@ impl Route {
         let (receiver, reach) = job.extent();
         let work = match job {
             Job::Chain { plan, stage } => {
-                let turn = Turn { indices: 0..u64::MAX, flags: frame::Flags::empty(), early: None };
+                let turn = Turn { indices: 0..u64::MAX, flags: frame::Flags::empty(), early: None, is_flowing: false };
                 Work::Chain { input_rate: plan.rate(), stage, turn }
             }
             Job::Zoom(zoom) => Work::Zoom(zoom),
@@ -124,6 +124,7 @@ impl Route {
         match &mut self.work {
             Work::Chain { input_rate, stage, turn } if is_held(*input_rate) => {
                 let is_heard = turn.early.is_some() || self.sinks.iter().any(|sink| sink.publisher.has_readers());
+                turn.is_flowing &= is_heard;
                 for (stretch, flags) in stretches(ring, &self.blanks, *input_rate, indices, &mut scratch.input_marks) {
                     let samples = &samples[(stretch.start - index) as usize..(stretch.end - index) as usize];
                     let in_gap = flags.contains(frame::Flags::GAP);
@@ -135,6 +136,7 @@ impl Route {
                     }
                 }
             }
+            Work::Chain { turn, .. } => turn.is_flowing = false,
             Work::Zoom(zoom) if is_held(zoom.chain().rate()) => {
                 let rate = zoom.chain().rate();
                 zoom.push(index, samples, |index, samples, values| {
@@ -205,7 +207,12 @@ impl Route {
         }
     }
 
-    pub(crate) fn is_ready_to_succeed(&self) -> bool {
+    /// Whether it is delivering, and has yet to reach the index at which it is to stop.
+    pub(crate) fn has_more_to_deliver(&self) -> bool {
+        matches!(&self.work, Work::Chain { turn, .. } if turn.is_flowing && !turn.indices.is_empty())
+    }
+
+    pub(crate) fn has_early_output(&self) -> bool {
         matches!(&self.work, Work::Chain { turn: Turn { early: Some((_, values)), .. }, .. } if !values.is_empty())
     }
 

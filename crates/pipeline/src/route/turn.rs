@@ -19,6 +19,8 @@ pub(super) struct Turn {
     pub(super) flags: frame::Flags,
     /// While another chain has the sinks: the output so far, and its first index.
     pub(super) early: Option<(u64, Vec<f32>)>,
+    /// It has published, and has since been heard and on its frequency.
+    pub(super) is_flowing: bool,
 }
 
 impl Turn {
@@ -43,7 +45,7 @@ impl Turn {
         if due.is_empty() {
             return;
         }
-        self.indices.start = due.end;
+        (self.indices.start, self.is_flowing) = (due.end, true);
         for (stretch, flags) in stretches(ring, blanks, rate, due, marks) {
             let values = &values[parts * (stretch.start - index) as usize..parts * (stretch.end - index) as usize];
             let flags = flags | std::mem::take(&mut self.flags);

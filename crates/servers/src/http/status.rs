@@ -46,7 +46,7 @@ fn source(site: &Site) -> Value {
     let (spares, free) = site.spare_receivers();
     json!({
         "state": report.state.to_string(),
-        "device": site.gauges().backend,
+        "device": site.gauges().backend(),
         "sample_rate": hertz(site.geometry.rate),
         "receivers": Vec::from_iter(site.receivers.iter().map(|one| receiver(site, one.number, one.center))),
         "spare_receivers": spares,

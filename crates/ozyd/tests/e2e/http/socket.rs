@@ -60,6 +60,25 @@ fn audio_carries_its_level_and_goes_on_through_a_change_of_mode() {
 }
 
 #[test]
+fn audio_misses_no_sample_between_long_and_short_filters() {
+    let server = Server::start("");
+    let mut socket = server.socket();
+    socket.tune(1, json!({ "frequency": 7_120_000, "mode": "usb" }));
+    let mut last = socket.frame(1);
+    for (frequency, mode) in (7_120_001..).zip(["cw", "am", "cw", "usb", "fm", "cw", "usb"]) {
+        assert_eq!(
+            socket.tune(1, json!({ "frequency": frequency, "mode": mode, "sample_rate": 12_000 }))["event"],
+            "tuned"
+        );
+        while last.header.frequency != Hz::new(frequency) {
+            let frame = socket.frame(1);
+            assert_eq!(frame.header.index, last.header.index + last.values.len() as u64, "{mode}");
+            last = frame;
+        }
+    }
+}
+
+#[test]
 fn nonsense_is_answered_and_a_client_gets_no_more_than_its_share() {
     let server = Server::start("max_rate = '60 kHz'");
     let mut socket = server.socket();

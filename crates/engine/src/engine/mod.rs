@@ -1,5 +1,7 @@
 //! The cursor: which block is next, what is in flight, and when changes take effect.
 
+mod run_up;
+
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
@@ -9,6 +11,8 @@ use ozyd_dsp::combine::Program;
 use ozyd_dsp::{ChainPlan, Geometry, Latency, SpectrumPlan};
 use ozyd_ring::{Available, Piece, Reader, Ring};
 
+pub use self::run_up::Handover;
+use self::run_up::RunUp;
 use crate::rows::{RowCursor, Schedule};
 use crate::{
     Backend, Block, ChainEntry, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Job, Roster,
@@ -30,6 +34,8 @@ pub enum Step<'a> {
 /// What is remembered of a block between submitting and collecting it.
 #[derive(Default)]
 struct Flight {
+    /// From when its rows are scheduled until its output has come.
+    is_open: bool,
     number: u64,
     end: Option<u64>,
     schedule: Schedule,
@@ -51,6 +57,9 @@ pub struct Engine {
     /// The longest filter or window, in the source's samples.
     memory: u64,
     silenced: bool,
+    /// The work that priming the next roster's chains may take, as in [`Roster::work`].
+    priming_budget: usize,
+    run_up: RunUp,
     next_block: u64,
     /// Used in turn, by the counts below.
     flights: Vec<Flight>,
@@ -75,6 +84,8 @@ impl Engine {
             changed: true,
             memory: 0,
             silenced: true,
+            priming_budget: 0,
+            run_up: RunUp::default(),
             next_block: 0,
             submitted: 0,
             collected: 0,
@@ -107,11 +118,15 @@ impl Engine {
     }
 
     /// Starts a chain with the next block, in place of any stream with its id. It delivers once its filters have
-    /// filled, and then exactly what a chain that had run all along would. Returns the index of its first sample.
+    /// filled, which [`Self::allow_priming`] can make at once, and then what a chain that had run all along would.
+    /// Returns the index of its first sample.
     pub fn add_chain(&mut self, id: StreamId, plan: ChainPlan) -> u64 {
         assert_eq!(plan.geometry, self.geometry, "planned for another source");
-        let (serial, first) = (self.replace(id), plan.filter.first_settled(self.next_block));
-        self.chains.insert(id, ChainEntry { id, serial, plan: Arc::new(plan), first, output: 0 });
+        let (serial, primed) = (self.replace(id), self.book_priming(&plan));
+        let next = plan.filter.outputs(self.next_block).start.max(0) as u64;
+        let first = plan.filter.first_settled(self.next_block - primed).max(next);
+        self.chains
+            .insert(id, ChainEntry { id, serial, plan: Arc::new(plan), first, is_priming: primed > 0, output: 0 });
         first
     }
 
@@ -187,9 +202,10 @@ impl Engine {
             }
         }
 
-        let flight = &self.flights[self.collected % self.flights.len()];
-        self.collected += 1;
+        let slot = self.collected % self.flights.len();
+        let flight = &mut self.flights[slot];
         let output = &self.backend.collect()?[..flight.schedule.output_len];
+        (self.collected, flight.is_open) = (self.collected + 1, false);
         self.reader.release((flight.number + 1) * hop);
         let (number, end, rows) = (flight.number, flight.end, &flight.schedule.rows);
         Ok(Step::Block(Block { number, roster: &self.roster, rows, end, output }))
@@ -217,6 +233,7 @@ impl Engine {
             self.programs.clone(),
         );
         self.backend.install(&roster, self.position())?;
+        self.chains.values_mut().for_each(|chain| chain.is_priming = false);
         let filters =
             roster.chains.iter().map(|chain| 2.0 * chain.plan.delay().as_secs_f64() * self.geometry.rate.as_f64());
         self.memory = filters.map(|samples| samples as u64).fold(roster.ring_len(&self.geometry) as u64, u64::max);
@@ -226,10 +243,10 @@ impl Engine {
             schedule.rows.reserve(rows);
         }
         (self.roster, self.changed) = (Arc::new(roster), false);
-        Ok(())
+        self.run_up()
     }
 
-    fn submit(&mut self, samples: Range<u64>, end: Option<u64>) -> Result<(), EngineError> {
+    fn feed(&mut self, samples: Range<u64>) -> Result<(), EngineError> {
         let mut index = samples.start;
         while index < samples.end {
             let piece = self.reader.read(index..samples.end);
@@ -237,23 +254,18 @@ impl Engine {
             let (Piece::Data { samples, .. } | Piece::Zeros { samples }) = piece;
             index += samples as u64;
         }
+        Ok(())
+    }
 
+    fn submit(&mut self, samples: Range<u64>, end: Option<u64>) -> Result<(), EngineError> {
+        self.feed(samples.clone())?;
         let slot = self.submitted % self.flights.len();
         let flight = &mut self.flights[slot];
-        (flight.number, flight.end) = (self.next_block, end);
-        let schedule = &mut flight.schedule;
-        schedule.spans.clear();
-        schedule.rows.clear();
-        schedule.output_len = self.roster.chains_len;
-        for (position, spectrum) in self.roster.spectra.iter().enumerate() {
-            let cursor = self.cursors.get_mut(&spectrum.serial).expect("every spectrum has a cursor");
-            cursor.advance(position, &spectrum.plan, samples.clone(), end, schedule);
-        }
-        self.backend.submit(&Job {
-            block: self.next_block,
-            spans: &schedule.spans,
-            output_len: schedule.output_len,
-        })?;
+        (flight.is_open, flight.number, flight.end) = (true, self.next_block, end);
+        flight.schedule.clear(&self.roster);
+        flight.schedule.add_spectra(&self.roster, &mut self.cursors, samples, end);
+        let Schedule { ref spans, output_len, .. } = flight.schedule;
+        self.backend.submit(&Job { block: self.next_block, spans, output_len, only_priming: false })?;
         self.submitted += 1;
         self.next_block += 1;
         self.silenced = false;
