@@ -3,11 +3,14 @@
 //! Every output has two halves. Its [`Publisher`] runs on the thread that has the samples, and only encodes frames
 //! into bounded queues. Its [`Task`] runs on tokio, and empties those queues into sockets and files.
 
+pub mod consumer;
+mod counts;
 pub mod decoder;
 mod encoder;
 pub mod file;
 mod format;
 pub mod frame;
+mod heartbeat;
 pub mod keeper;
 mod publisher;
 mod quantizer;
@@ -21,13 +24,15 @@ mod zmq;
 
 use std::pin::Pin;
 
+pub use counts::Counts;
 pub use format::Format;
+pub use heartbeat::{Heartbeat, STALLED_AFTER};
 pub use publisher::{Publisher, Subscribers};
 pub use quantizer::Quantizer;
 pub use queue::{Subscription, WhenFull};
 pub use stream::{Chunk, Framing, Shape, Stream};
-pub use supervisor::{Counts, Supervisor};
-pub use tally::Tally;
+pub use supervisor::Supervisor;
+pub use tally::{RECURRING, Tally};
 
 /// An output's I/O. It ends once the [`Publisher`] is dropped and what was queued has been delivered.
 pub type Task = Pin<Box<dyn Future<Output = std::io::Result<()>> + Send>>;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 
+use crate::consumer::{Consumer, DISCONNECTED, QUEUED_BYTES, SKIPPED_SAMPLES};
 use crate::frame;
 
 /// What a publisher does about a reader whose queue is full.
@@ -33,6 +34,13 @@ struct State {
     frames: Vec<u8>,
     missed: bool,
     closed: bool,
+    consumer: Consumer,
+}
+
+impl Drop for State {
+    fn drop(&mut self) {
+        QUEUED_BYTES.subtract(self.consumer, self.frames.len());
+    }
 }
 
 impl Queue {
@@ -49,9 +57,11 @@ impl Queue {
                 WhenFull::Wait => self.emptied.wait(&mut state),
                 WhenFull::Skip => {
                     state.missed = true;
+                    SKIPPED_SAMPLES.add(state.consumer, frame::split(frames).map(|(frame, _)| frame.samples()).sum());
                     return true;
                 }
                 WhenFull::Disconnect => {
+                    DISCONNECTED.add(state.consumer, 1);
                     self.overflowed.notify_one();
                     return false;
                 }
@@ -62,6 +72,7 @@ impl Queue {
         }
         let start = state.frames.len();
         state.frames.extend_from_slice(frames);
+        QUEUED_BYTES.add(state.consumer, frames.len());
         if std::mem::take(&mut state.missed) {
             frame::flag_missed(&mut state.frames[start..]);
         }
@@ -94,6 +105,12 @@ impl Queue {
 pub struct Subscription(pub(crate) Arc<Queue>);
 
 impl Subscription {
+    /// Counts it for a reader that is no client. Nothing may have been published yet.
+    pub fn read_by(self, consumer: Consumer) -> Self {
+        self.0.state.lock().consumer = consumer;
+        self
+    }
+
     /// Replaces `frames` with all that are queued, waiting for one if need be. False at the end of the stream.
     pub async fn next(&self, frames: &mut Vec<u8>) -> bool {
         frames.clear();
@@ -102,6 +119,7 @@ impl Subscription {
                 let mut state = self.0.state.lock();
                 if !state.frames.is_empty() {
                     std::mem::swap(&mut state.frames, frames);
+                    QUEUED_BYTES.subtract(state.consumer, frames.len());
                     self.0.emptied.notify_all();
                     return true;
                 } else if state.closed {

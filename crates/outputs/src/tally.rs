@@ -2,6 +2,9 @@
 
 use std::time::{Duration, Instant};
 
+/// The log target of a line that a lasting fault can repeat, though it is no warning.
+pub const RECURRING: &str = "recurring";
+
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 

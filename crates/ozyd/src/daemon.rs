@@ -13,8 +13,8 @@ use ozyd_sources::Speed;
 use tokio::task::{JoinSet, block_in_place, spawn_blocking};
 use tracing::{debug, error, info};
 
-use crate::outputs;
 use crate::stop::Stop;
+use crate::{outputs, systemd};
 
 /// How long sources get to stop and outputs to drain, within the two seconds that a stop may take.
 const GRACE: Duration = Duration::from_millis(1700);
@@ -124,6 +124,10 @@ impl Daemon {
                 running.await
             });
         }
+        if mode == Mode::Live {
+            self.servers.spawn(systemd::monitor(station));
+            systemd::ready();
+        }
         info!("ready");
         Ok(())
     }
@@ -169,6 +173,9 @@ impl Daemon {
 
     /// Ends every stream where it stands, and lets the outputs write what they hold.
     async fn stop(mut self, mode: Mode) -> Result<()> {
+        if mode == Mode::Live {
+            systemd::stopping();
+        }
         self.supervisor.stop();
         self.rings.iter().for_each(|ring| ring.close());
         let drained = async {

@@ -6,6 +6,7 @@ mod logging;
 mod outputs;
 mod remote;
 mod stop;
+mod systemd;
 
 use std::io;
 use std::process::ExitCode;

@@ -15,6 +15,7 @@ use super::losses::Losses;
 use super::noise::NoiseEstimates;
 use super::rewind::Join;
 use super::route::{Route, Scratch};
+use super::vitals::Pulse;
 
 /// The pace of silence in an outage.
 const TICK: Duration = Duration::from_millis(20);
@@ -64,12 +65,15 @@ impl Dispatcher {
     }
 
     /// Runs until the engine has gone. Its end drops every publisher, which ends their outputs.
-    pub fn run(mut self, messages: &Receiver<Message>, recycle: &Sender<Batch>) {
+    pub fn run(mut self, messages: &Receiver<Message>, recycle: &Sender<Batch>, pulse: &Pulse) {
         let mut losses = Losses::new(&self.source);
         loop {
+            pulse.beat();
             match messages.recv_timeout(if self.outage.is_some() { TICK } else { Duration::from_secs(1) }) {
                 Ok(Message::Batch(batch)) => {
+                    let started = Instant::now();
                     self.deliver(&batch);
+                    pulse.time_block(started);
                     recycle.try_send(batch).ok();
                 }
                 Ok(Message::Outage) if self.outage.is_none() => {

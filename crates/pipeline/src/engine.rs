@@ -14,6 +14,7 @@ use super::dispatch::Message;
 use super::failover::Failover;
 use super::gauges::LoadMeter;
 use super::handle::Command;
+use super::vitals::Pulse;
 
 /// How long a command can wait while no samples come.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -32,6 +33,7 @@ pub struct EngineThread {
     pub to_dispatch: Sender<Message>,
     pub spare_batches: Receiver<Batch>,
     pub meter: LoadMeter,
+    pub pulse: Pulse,
     pub failover: Option<Arc<Failover>>,
     pub is_live: bool,
 }
@@ -58,6 +60,7 @@ impl EngineThread {
 
     /// False at the end of the stream.
     fn turn(&mut self, timeout: Duration) -> Result<bool> {
+        self.pulse.beat();
         self.meter.measure(&self.engine);
         // Waiting comes first, so that what is asked for meanwhile starts with this block.
         self.engine.wait(timeout);
@@ -67,10 +70,13 @@ impl EngineThread {
             commands.iter_mut().try_for_each(|command| self.obey(command))?;
             self.send(Message::Commands(commands))?;
         }
+        let started = Instant::now();
         let message = match self.engine.step(Duration::ZERO) {
             Ok(Step::Block(block)) => {
                 let mut batch = self.spare_batches.try_recv().unwrap_or_default();
                 block.copy_into(&mut batch);
+                self.pulse.time_block(started);
+                self.pulse.count_waiting(self.to_dispatch.len());
                 Message::Batch(batch)
             }
             // A source that joins another daemon's timeline starts far from index 0.

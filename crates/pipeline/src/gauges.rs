@@ -8,6 +8,8 @@ use ozyd_ring::Ring;
 use ozyd_sources::{Report, Status};
 use parking_lot::Mutex;
 
+use crate::Vitals;
+
 const MEASURE_EVERY: Duration = Duration::from_millis(100);
 const MEAN_SECONDS: f64 = 1.0;
 
@@ -21,13 +23,14 @@ pub struct Load {
 
 pub struct Gauges {
     backend: Mutex<String>,
+    pub vitals: Arc<Vitals>,
     load: Mutex<Load>,
     source: OnceLock<Status>,
 }
 
 impl Gauges {
     pub(crate) fn new(backend: String) -> Self {
-        Self { backend: Mutex::new(backend), load: Mutex::default(), source: OnceLock::new() }
+        Self { backend: Mutex::new(backend), vitals: Arc::default(), load: Mutex::default(), source: OnceLock::new() }
     }
 
     pub(crate) fn watch(&self, source: Status) {
@@ -49,6 +52,11 @@ impl Gauges {
 
     pub fn load(&self) -> Load {
         *self.load.lock()
+    }
+
+    /// `None` until the source has started.
+    pub fn source_status(&self) -> Option<&Status> {
+        self.source.get()
     }
 
     pub fn source(&self) -> Report {

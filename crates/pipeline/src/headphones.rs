@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ozyd_hpsdr::ControlFrames;
+use ozyd_outputs::consumer::Consumer;
 use ozyd_outputs::{Format, Framing, Output, Publisher, Stream, WhenFull, frame};
 use ozyd_sources::Radio;
 
@@ -17,7 +18,7 @@ impl Handle {
     /// An output that plays `stream`, which is 48 kHz audio, on the headphones of this pipeline's radio.
     pub fn headphones(&self, stream: &Stream, radio: &Arc<Radio>) -> Output {
         let publisher = Publisher::new(stream, Format::F32, Framing::Framed, FRAME_PAYLOAD_BYTES);
-        let subscription = publisher.subscribers().subscribe(BACKLOG, WhenFull::Skip);
+        let subscription = publisher.subscribers().subscribe(BACKLOG, WhenFull::Skip).read_by(Consumer::Radio);
         let (handle, radio) = (self.clone(), radio.clone());
         let task = Box::pin(async move {
             let (mut frames, mut waiting) = (Vec::new(), Vec::new());

@@ -16,6 +16,7 @@ mod stretches;
 #[cfg(test)]
 mod tests;
 pub mod view;
+mod vitals;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -42,6 +43,8 @@ pub use hardware::Hardware;
 use noise::NoiseEstimates;
 pub use rewind::{History, Past};
 pub use route::{Route, Scratch, Sink};
+use vitals::Pulse;
+pub use vitals::Vitals;
 
 /// Beyond the history: for the engine to fall behind by, and for the run-up of a replay from its far end.
 const RING_SECONDS: f64 = 2.0;
@@ -113,12 +116,14 @@ impl Pipeline {
             to_dispatch,
             spare_batches,
             meter,
+            pulse: Pulse::of_engine(&self.gauges.vitals),
             failover: self.failover,
             is_live: self.speed == Speed::RealTime,
         };
         let workers = thread::available_parallelism().map_or(1, usize::from);
         let engine = spawn("engine", move || with_workers(workers, || engine.run(report_installed)))?;
-        let dispatch = spawn("dispatch", move || dispatcher.run(&messages, &recycle))?;
+        let pulse = Pulse::of_dispatch(&self.gauges.vitals);
+        let dispatch = spawn("dispatch", move || dispatcher.run(&messages, &recycle, &pulse))?;
         if installed.await.is_err() {
             return Err(join(engine)?.expect_err("an engine that works reports it").context(label));
         }

@@ -76,7 +76,8 @@ async fn in_an_outage_only_raw_readers_hear_silence_and_never_ahead_of_the_clock
     });
     send.send(Message::Outage).unwrap();
     let started = Instant::now();
-    thread::spawn(move || Dispatcher::new("hf", ring, NoiseEstimates::default()).run(&messages, &recycle));
+    let pulse = Pulse::of_dispatch(&Arc::default());
+    thread::spawn(move || Dispatcher::new("hf", ring, NoiseEstimates::default()).run(&messages, &recycle, &pulse));
 
     let silence = read(&raw, 2400).await;
     assert!((2400.0..=12_000.0 * started.elapsed().as_secs_f64()).contains(&(silence.len() as f64)));

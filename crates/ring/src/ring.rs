@@ -30,7 +30,9 @@ pub struct Totals {
     pub samples: u64,
     /// Samples that never reached the ring.
     pub lost: u64,
-    /// The separate stretches that they form.
+    /// Of those, the ones that came after a gap had become an outage.
+    pub outage: u64,
+    /// The separate stretches that lost samples form.
     pub gaps: u64,
     /// Samples that the source delivered, but the engine was too late for.
     pub overrun: u64,

@@ -12,7 +12,7 @@ use tokio::time::Instant;
 
 use crate::door::Place;
 use crate::spare::Lease;
-use crate::{Door, Refusal, Site, Station, Tap};
+use crate::{Door, Fault, Refusal, Site, Station, Tap};
 
 const MAX_STREAMS: usize = 32;
 /// Each change makes the engine take a new plan, so those of one client are spaced.
@@ -70,6 +70,17 @@ impl Client {
     pub fn sites(&self) -> impl Iterator<Item = &Arc<Site>> {
         let only = self.door().server.source.as_ref();
         self.station().sites.iter().filter(move |site| only.is_none_or(|name| *name == site.name))
+    }
+
+    /// What is wrong with its sources, and with any output.
+    pub(crate) fn faults(&self) -> Vec<Fault> {
+        let sites: Vec<_> = self.sites().collect();
+        Fault::all(sites.iter().map(|site| -> &Site { site }), &self.station().supervisor)
+    }
+
+    /// Whether it was let into a full server, for the one request that it had sent.
+    pub(crate) fn is_monitor(&self) -> bool {
+        self.0.place.is_reserved
     }
 
     /// Gives `opening` until the server's `handshake_timeout` has passed since the client arrived.

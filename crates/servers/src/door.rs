@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::error::Error;
 use std::io;
-use std::net::{IpAddr, Ipv6Addr};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -18,7 +18,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
 use tracing::{debug, warn};
 
-use crate::{Client, Refusal, Station};
+use crate::{Client, Refusal, Station, http};
 
 /// A peer that has answered nothing for this long, or read nothing, is gone.
 pub(crate) const VANISHED_AFTER: Duration = Duration::from_secs(25);
@@ -26,6 +26,8 @@ const PROBE_EVERY: Duration = Duration::from_secs(5);
 /// For a refused client to read why.
 const LINGER: Duration = Duration::from_secs(1);
 const MOST_LINGERING: usize = 64;
+/// Places beyond an HTTP server's limits, for `/metrics` and `/healthz`.
+const RESERVED: usize = 8;
 
 pub struct Door {
     pub server: Server,
@@ -47,6 +49,7 @@ pub(crate) struct Place {
     /// The proxy whose connection it uses, if it has none of its own.
     proxy: Option<Client>,
     address: Option<IpAddr>,
+    pub is_reserved: bool,
 }
 
 impl Door {
@@ -66,10 +69,12 @@ impl Door {
     ) where
         Talk: Future<Output = io::Result<()>> + Send + 'static,
     {
-        let (mut clients, mut lingering) = (JoinSet::new(), JoinSet::new());
+        let (mut clients, mut lingering, mut asked) = (JoinSet::new(), JoinSet::new(), JoinSet::new());
         loop {
-            let accepted = tokio::select! {
-                accepted = listener.accept() => accepted,
+            // The reserve that a connection may draw on is `None` until its request has been looked at.
+            let (accepted, reserve) = tokio::select! {
+                accepted = listener.accept() => (accepted, None),
+                Some(Ok((connection, reserve))) = asked.join_next() => (Ok(connection), Some(reserve)),
                 Some(_) = clients.join_next() => continue,
                 Some(_) = lingering.join_next() => continue,
             };
@@ -83,7 +88,11 @@ impl Door {
                 }
             };
             let address = peer.ip().to_canonical();
-            match self.admit(Some(address).filter(|address| !self.is_proxy(address)), None) {
+            let (counted, is_http) = (
+                Some(address).filter(|address| !self.is_proxy(address)),
+                matches!(self.server.protocol, Protocol::Http(_)),
+            );
+            match self.place(counted, None, reserve.unwrap_or(0)) {
                 Ok(place) => {
                     let (label, prepared) = (format!("server.{}: {peer}", self.server.name), prepare(&socket));
                     let (door, talking) = (self.clone(), talk(socket, Client::new(place, address)));
@@ -98,7 +107,13 @@ impl Door {
                         }
                     });
                 }
+                Err(Refusal::Busy(_) | Refusal::Limit(_))
+                    if is_http && reserve.is_none() && asked.len() < MOST_LINGERING =>
+                {
+                    asked.spawn(self.clone().reserve_for(socket, peer));
+                }
                 Err(refusal) => {
+                    self.note_refusal(&refusal.to_string());
                     // Closing a socket with a request unread resets it, and the client may never see the cause.
                     let told = SockRef::from(&socket).send(&refuse(&refusal));
                     if told.is_ok_and(|bytes| bytes > 0) && lingering.len() < MOST_LINGERING {
@@ -109,34 +124,51 @@ impl Door {
         }
     }
 
+    /// A full house must not lock out whoever watches it.
+    async fn reserve_for(self: Arc<Self>, socket: TcpStream, peer: SocketAddr) -> ((TcpStream, SocketAddr), usize) {
+        let mut start = [0; 512];
+        let length = tokio::time::timeout(LINGER, socket.peek(&mut start)).await.map_or(0, |read| read.unwrap_or(0));
+        let is_monitor = matches!(&self.server.protocol, Protocol::Http(settings) if http::is_from_monitor(&start[..length], settings));
+        ((socket, peer), if is_monitor { RESERVED } else { 0 })
+    }
+
     /// A trusted proxy's connections are judged by whom they are for.
     pub(crate) fn is_proxy(&self, address: &IpAddr) -> bool {
         matches!(&self.server.protocol, Protocol::Http(http) if http.trusted_proxies.iter().any(|net| net.contains(address)))
     }
 
     pub(crate) fn admit(self: &Arc<Self>, address: Option<IpAddr>, proxy: Option<&Client>) -> Result<Place, Refusal> {
+        self.place(address, proxy, 0).inspect_err(|refusal| self.note_refusal(&refusal.to_string()))
+    }
+
+    /// With `reserve` more places than the limits allow.
+    fn place(
+        self: &Arc<Self>,
+        address: Option<IpAddr>,
+        proxy: Option<&Client>,
+        reserve: usize,
+    ) -> Result<Place, Refusal> {
         let Server { allow, limits, .. } = &self.server;
         let is_barred =
             |address: IpAddr| allow.as_ref().is_some_and(|nets| !nets.iter().any(|net| net.contains(&address)));
         let is_crowded = |address: IpAddr, occupancy: &Occupancy| {
             let most = limits.clients_per_address.or((!address.is_loopback()).then_some(Limits::PER_REMOTE_ADDRESS))?;
-            (occupancy.by_address.get(&household(address)).copied().unwrap_or_default() >= most).then_some(most)
+            (occupancy.by_address.get(&household(address)).copied().unwrap_or_default() >= most.saturating_add(reserve))
+                .then_some(most)
         };
         let mut occupancy = self.occupancy.lock();
         let refusal = if let Some(address) = address.filter(|&address| is_barred(address)) {
             Refusal::Forbidden(format!("{address} is not in this server's `allow` list"))
         } else if let Some(most) = address.and_then(|address| is_crowded(address, &occupancy)) {
             Refusal::Limit(format!("this server takes at most {most} connections from one address"))
-        } else if proxy.is_none() && occupancy.clients >= limits.clients {
+        } else if proxy.is_none() && occupancy.clients >= limits.clients.saturating_add(reserve) {
             Refusal::Busy(format!("this server is full, with {} connections", limits.clients))
         } else {
             let address = address.map(household);
             occupancy.clients += usize::from(proxy.is_none());
             address.into_iter().for_each(|address| *occupancy.by_address.entry(address).or_default() += 1);
-            return Ok(Place { door: self.clone(), proxy: proxy.cloned(), address });
+            return Ok(Place { door: self.clone(), proxy: proxy.cloned(), address, is_reserved: reserve > 0 });
         };
-        drop(occupancy);
-        self.note_refusal(&refusal.to_string());
         Err(refusal)
     }
 

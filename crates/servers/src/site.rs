@@ -92,6 +92,10 @@ impl Site {
         self.spares.as_ref().map_or((0, 0), |spares| (spares.all().len(), spares.free()))
     }
 
+    pub fn chain_count(&self) -> usize {
+        self.chains.len()
+    }
+
     pub fn client_streams(&self) -> usize {
         self.guests.lock().iter().filter(|guest| guest.strong_count() > 0).count()
     }

@@ -21,13 +21,31 @@ pub struct Station {
     pub sites: Vec<Arc<Site>>,
     pub supervisor: Supervisor,
     pub started: Instant,
+    pub reloads: Mutex<Reloads>,
     /// By the server's name.
     pub(crate) occupancies: Mutex<Vec<(String, Arc<Mutex<Occupancy>>)>>,
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Reloads {
+    pub applied: u64,
+    pub refused: u64,
+}
+
 impl Station {
     pub fn new(sites: Vec<Arc<Site>>, supervisor: Supervisor) -> Arc<Self> {
-        Arc::new(Self { sites, supervisor, started: Instant::now(), occupancies: Mutex::default() })
+        Arc::new(Self {
+            sites,
+            supervisor,
+            started: Instant::now(),
+            reloads: Mutex::default(),
+            occupancies: Mutex::default(),
+        })
+    }
+
+    /// Of all servers.
+    pub fn clients(&self) -> usize {
+        self.occupancies.lock().iter().map(|(_, occupancy)| occupancy.lock().clients).sum()
     }
 
     pub fn chain(&self, name: &str) -> Option<&ConfiguredChain> {

@@ -23,6 +23,7 @@ impl Handle {
         let (ring, status) = (writer.ring().clone(), Status::default());
         let (span, shared) = (tracing::info_span!("source", name), status.clone());
         let thread = thread::Builder::new().name("source".into()).spawn(move || {
+            shared.beat();
             let run = std::panic::AssertUnwindSafe(|| span.in_scope(|| run(&mut writer, &shared)));
             let outcome = std::panic::catch_unwind(run).unwrap_or(Err(Error::Panicked));
             // The state is in place before the writer drops, so whoever sees the stream end can tell why.

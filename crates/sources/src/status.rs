@@ -1,9 +1,14 @@
 //! How a source is doing, for whoever asks while it runs.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use ozyd_outputs::{Heartbeat, STALLED_AFTER};
 use parking_lot::Mutex;
 use strum::Display;
+
+/// A search for a radio may wait this long for a name server, and be no hang.
+const LONGEST_SEARCH: Duration = Duration::from_secs(120);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display)]
 #[strum(serialize_all = "lowercase")]
@@ -33,15 +38,47 @@ pub struct Report {
 
 /// Clones share one report.
 #[derive(Clone, Default)]
-pub struct Status(Arc<Mutex<Report>>);
+pub struct Status(Arc<Shared>);
+
+#[derive(Default)]
+struct Shared {
+    report: Mutex<Report>,
+    thread: Heartbeat,
+    samples: Heartbeat,
+}
 
 impl Status {
     pub fn report(&self) -> Report {
-        self.0.lock().clone()
+        self.0.report.lock().clone()
+    }
+
+    /// Whether the source's thread is stuck, which it is not while it merely waits for samples.
+    pub fn is_stalled(&self) -> bool {
+        let silence = self.0.thread.silence();
+        match self.0.report.lock().state {
+            State::Running => silence > STALLED_AFTER,
+            State::Starting | State::Down => silence > LONGEST_SEARCH,
+            State::Finished | State::Failed => false,
+        }
+    }
+
+    /// Whether its samples have ceased, though it may not have given up on them yet.
+    pub fn is_silent(&self) -> bool {
+        self.0.samples.silence() > STALLED_AFTER
+    }
+
+    /// From the source's own thread only.
+    pub(crate) fn beat(&self) {
+        self.0.thread.beat();
+    }
+
+    pub(crate) fn beat_with_samples(&self) {
+        self.beat();
+        self.0.samples.beat();
     }
 
     pub(crate) fn update<T>(&self, change: impl FnOnce(&mut Report) -> T) -> T {
-        change(&mut self.0.lock())
+        change(&mut self.0.report.lock())
     }
 
     pub(crate) fn set(&self, state: State, reason: Option<String>) {

@@ -27,7 +27,8 @@ pub struct Child {
 
 impl Child {
     pub async fn spawn(settings: &Settings, arguments: Vec<OsString>, stdin: Stdio) -> io::Result<Self> {
-        let (mut command, workdir) = (Command::new(&settings.command.program), settings.workdir.clone());
+        let (mut command, workdir) =
+            (Command::from(keeper::program(&settings.command.program)), settings.workdir.clone());
         command.args(arguments).current_dir(&workdir).kill_on_drop(true);
         command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut start = move || {

@@ -13,8 +13,9 @@ use tracing::warn;
 
 use super::child::Child;
 use super::lines::Lines;
+use crate::consumer::Consumer;
+use crate::counts::Counters;
 use crate::frame::{self, Flags, Frame, MAX_PAYLOAD_BYTES};
-use crate::supervisor::Counters;
 use crate::{Format, Framing, Output, Publisher, Stream, Subscription, Supervisor, Tally, WhenFull};
 
 /// How far the program may fall behind, beyond what its pipe holds.
@@ -60,9 +61,9 @@ enum Closed {
 pub fn open(stream: &Stream, settings: &Settings, when_full: WhenFull, supervisor: &Supervisor) -> io::Result<Output> {
     settings.decoder.command.find()?;
     let publisher = Publisher::new(stream, settings.format, Framing::Raw, MAX_PAYLOAD_BYTES);
-    let subscription = publisher.subscribers().subscribe(BACKLOG, when_full);
+    let subscription = publisher.subscribers().subscribe(BACKLOG, when_full).read_by(Consumer::Exec);
     let input = Input { subscription, frames: Vec::new(), taken_bytes: 0, next_index: 0 };
-    let counters = supervisor.register(&stream.to_string());
+    let counters = supervisor.register(&stream.to_string(), Consumer::Exec);
     let exec = Exec {
         stream: stream.clone(),
         settings: settings.decoder.clone(),
@@ -127,7 +128,9 @@ impl Exec {
                 () = async { self.supervisor.stopping().await; sleep(LAST_WORDS).await } => Ok(Closed::StreamEnded),
             }
         };
-        match child.watch(&self.lines, limit).await {
+        let ending = child.watch(&self.lines, limit).await;
+        self.counters.lock().writing_since = None;
+        match ending {
             Ok(Ok(status)) if status.success() => Ok(closed),
             Ok(Ok(status)) => Err(failed(format!("failed ({status})"))),
             Ok(Err(error)) => Err(failed(format!("was lost ({error})"))),
@@ -146,7 +149,10 @@ impl Exec {
             } else if !is_outage(&frame) {
                 self.lines.set_subject(frame.header.utc, frame.header.frequency);
             }
-            match timeout(self.settings.timeout, stdin.write_all(frame.payload)).await {
+            self.counters.lock().writing_since = Some(Instant::now());
+            let written = timeout(self.settings.timeout, stdin.write_all(frame.payload)).await;
+            self.counters.lock().writing_since = None;
+            match written {
                 Ok(Ok(())) => self.counters.lock().bytes += frame.payload.len() as u64,
                 Ok(Err(_)) => return Closed::ByProgram,
                 Err(_) => return Closed::Unread,

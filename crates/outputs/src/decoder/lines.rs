@@ -13,8 +13,8 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tracing::{error, info};
 
 use super::Settings;
+use crate::counts::Counters;
 use crate::file::PathTemplate;
-use crate::supervisor::Counters;
 use crate::{Stream, Tally};
 
 /// A longer line is split.

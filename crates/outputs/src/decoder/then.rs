@@ -14,7 +14,7 @@ use tracing::{info, warn};
 use super::Settings;
 use super::child::Child;
 use super::lines::Lines;
-use crate::supervisor::Counters;
+use crate::counts::Counters;
 use crate::{Stream, Supervisor, Tally};
 
 const MOST_WAITING: usize = 8;

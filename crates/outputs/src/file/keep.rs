@@ -18,7 +18,7 @@ use tracing::warn;
 use super::create::{naming, replace};
 use super::{PathTemplate, resolve};
 use crate::Tally;
-use crate::supervisor::Counters;
+use crate::counts::Counters;
 
 /// The ledger is written afresh when it has this many lines more than twice those that count.
 const SPARE_LINES: usize = 256;

@@ -31,6 +31,7 @@ use run::Track;
 pub use template::{PathTemplate, TemplateError, resolve};
 pub use trigger::Trigger;
 
+use crate::consumer::Consumer;
 use crate::decoder::{self, then};
 use crate::frame::MAX_PAYLOAD_BYTES;
 use crate::{Framing, Output, Publisher, Stream, Supervisor, WhenFull};
@@ -63,7 +64,7 @@ pub struct Policy<'a> {
 /// A file is made with its first sample, whose time may be part of its name.
 pub fn open(stream: &Stream, settings: &Settings, policy: Policy) -> io::Result<Output> {
     let mut publisher = Publisher::new(stream, settings.contents.format(), Framing::Framed, MAX_PAYLOAD_BYTES);
-    let subscription = publisher.subscribers().subscribe(BACKLOG, policy.when_full);
+    let subscription = publisher.subscribers().subscribe(BACKLOG, policy.when_full).read_by(Consumer::File);
     if settings.contents == Contents::Png {
         refuse_existing(settings, policy)?;
         return Ok(Output { publisher, task: picture::task(stream, settings, policy, subscription) });
@@ -81,7 +82,8 @@ fn prepare(
     policy: Policy,
 ) -> io::Result<(Recorder, Option<then::Worker>)> {
     refuse_existing(settings, policy)?;
-    let (counters, live) = (policy.supervisor.register(&track.owner), policy.when_full != WhenFull::Wait);
+    let (counters, live) =
+        (policy.supervisor.register(&track.owner, Consumer::File), policy.when_full != WhenFull::Wait);
     let then = settings.then.as_ref().map(|then| then::open(stream, then, live, policy.supervisor, &counters));
     let (jobs, worker) = then.transpose()?.unzip();
     Ok((Recorder::new(track, settings.clone(), policy.if_exists, live, jobs, counters), worker))

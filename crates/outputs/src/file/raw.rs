@@ -13,6 +13,7 @@ use ozyd_ring::{Piece, Reader, Ring};
 
 use super::run::Track;
 use super::{BACKLOG, Policy, Settings, prepare, task};
+use crate::consumer::Consumer;
 use crate::frame::{Flags, Frame, Header, Kind, Levels};
 use crate::queue::Queue;
 use crate::{Stream, Subscription, Task};
@@ -30,7 +31,7 @@ pub fn open(source: &Stream, ring: Arc<Ring>, centers: &[Hz], settings: &Setting
     let (recorder, worker) = prepare(source, track(source, &ring, centers), settings, policy)?;
     let bytes = (bytes_per_second(&ring.layout(), ring.rate()) * BACKLOG.as_secs_f64()) as usize;
     let queue = Queue::new(bytes.clamp(QUEUE_BYTES.0, QUEUE_BYTES.1), policy.when_full);
-    let (index, subscription) = (ring.totals().samples, Subscription(queue.clone()));
+    let (index, subscription) = (ring.totals().samples, Subscription(queue.clone()).read_by(Consumer::File));
     let copier = Copier { reader: Reader::new(ring), queue, frequency: source.frequency, index, frame: Vec::new() };
     thread::Builder::new().name("record".into()).spawn(move || copier.run())?;
     Ok(Box::pin(task::record(recorder, subscription, worker)))

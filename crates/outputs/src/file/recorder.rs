@@ -19,9 +19,9 @@ use super::slots::Slot;
 use super::trigger::{Cue, Gate};
 use super::{Contents, Settings, csv};
 use crate::Tally;
+use crate::counts::Counters;
 use crate::decoder::then::{Job, Jobs};
 use crate::frame::{self, Flags, Frame};
-use crate::supervisor::Counters;
 
 /// The most that is gathered for one write.
 const WRITE_BYTES: usize = 1 << 20;

@@ -62,8 +62,10 @@ async fn off_thread<T: Send + 'static>(
     work: impl FnOnce(&mut Recorder) -> T + Send + 'static,
 ) -> io::Result<(Recorder, T)> {
     let (counters, live) = (recorder.counters.clone(), recorder.live);
+    counters.lock().writing_since = Some(Instant::now());
     let mut working = spawn_blocking(move || {
         let outcome = work(&mut recorder);
+        recorder.counters.lock().writing_since = None;
         (recorder, outcome)
     });
     match timeout(STALL, &mut working).await {

@@ -11,6 +11,7 @@ use datagrams::Datagrams;
 use tokio::net::UdpSocket;
 use tracing::warn;
 
+use crate::consumer::{Consumer, SKIPPED_SAMPLES};
 use crate::frame::{self, Flags, HEADER_BYTES};
 use crate::{Format, Framing, Output, Publisher, Stream, Subscription, Tally, WhenFull};
 
@@ -32,7 +33,7 @@ pub struct Settings {
 pub async fn open(stream: &Stream, settings: &Settings, when_full: WhenFull) -> io::Result<Output> {
     let socket = socket::open(settings).await?;
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_DATAGRAM_BYTES - HEADER_BYTES);
-    let subscription = publisher.subscribers().subscribe(BACKLOG, when_full);
+    let subscription = publisher.subscribers().subscribe(BACKLOG, when_full).read_by(Consumer::Udp);
     let datagrams = Datagrams::new(settings.framing, stream.id);
     Ok(Output { publisher, task: Box::pin(send(socket, subscription, settings.to, datagrams, stream.to_string())) })
 }
@@ -52,12 +53,18 @@ async fn send(
             {
                 warn!("{name}: the network to {to} is too slow, and missed {sum} stretches of the stream");
             }
+            let mut is_lost = false;
             for datagram in datagrams.of(&frame, bytes) {
-                if let Err(error) = socket.send_to(&datagram, to).await
+                let sent = socket.send_to(&datagram, to).await;
+                is_lost = sent.is_err();
+                if let Err(error) = sent
                     && let Some(sum) = failures.add(1, Instant::now())
                 {
                     warn!("{name}: could not send {sum} datagrams to {to}: {error}");
                 }
+            }
+            if is_lost {
+                SKIPPED_SAMPLES.add(Consumer::Udp, frame.samples());
             }
         }
     }

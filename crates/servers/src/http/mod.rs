@@ -4,6 +4,8 @@ pub mod asked;
 mod download;
 mod guard;
 pub mod headers;
+mod healthz;
+mod metrics;
 mod page;
 mod problem;
 mod socket;
@@ -39,6 +41,8 @@ const HEAD_BYTES: usize = 32 << 10;
 fn routes() -> Router {
     let only_get = || async { Problem::new(StatusCode::METHOD_NOT_ALLOWED, "invalid", "only GET is answered") };
     Router::new()
+        .route("/metrics", get(metrics::get))
+        .route("/healthz", get(healthz::get))
         .route("/api/status", get(status::get))
         .route("/api/stream", get(stream::get))
         .route("/api/download", get(download::get))
@@ -47,11 +51,20 @@ fn routes() -> Router {
         .fallback(get(page::get).fallback(only_get))
 }
 
+/// Whether a request that begins with `bytes` is a monitor's.
+pub fn is_from_monitor(bytes: &[u8], settings: &Http) -> bool {
+    let Some(target) = bytes.strip_prefix(b"GET ").or(bytes.strip_prefix(b"HEAD ")) else { return false };
+    let path = target.split(|byte| b" ?".contains(byte)).next().filter(|path| path.len() < target.len());
+    let folder = settings.public_url.as_ref().map_or("", |url| &url.path).as_bytes();
+    path.is_some_and(|path| matches!(path.strip_prefix(folder).unwrap_or(path), b"/metrics" | b"/healthz"))
+}
+
 pub async fn serve(listener: TcpListener, door: Arc<Door>, settings: Http) {
     let (routes, settings, mut protocol) = (routes(), Arc::new(settings), http1::Builder::new());
     protocol.timer(TokioTimer::new()).header_read_timeout(door.server.limits.handshake).max_buf_size(HEAD_BYTES);
     let talk = move |socket, client: Client| {
-        let (routes, settings) = (routes.clone(), settings.clone());
+        let (routes, settings, mut protocol) = (routes.clone(), settings.clone(), protocol.clone());
+        protocol.keep_alive(!client.is_monitor());
         let service = service_fn(move |request| answer(request, client.clone(), routes.clone(), settings.clone()));
         let connection = protocol.serve_connection(TokioIo::new(socket), service).with_upgrades();
         async { connection.await.map_err(io::Error::other) }

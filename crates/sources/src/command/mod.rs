@@ -8,11 +8,11 @@ mod settings;
 use std::convert::Infallible;
 use std::io;
 use std::path::PathBuf;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use chatter::Chatter;
 use ozyd_dsp::Hz;
+use ozyd_outputs::keeper;
 use ozyd_ring::{Flags, Writer};
 use program::{PIPE_BYTES, Program};
 use rate::RateMeter;
@@ -49,7 +49,7 @@ impl Driver for FrontEnd {
             // The last run has had the pause to end in. It must be gone before the next opens the hardware.
             previous = None;
             let unstarted = |cause| Ended::Down(format!("cannot start {}: {cause}", self.name));
-            let mut command = Command::new(&self.program);
+            let mut command = keeper::program(&self.program);
             let (program, stderr) =
                 Program::start(command.args(&self.arguments).current_dir(&self.folder)).map_err(unstarted)?;
             let (program, last_line) = (previous.insert(program), chatter.follow(stderr).map_err(unstarted)?);

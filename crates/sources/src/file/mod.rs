@@ -59,7 +59,7 @@ impl From<io::Error> for Interruption {
 impl Driver for Player {
     fn run(&self, writer: &mut Writer, speed: Speed, status: &Status) -> Result<(), Error> {
         status.set(State::Running, None);
-        match self.play(writer, speed) {
+        match self.play(writer, speed, status) {
             Ok(()) | Err(Interruption::Closed) => Ok(()),
             Err(Interruption::Unreadable(cause)) => Err(Error::Read { path: self.location.path.clone(), cause }),
         }
@@ -67,11 +67,11 @@ impl Driver for Player {
 }
 
 impl Player {
-    fn play(&self, writer: &mut Writer, speed: Speed) -> Result<(), Interruption> {
+    fn play(&self, writer: &mut Writer, speed: Speed, status: &Status) -> Result<(), Interruption> {
         for repair in &self.repairs {
             warn!("{}: {repair}", self.location.path.display());
         }
-        let pacer = Pacer::start(writer, speed, self.start_time);
+        let pacer = Pacer::start(writer, speed, status, self.start_time);
         writer.set_time(writer.ring().utc(0, writer.ring().rate()), self.clock_rate);
         let longest = LONGEST_READ_BYTES / self.decoding.frame_bytes();
         let paced = (self.clock_rate * PACED_READ_SECONDS) as usize / self.decoding.layout().rows;

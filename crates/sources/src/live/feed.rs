@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::thread;
+use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -25,6 +25,8 @@ pub struct Feed<'w> {
     ring: Arc<Ring>,
     status: Status,
     started: Instant,
+    /// The source's own. Its helpers call here too, and would hide its stall.
+    thread: ThreadId,
     line: Mutex<Line<'w>>,
 }
 
@@ -41,7 +43,7 @@ impl<'w> Feed<'w> {
     pub fn new(writer: &'w mut Writer, status: Status) -> Self {
         let ring = writer.ring().clone();
         let line = Mutex::new(Line { writer, clock: None, up: false, reasons: HashSet::new() });
-        Self { ring, status, started: Instant::now(), line }
+        Self { ring, status, started: Instant::now(), thread: thread::current().id(), line }
     }
 
     pub fn ring(&self) -> &Arc<Ring> {
@@ -50,6 +52,7 @@ impl<'w> Feed<'w> {
 
     /// Lets `write` append about `samples`, the last of which has only just arrived. The source is up from then on.
     pub fn deliver(&self, samples: u64, write: impl FnOnce(&mut Writer) -> Result<(), Closed>) -> Result<(), Closed> {
+        self.status.beat_with_samples();
         let (mut line, now) = (self.line.lock(), self.now());
         if !line.up {
             self.come_up(&mut line, samples, now)?;
@@ -68,6 +71,7 @@ impl<'w> Feed<'w> {
 
     /// As [`Self::deliver`], for a source whose samples bring their own index and UTC.
     pub fn relay(&self, write: impl FnOnce(&mut Writer) -> Result<(), Closed>) -> Result<(), Closed> {
+        self.status.beat_with_samples();
         let (mut line, now) = (self.line.lock(), self.now());
         write(line.writer)?;
         let clock = Clock::reaching(line.writer.index(), self.ring.rate().as_f64(), now);
@@ -85,6 +89,9 @@ impl<'w> Feed<'w> {
     }
 
     pub fn carry_on(&self) -> Result<(), Closed> {
+        if thread::current().id() == self.thread {
+            self.status.beat();
+        }
         if self.line.lock().writer.is_closed() { Err(Closed) } else { Ok(()) }
     }
 

@@ -11,11 +11,12 @@ use waterfall::Waterfall;
 
 use super::create::{create, naming};
 use super::{Contents, Policy, Settings};
+use crate::consumer::Consumer;
 use crate::{Stream, Subscription, Task, frame};
 
 pub fn task(stream: &Stream, settings: &Settings, policy: Policy, subscription: Subscription) -> Task {
     let (owner, template, if_exists) = (stream.to_string(), settings.path.clone(), policy.if_exists);
-    let counters = policy.supervisor.register(&owner);
+    let counters = policy.supervisor.register(&owner, Consumer::File);
     Box::pin(async move {
         let (mut frames, mut waterfall) = (Vec::new(), None);
         while subscription.next(&mut frames).await {

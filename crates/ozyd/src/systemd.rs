@@ -1,0 +1,79 @@
+//! What systemd is told: the daemon's state, a status line, and that its threads get on. Without systemd, nobody is.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use ozyd_outputs::RECURRING;
+use ozyd_servers::{Fault, Site, Station};
+use sd_notify::NotifyState;
+use tracing::{debug, error, info};
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+/// Faults and sources in the status line.
+const MOST_NAMED: usize = 4;
+
+/// After the start, and after each reload, whether that was applied or refused.
+pub fn ready() {
+    notify(&[NotifyState::Ready]);
+}
+
+#[expect(dead_code, reason = "nothing reloads")]
+pub fn reloading() {
+    let now = NotifyState::monotonic_usec_now().expect("Linux has a monotonic clock");
+    notify(&[NotifyState::Reloading, now]);
+}
+
+pub fn stopping() {
+    notify(&[NotifyState::Stopping, NotifyState::Status("stopping")]);
+}
+
+/// Keeps the status line current, and feeds the watchdog while no thread hangs. It never ends. As a task it also
+/// stands for the runtime: if that is stuck, so is this.
+pub async fn monitor(station: Arc<Station>) {
+    let watchdog = sd_notify::watchdog_enabled();
+    let (mut shown, mut hangs) = (String::new(), Vec::new());
+    loop {
+        let sites = station.sites.clone();
+        let faults = Fault::all(sites.iter().map(Arc::as_ref), &station.supervisor);
+        let earlier = std::mem::replace(&mut hangs, faults.iter().filter(|fault| fault.is_hang()).cloned().collect());
+        hangs.iter().filter(|hang| !earlier.contains(hang)).for_each(|hang| error!(target: RECURRING, "{hang}"));
+        for Fault { owner, stage, .. } in earlier.iter().filter(|hang| !hangs.contains(hang)) {
+            info!(target: RECURRING, "{owner}: {stage} goes on again");
+        }
+        if watchdog.is_some() && hangs.is_empty() {
+            notify(&[NotifyState::Watchdog]);
+        }
+        let line = status_line(&faults, &sites, station.clients());
+        if line != shown {
+            notify(&[NotifyState::Status(&line)]);
+            shown = line;
+        }
+        tokio::time::sleep(watchdog.map_or(LOOK_EVERY, |limit| LOOK_EVERY.min(limit / 4))).await;
+    }
+}
+
+/// Faults come first, since a narrow terminal cuts the line short.
+fn status_line(faults: &[Fault], sites: &[Arc<Site>], clients: usize) -> String {
+    let describe = |site: &Arc<Site>| {
+        let (gauges, totals) = (site.gauges(), site.ring.totals());
+        let (state, backend) = (gauges.source().state, if gauges.is_on_gpu() { "cuda" } else { "cpu" });
+        let lost = (totals.lost + totals.overrun) as f64 / site.geometry.rate.as_f64();
+        format!("{} {state} on {backend}, load {:.0}%, {lost:.1} s lost", site.name, 100.0 * gauges.load().busy)
+    };
+    let chains: usize = sites.iter().map(|site| site.chain_count()).sum();
+    let counts = format!("chains: {chains}, clients: {clients}");
+    let parts = [abridge(faults.iter().map(Fault::to_string)), abridge(sites.iter().map(describe)), vec![counts]];
+    // A new line in a name would start another message to systemd.
+    parts.concat().join("; ").replace(char::is_control, " ")
+}
+
+fn abridge(parts: impl ExactSizeIterator<Item = String>) -> Vec<String> {
+    let rest = (parts.len() > MOST_NAMED).then(|| format!("and {} more", parts.len() - MOST_NAMED));
+    parts.take(MOST_NAMED).chain(rest).collect()
+}
+
+fn notify(states: &[NotifyState]) {
+    if let Err(error) = sd_notify::notify(states) {
+        debug!("cannot reach systemd: {error}");
+    }
+}

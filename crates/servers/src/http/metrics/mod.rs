@@ -1,0 +1,120 @@
+//! `/metrics`, as `docs/service.md` lists them. Labels hold names from the configuration, and nothing of any client.
+
+mod sheet;
+
+use axum::Extension;
+use axum::http::header;
+use axum::response::IntoResponse;
+use ozyd_outputs::consumer::{Consumer, DISCONNECTED, QUEUED_BYTES, SKIPPED_SAMPLES};
+use ozyd_outputs::{Counts, Supervisor};
+use ozyd_sources::State;
+use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
+use sheet::{Labels, Sheet, labels};
+use strum::VariantArray;
+
+use crate::{Client, Site, Station};
+
+pub async fn get(Extension(client): Extension<Client>) -> impl IntoResponse {
+    let (station, mut sheet) = (client.station(), Sheet::new());
+    let sites: Vec<_> = client.sites().collect();
+    let sites: Vec<&Site> = sites.iter().map(|site| -> &Site { site }).collect();
+    daemon(&mut sheet, station);
+    let faults = client.faults();
+    let count = |stage| (labels([("stage", stage)]), faults.iter().filter(|fault| fault.stage == stage).count() as f64);
+    sheet.gauge("faults", "What /healthz lists", ["source", "engine", "dispatch", "output"].map(count));
+    sources(&mut sheet, &sites);
+    engines(&mut sheet, &sites);
+    clients(&mut sheet, station);
+    outputs(&mut sheet, &station.supervisor);
+    ([(header::CONTENT_TYPE, CONTENT_TYPE)], sheet.to_text())
+}
+
+fn daemon(sheet: &mut Sheet, station: &Station) {
+    sheet.gauge("build_info", "The version", [(labels([("version", env!("CARGO_PKG_VERSION"))]), 1.0)]);
+    sheet.gauge("uptime_seconds", "Since the start", [(Labels::new(), station.started.elapsed().as_secs_f64())]);
+    let reloads = *station.reloads.lock();
+    let results = [("applied", reloads.applied), ("refused", reloads.refused)];
+    sheet.counter("reloads", "Reloads", results.map(|(result, count)| (labels([("result", result)]), count)));
+}
+
+fn each<T>(sites: &[&Site], value: fn(&Site) -> T) -> Vec<(Labels, T)> {
+    sites.iter().map(|site| (labels([("source", &site.name)]), value(site))).collect()
+}
+
+fn sources(sheet: &mut Sheet, sites: &[&Site]) {
+    let up = each(sites, |site| f64::from(site.gauges().source().state == State::Running));
+    sheet.gauge("source_up", "Whether samples are coming", up);
+    sheet.gauge("sample_rate_hertz", "Of one receiver", each(sites, |site| site.geometry.rate.as_f64()));
+    sheet.counter("samples", "Of one receiver, lost ones included", each(sites, |site| site.ring.totals().samples));
+    let losses = sites.iter().flat_map(|site| {
+        let totals = site.ring.totals();
+        [("input", totals.lost - totals.outage), ("outage", totals.outage), ("overrun", totals.overrun)]
+            .map(|(cause, samples)| (labels([("source", &site.name), ("cause", cause)]), samples))
+    });
+    sheet.counter("lost_samples", "Samples that no chain got", losses);
+    let overflow = each(sites, |site| site.gauges().source().socket_overflow);
+    sheet.counter("socket_overflow_samples", "Lost input that the host's socket had no room for", overflow);
+    sheet.counter("gaps", "Stretches of lost input", each(sites, |site| site.ring.totals().gaps));
+    let overloaded = each(sites, |site| site.ring.totals().overloaded);
+    sheet.counter("overloaded_samples", "Samples taken while the ADC was overloaded", overloaded);
+    sheet.counter("recoveries", "Returns of a source", each(sites, |site| site.gauges().source().recoveries));
+}
+
+fn engines(sheet: &mut Sheet, sites: &[&Site]) {
+    let backends = sites.iter().flat_map(|site| {
+        let is_on_gpu = site.gauges().is_on_gpu();
+        [("cpu", !is_on_gpu), ("cuda", is_on_gpu)]
+            .map(|(backend, runs)| (labels([("source", &site.name), ("backend", backend)]), f64::from(runs)))
+    });
+    sheet.gauge("backend", "1 for the back end that runs", backends);
+    sheet.gauge("chains", "Configured chains", each(sites, |site| site.chain_count() as f64));
+    sheet.gauge("client_streams", "Chains and views of clients", each(sites, |site| site.client_streams() as f64));
+    sheet.gauge(
+        "load_ratio",
+        "The part of the time that the engine is busy",
+        each(sites, |site| site.gauges().load().busy),
+    );
+    let times = sites.iter().flat_map(|site| {
+        let vitals = &site.gauges().vitals;
+        [("engine", &vitals.engine), ("dispatch", &vitals.dispatch)]
+            .map(|(name, stage)| (labels([("source", &site.name), ("stage", name)]), stage.block_seconds.clone()))
+    });
+    sheet.add("block_seconds", "The time that a thread spends on one block", times.collect());
+    let lags = each(sites, |site| site.gauges().load().lag.as_secs_f64());
+    sheet.gauge("engine_lag_seconds", "Input that waits in the ring", lags);
+    let blocks = each(sites, |site| site.gauges().vitals.waiting_blocks() as f64);
+    sheet.gauge("queued_blocks", "Blocks that wait for the dispatch thread", blocks);
+}
+
+fn clients(sheet: &mut Sheet, station: &Station) {
+    let occupancies = station.occupancies.lock().clone();
+    let servers = occupancies.iter().map(|(name, occupancy)| (labels([("server", name)]), occupancy));
+    sheet.gauge("clients", "Connections", servers.clone().map(|(name, it)| (name, it.lock().clients as f64)));
+    sheet.counter("refused_clients", "Clients turned away", servers.map(|(name, it)| (name, it.lock().refused)));
+    let to = |consumer: Consumer| labels([("to", consumer.into())]);
+    let queued = Consumer::VARIANTS.iter().map(|&consumer| (to(consumer), QUEUED_BYTES.of(consumer) as f64));
+    sheet.gauge("queued_bytes", "Frames that wait for their readers", queued);
+    // Files and programs count their own losses, of which a full queue is only one cause.
+    let skipped = [Consumer::Client, Consumer::Udp, Consumer::Radio].map(|it| (to(it), SKIPPED_SAMPLES.of(it)));
+    sheet.counter("skipped_samples", "Samples that a slow reader or the network did not take", skipped);
+    let slow = [(Labels::new(), DISCONNECTED.of(Consumer::Client))];
+    sheet.counter("disconnected_clients", "Clients of bare samples that were too slow", slow);
+}
+
+fn outputs(sheet: &mut Sheet, supervisor: &Supervisor) {
+    let sums = supervisor.sums();
+    let each = |value: fn(&Counts) -> u64| {
+        sums.iter()
+            .map(move |((owner, kind), counts)| (labels([("owner", owner), ("type", kind.into())]), value(counts)))
+    };
+    sheet.counter("output_bytes", "Written to files or programs", each(|counts| counts.bytes));
+    sheet.counter("output_files", "Files started", each(|counts| counts.files));
+    sheet.counter("output_lost_samples", "Samples that a disk or a program did not get", each(|it| it.lost_samples));
+    sheet.counter("decoder_runs", "Runs started or tried", each(|counts| counts.runs));
+    sheet.counter("decoder_failed_runs", "Runs that failed", each(|counts| counts.failed_runs));
+    sheet.counter("decoder_timed_out_runs", "Runs that were killed", each(|counts| counts.timed_out_runs));
+    sheet.counter("decoder_skipped_files", "Whole files that were not decoded", each(|counts| counts.skipped_files));
+    sheet.counter("decoder_lines", "Lines printed", each(|counts| counts.lines));
+    let waiting = each(|counts| counts.waiting_files).map(|(labels, files)| (labels, files as f64));
+    sheet.gauge("decoder_queued_files", "Files that wait for their decoder", waiting);
+}
