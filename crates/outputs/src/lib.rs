@@ -32,7 +32,7 @@ pub use quantizer::Quantizer;
 pub use queue::{Subscription, WhenFull};
 pub use stream::{Chunk, Framing, Shape, Stream};
 pub use supervisor::Supervisor;
-pub use tally::{RECURRING, Tally};
+pub use tally::{CHATTER, DECODED, RECURRING, Tally};
 
 /// An output's I/O. It ends once the [`Publisher`] is dropped and what was queued has been delivered.
 pub type Task = Pin<Box<dyn Future<Output = std::io::Result<()>> + Send>>;

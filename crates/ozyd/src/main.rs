@@ -9,17 +9,21 @@ mod stop;
 mod systemd;
 
 use std::io;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use ozyd_config::BackendChoice;
 use strum::VariantNames;
 
-use commands::{bench, cat, check, devices, process, run, selftest, sim, status};
+use commands::{bench, cat, check, devices, manuals, process, run, selftest, sim, status};
+
+const MORE: &str = "The exit status is 0 on success, 2 for bad usage or a bad configuration, and 1 otherwise. \
+                    SIGHUP makes `ozyd run` read its file again. The package keeps the manual in /usr/share/doc/ozyd.";
 
 #[derive(Parser)]
-#[command(version, about)]
+#[command(version, about, after_long_help = MORE)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -52,11 +56,15 @@ enum Command {
     Bench(bench::Arguments),
     /// Check the GPU against the CPU and known answers
     Selftest(selftest::Arguments),
+    /// Print the script with which a shell completes these commands
+    Completions { shell: clap_complete::Shell },
+    /// Write a man page for each command into a folder
+    ManPages { folder: PathBuf },
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    logging::start(cli.verbose);
+    logging::start(cli.verbose, matches!(cli.command, Command::Run(_)));
     let outcome = match cli.command {
         Command::Run(arguments) => run::run(&arguments, cli.backend),
         Command::Check(arguments) => check::run(&arguments, cli.backend),
@@ -67,16 +75,20 @@ fn main() -> ExitCode {
         Command::Sim(arguments) => sim::run(arguments),
         Command::Bench(arguments) => bench::run(&arguments, cli.backend),
         Command::Selftest(arguments) => selftest::run(&arguments, cli.backend),
+        Command::Completions { shell } => manuals::completions(shell, Cli::command()),
+        Command::ManPages { folder } => manuals::man_pages(&folder, Cli::command()),
     };
-    match outcome {
+    let code = match outcome {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read standard output, `head` say, has had enough.
         Err(error) if error.downcast_ref().is_some_and(|e: &io::Error| e.kind() == io::ErrorKind::BrokenPipe) => {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("error: {error:#}");
+            logging::fail(&error);
             ExitCode::from(if error.is::<ozyd_config::Error>() { 2 } else { 1 })
         }
-    }
+    };
+    logging::flush();
+    code
 }

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use ozyd_engine::{Batch, StreamId};
+use ozyd_outputs::RECURRING;
 use ozyd_ring::Ring;
 use tracing::{info, warn};
 
@@ -99,7 +100,7 @@ impl Dispatcher {
 
     fn deliver(&mut self, batch: &Batch) {
         if self.outage.take().is_some() {
-            info!("source.{}: the outage is over", self.source);
+            info!(target: RECURRING, "source.{}: the outage is over", self.source);
         }
         for (stream, index, samples) in batch.chains() {
             if let Some(route) = self.routes.get_mut(&stream.0) {

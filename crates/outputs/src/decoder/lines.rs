@@ -15,7 +15,7 @@ use tracing::{error, info};
 use super::Settings;
 use crate::counts::Counters;
 use crate::file::PathTemplate;
-use crate::{Stream, Tally};
+use crate::{CHATTER, DECODED, Stream, Tally};
 
 /// A longer line is split.
 const LONGEST_LINE_BYTES: u64 = 1 << 16;
@@ -75,7 +75,12 @@ impl Lines {
         let (Self { owner, chain, program, .. }, (utc, frequency)) = (self, *self.subject.lock());
         let time = format!("{utc:.3}");
         // The text came off the air, and must not steer a terminal.
-        info!("{owner} {frequency} {time} {program}: {}", line.replace(char::is_control, " "));
+        let shown = format!("{owner} {frequency} {time} {program}: {}", line.replace(char::is_control, " "));
+        if from == "stdout" {
+            info!(target: DECODED, "{shown}");
+        } else {
+            info!(target: CHATTER, "{shown}");
+        }
         self.counters.lock().lines += 1;
 
         let Some(path) = self.log.as_ref().map(|log| log.tuned_to(frequency).at(utc)) else { return };

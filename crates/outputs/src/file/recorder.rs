@@ -18,10 +18,10 @@ use super::run::{Run, Track};
 use super::slots::Slot;
 use super::trigger::{Cue, Gate};
 use super::{Contents, Settings, csv};
-use crate::Tally;
 use crate::counts::Counters;
 use crate::decoder::then::{Job, Jobs};
 use crate::frame::{self, Flags, Frame};
+use crate::{RECURRING, Tally};
 
 /// The most that is gathered for one write.
 const WRITE_BYTES: usize = 1 << 20;
@@ -285,7 +285,7 @@ impl Recorder {
             counts.files += u64::from(before == 0);
         }
         if before == 0 && std::mem::take(&mut self.announce) {
-            info!("{}: writing {}", self.track.owner, open.path.display());
+            info!(target: RECURRING, "{}: writing {}", self.track.owner, open.path.display());
         }
         let replaced = open.make_room()?;
         self.ledger.as_mut().filter(|_| replaced).map_or(Ok(()), |ledger| ledger.opened(&open.files))
@@ -310,7 +310,7 @@ impl Recorder {
             jobs.submit(Job { path, utc: done.slot.map_or(done.start, Slot::start), frequency: done.frequency });
         } else {
             self.counters.lock().partial_slots += 1;
-            info!("{}: {} is only part of a slot, and is not decoded", self.track.owner, done.path.display());
+            info!(target: RECURRING, "{}: {} is only part of a slot, and is not decoded", self.track.owner, done.path.display());
         }
         listed
     }

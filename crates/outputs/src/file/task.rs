@@ -9,7 +9,7 @@ use tracing::{error, info, warn};
 
 use super::recorder::Recorder;
 use crate::decoder::then::Worker;
-use crate::{Subscription, Tally};
+use crate::{RECURRING, Subscription, Tally};
 
 /// A live stream is gathered for this long between writes, which is the most that a crash can cost.
 const GATHER: Duration = Duration::from_millis(200);
@@ -77,7 +77,7 @@ async fn off_thread<T: Send + 'static>(
             counters.lock().paused = true;
             let done = working.await?;
             counters.lock().paused = false;
-            info!("{owner}: the disk answered after {:.1?}", started.elapsed());
+            info!(target: RECURRING, "{owner}: the disk answered after {:.1?}", started.elapsed());
             Ok(done)
         }
     }
@@ -106,7 +106,7 @@ impl Trouble {
                 error!("{owner}: {error}; recording is paused until a new file can be written");
             }
             Ok(()) if std::mem::take(&mut self.reported) => {
-                info!("{owner}: recording again; {lost:.1} s have been lost so far");
+                info!(target: RECURRING, "{owner}: recording again; {lost:.1} s have been lost so far");
             }
             _ => {}
         }

@@ -4,6 +4,7 @@ pub mod bench;
 pub mod cat;
 pub mod check;
 pub mod devices;
+pub mod manuals;
 pub mod process;
 pub mod run;
 pub mod selftest;

@@ -25,7 +25,12 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
         Some(file) => (super::load(file, backend)?, String::new()),
         None => demo(backend.unwrap_or_default())?,
     };
-    let greet = |_: &[_]| drop(io::stdout().write_all(greeting.as_bytes()));
+    let greet = |_: &[_]| {
+        if !greeting.is_empty() {
+            crate::logging::flush();
+            io::stdout().write_all(greeting.as_bytes()).ok();
+        }
+    };
     if daemon::run(&config, Mode::Live, greet)? == Ending::SourcesEnded {
         info!("every source has ended");
     }

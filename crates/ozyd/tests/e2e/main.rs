@@ -16,4 +16,5 @@ mod ozy;
 mod page;
 mod programs;
 mod recording;
+mod service;
 mod support;

@@ -1,58 +1,29 @@
-//! Logs a program's standard error, but not so much of it that a year of restarts fills the disk.
+//! Logs a program's standard error.
 
 use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 use std::thread;
-use std::time::{Duration, Instant};
 
+use ozyd_outputs::CHATTER;
 use parking_lot::Mutex;
 use tracing::{Span, info};
 
 const LONGEST_LINE: usize = 500;
-/// So many lines may come at once, and after that one in each interval.
-const BURST_LINES: u32 = 100;
-const INTERVAL: Duration = Duration::from_secs(10);
-
-/// One serves all of a program's runs.
-pub struct Chatter {
-    name: String,
-    /// When the lines so far will have been paid for, and how many were left out since the last.
-    allowance: Mutex<(Instant, u64)>,
-}
 
 /// The latest line of one run, which is often why it ended.
 pub type LastLine = Arc<Mutex<Option<String>>>;
 
-impl Chatter {
-    pub fn new(name: &str) -> Arc<Self> {
-        Arc::new(Self { name: name.into(), allowance: Mutex::new((Instant::now(), 0)) })
-    }
-
-    /// Follows `stderr` to its end from a thread of its own, so that a slow log never holds up the samples.
-    pub fn follow(self: &Arc<Self>, stderr: impl Read + Send + 'static) -> io::Result<LastLine> {
-        let (chatter, span, last) = (self.clone(), Span::current(), LastLine::default());
-        let shared = last.clone();
-        thread::Builder::new().name("stderr".into()).spawn(move || {
-            for line in lines(stderr) {
-                *shared.lock() = Some(line.clone());
-                span.in_scope(|| chatter.log(&line));
-            }
-        })?;
-        Ok(last)
-    }
-
-    fn log(&self, line: &str) {
-        let ((paid, left_out), now) = (&mut *self.allowance.lock(), Instant::now());
-        if *paid > now + INTERVAL * BURST_LINES {
-            *left_out += 1;
-            return;
+/// Follows `stderr` to its end, from a thread of its own.
+pub fn follow(name: &str, stderr: impl Read + Send + 'static) -> io::Result<LastLine> {
+    let (name, span, last) = (name.to_owned(), Span::current(), LastLine::default());
+    let shared = last.clone();
+    thread::Builder::new().name("stderr".into()).spawn(move || {
+        for line in lines(stderr) {
+            span.in_scope(|| info!(target: CHATTER, "{name}: {line}"));
+            *shared.lock() = Some(line);
         }
-        *paid = now.max(*paid) + INTERVAL;
-        match std::mem::take(left_out) {
-            0 => info!("{}: {line}", self.name),
-            count => info!("{}: {line} (after {count} lines that are left out)", self.name),
-        }
-    }
+    })?;
+    Ok(last)
 }
 
 /// Lines with some text in them, which a progress meter's carriage return also ends.

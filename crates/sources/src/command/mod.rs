@@ -10,7 +10,6 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use chatter::Chatter;
 use ozyd_dsp::Hz;
 use ozyd_outputs::keeper;
 use ozyd_ring::{Flags, Writer};
@@ -44,7 +43,7 @@ struct FrontEnd {
 
 impl Driver for FrontEnd {
     fn run(&self, writer: &mut Writer, _: Speed, status: &Status) -> Result<(), Error> {
-        let (chatter, mut previous) = (Chatter::new(&self.name), None);
+        let mut previous = None;
         supervise(writer, status, |feed| {
             // The last run has had the pause to end in. It must be gone before the next opens the hardware.
             previous = None;
@@ -52,7 +51,8 @@ impl Driver for FrontEnd {
             let mut command = keeper::program(&self.program);
             let (program, stderr) =
                 Program::start(command.args(&self.arguments).current_dir(&self.folder)).map_err(unstarted)?;
-            let (program, last_line) = (previous.insert(program), chatter.follow(stderr).map_err(unstarted)?);
+            let (program, last_line) =
+                (previous.insert(program), chatter::follow(&self.name, stderr).map_err(unstarted)?);
             let Err(ending) = self.stream(program, feed);
             program.stop();
             Err(match ending {

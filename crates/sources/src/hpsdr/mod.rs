@@ -20,6 +20,7 @@ use error::HpsdrError;
 use intake::Intake;
 use link::{Link, Protocol1, Protocol2};
 use ozyd_hpsdr::{Board, Protocol};
+use ozyd_outputs::RECURRING;
 use ozyd_ring::Writer;
 pub use settings::{Address, HpsdrSettings};
 use socket::{Socket, WAIT};
@@ -91,7 +92,7 @@ impl Hpsdr {
         };
         let target = self.find(socket).map_err(Ended::Down)?;
         if memory.announced != target.description {
-            info!("{}", target.description);
+            info!(target: RECURRING, "{}", target.description);
             memory.announced = target.description;
         }
         target.receivers.map_or(Ok(()), |most| self.settings.radio.check_receivers(most)).map_err(Ended::down)?;

@@ -6,6 +6,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
+use ozyd_outputs::RECURRING;
 use ozyd_ring::{Closed, Flags, Ring, Writer};
 use parking_lot::Mutex;
 use tracing::{info, warn};
@@ -147,7 +148,7 @@ impl<'w> Feed<'w> {
 
     fn announce(&self, line: &mut Line) {
         if !line.reasons.is_empty() {
-            info!("up: samples are coming");
+            info!(target: RECURRING, "up: samples are coming");
         }
         line.up = true;
         line.reasons.clear();

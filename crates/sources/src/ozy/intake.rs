@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use ozyd_dsp::Layout;
 use ozyd_hpsdr::{Ending, FRAME_BYTES, Found, Frame, FrameSync, Status};
+use ozyd_outputs::RECURRING;
 use ozyd_ring::{Closed, Writer};
 use tracing::info;
 
@@ -116,7 +117,7 @@ fn announce(frames: &[Frame]) {
         |tenths: u8| (tenths > 0).then(|| tracing::field::display(format!("{}.{}", tenths / 10, tenths % 10)));
     let fpga = general.and_then(|general| version(general.firmware_version));
     let mercury = general.and_then(|general| version(general.mercury_version));
-    info!(fpga, mercury, "the Ozy is streaming");
+    info!(target: RECURRING, fpga, mercury, "the Ozy is streaming");
 }
 
 #[cfg(test)]

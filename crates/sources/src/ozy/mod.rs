@@ -21,6 +21,7 @@ use error::OzyError;
 use image::Image;
 use intake::Intake;
 use ozyd_hpsdr::{Board, FRAME_BYTES, Protocol};
+use ozyd_outputs::RECURRING;
 use ozyd_ring::Writer;
 use reads::Reads;
 pub use settings::OzySettings;
@@ -86,7 +87,7 @@ impl Ozy {
         } else {
             let records = self.firmware.hex_records()?;
             fpga = self.fpga.bytes()?;
-            info!("loading the Ozy's firmware");
+            info!(target: RECURRING, "loading the Ozy's firmware");
             device.load_firmware(&records)?;
             device = await_return(feed)?;
         }
@@ -125,7 +126,7 @@ fn await_return(feed: &Feed) -> Result<Device, Ended> {
 }
 
 fn load_fpga(device: &Device, image: &[u8], feed: &Feed) -> Result<(), Ended> {
-    info!("loading the Ozy's FPGA");
+    info!(target: RECURRING, "loading the Ozy's FPGA");
     device.load_fpga(FpgaStep::Begin, &[])?;
     for piece in image.chunks(REQUEST_BYTES) {
         feed.carry_on()?;

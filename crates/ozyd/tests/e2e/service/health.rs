@@ -1,0 +1,108 @@
+//! `/healthz`, the status line and the watchdog, under real stalls.
+
+use std::fs;
+use std::io::Read;
+use std::process::{Command, Stdio};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use super::{DEMO, HTTP, Service, output_of, scripted};
+use crate::support::{Folder, eventually, text};
+
+#[test]
+fn systemd_hears_of_the_start_the_state_and_the_stop_and_no_child_can_speak_to_it() {
+    let feeder = scripted("env > feeder.env; while :; do head -c 2400 /dev/zero; sleep 0.1; done");
+    let decoder = "output = { type = 'exec', command = ['sh', '-c', 'env; echo listed; cat > /dev/null'] }";
+    let config = format!("{feeder}[chain.a]\nfrequency = '7.1 MHz'\nsample_rate = 4000\n{decoder}{HTTP}");
+    let mut service = Service::start(Folder::new(&config));
+    service.wait_for_message("WATCHDOG=1", None);
+    assert!(service.wait_for_message("STATUS=hf running on ", None).contains(" s lost; chains: 1, clients: 0"));
+    let _client = service.ask("/api/stream?frequency=7100000&sample_rate=4000", "");
+    service.wait_for_message("clients: 1", None);
+
+    service.daemon.wait_for("sh: listed");
+    for variables in [service.daemon.log(), text(&service.folder.read("feeder.env"))] {
+        assert!(variables.contains("PATH=") && !variables.contains("NOTIFY_") && !variables.contains("WATCHDOG_"));
+    }
+    assert_eq!(service.daemon.stop("TERM"), Some(0));
+    service.wait_for_message("STOPPING=1", None);
+}
+
+#[test]
+fn a_missing_radio_is_unhealthy_but_no_hang() {
+    let service = Service::start(Folder::new(&(scripted("exit 1") + HTTP)));
+    service.wait_for_health(Some("source.hf source down"));
+    service.wait_for_message("STATUS=source.hf: source down", None);
+    service.wait_for_message("WATCHDOG=1", Some(Instant::now() + Duration::from_secs(4)));
+    assert_eq!(service.metric("ozyd_source_up{source=\"hf\"}"), 0.0);
+}
+
+#[test]
+fn a_feeder_that_is_stopped_shows_long_before_its_timeout() {
+    let feeder = scripted("echo $$ > pid; while :; do head -c 2400 /dev/zero; sleep 0.1; done");
+    let service = Service::start(Folder::new(&(feeder + HTTP)));
+    service.wait_for_metric("ozyd_samples_total{source=\"hf\"}", 1.0);
+    let signal = |name| {
+        output_of(Command::new("sh").args(["-c", &format!("kill -{name} {}", text(&service.folder.read("pid")))]))
+    };
+    signal("STOP");
+    service.wait_for_health(Some("source.hf source down"));
+    service.wait_for_message("WATCHDOG=1", Some(Instant::now()));
+    signal("CONT");
+    service.wait_for_health(None);
+}
+
+#[test]
+fn a_stuck_disk_a_full_one_and_a_stuck_decoder_are_named_and_are_no_hang() {
+    let outputs = [
+        ("stuck", "type = 'file', path = '%H.cf32', every = '1 h', keep = '1 d'"),
+        ("full", "type = 'file', path = 'a.wav', min_free = '900 PB'"),
+        ("deaf", "type = 'exec', command = ['sleep', '600']"),
+    ];
+    let chains = outputs.map(|(name, keys)| format!("[chain.{name}]\nfrequency = '7.1 MHz'\noutput = {{ {keys} }}\n"));
+    let folder = Folder::new(&format!("{DEMO}{}{HTTP}", chains.concat()));
+    // The output's first read of its list of files hangs on this pipe.
+    fs::create_dir(folder.path(".ozyd")).unwrap();
+    output_of(Command::new("mkfifo").arg(folder.path(".ozyd/%H.cf32.files")));
+    let service = Service::start(folder);
+    for fault in ["chain.stuck output stalled", "chain.full output paused", "chain.deaf output stalled"] {
+        service.wait_for_health(Some(fault));
+    }
+    service.wait_for_message("WATCHDOG=1", Some(Instant::now()));
+    service.wait_for_metric("ozyd_output_lost_samples_total{owner=\"chain.full\",type=\"file\"}", 12_000.0);
+    service.wait_for_metric("ozyd_queued_bytes{to=\"file\"}", 100_000.0);
+}
+
+/// Stops the threads of this name, and lets them go on. With a `fault`, `/healthz` must name it.
+fn freeze(threads: &str, fault: Option<&str>) {
+    let service = Service::start(Folder::new(&format!("{DEMO}{HTTP}")));
+    service.wait_for_metric("ozyd_samples_total{source=\"hf\"}", 1.0);
+    let mut freezer = Command::new("python3");
+    freezer.args(["-c", include_str!("freeze.py"), &service.daemon.id().to_string(), threads]);
+    let mut freezer = freezer.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().unwrap();
+    freezer.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+    if fault.is_some() {
+        let frozen = Instant::now();
+        service.wait_for_health(fault);
+        println!("{threads}: named after {:.2?}", frozen.elapsed());
+        assert!(frozen.elapsed() < Duration::from_secs(5));
+    }
+    let is_unfed = || service.message("WATCHDOG=1", Some(Instant::now() - Duration::from_secs(2))).is_none();
+    eventually("the watchdog to go unfed", || is_unfed().then_some(()));
+
+    // Waiting closes its input.
+    assert!(freezer.wait().unwrap().success());
+    service.wait_for_health(None);
+    service.wait_for_message("WATCHDOG=1", Some(Instant::now()));
+}
+
+#[test]
+#[ignore = "needs Python, and root to stop another process's threads"]
+fn a_frozen_thread_is_named_within_five_seconds_and_starves_the_watchdog() {
+    thread::scope(|scope| {
+        for stage in ["source", "engine", "dispatch"] {
+            scope.spawn(move || freeze(stage, Some(&format!("source.hf {stage} stalled"))));
+        }
+        freeze("outputs", None);
+    });
+}
