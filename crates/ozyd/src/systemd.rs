@@ -9,6 +9,7 @@ use sd_notify::NotifyState;
 use tracing::{debug, error, info};
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+const RING_PATIENCE: Duration = Duration::from_millis(20);
 /// Faults and sources in the status line.
 const MOST_NAMED: usize = 4;
 
@@ -55,10 +56,11 @@ pub async fn monitor(station: Arc<Station>) {
 /// Faults come first, since a narrow terminal cuts the line short.
 fn status_line(faults: &[Fault], sites: &[Arc<Site>], clients: usize) -> String {
     let describe = |site: &Arc<Site>| {
-        let (gauges, totals) = (site.gauges(), site.ring.totals());
+        let (gauges, totals) = (site.gauges(), site.ring.totals_within(RING_PATIENCE));
         let (state, backend) = (gauges.source().state, if gauges.is_on_gpu() { "cuda" } else { "cpu" });
-        let lost = (totals.lost + totals.overrun) as f64 / site.geometry.rate.as_f64();
-        format!("{} {state} on {backend}, load {:.0}%, {lost:.1} s lost", site.name, 100.0 * gauges.load().busy)
+        let seconds = totals.map(|totals| (totals.lost + totals.overrun) as f64 / site.geometry.rate.as_f64());
+        let lost = seconds.map(|seconds| format!(", {seconds:.1} s lost")).unwrap_or_default();
+        format!("{} {state} on {backend}, load {:.0}%{lost}", site.name, 100.0 * gauges.load().busy)
     };
     let chains: usize = sites.iter().map(|site| site.chain_count()).sum();
     let counts = format!("chains: {chains}, clients: {clients}");

@@ -5,6 +5,7 @@ use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use jiff::Timestamp;
 use ozyd_dsp::{Hz, Layout};
@@ -135,6 +136,11 @@ impl Ring {
 
     pub fn totals(&self) -> Totals {
         self.state.lock().totals
+    }
+
+    /// For a watcher, which must go on even if a thread is stuck with the ring locked.
+    pub fn totals_within(&self, patience: Duration) -> Option<Totals> {
+        self.state.try_lock_for(patience).map(|state| state.totals)
     }
 
     /// The ring's addresses, for a driver to pin.

@@ -7,6 +7,11 @@ use serde_json::{Map, Value, json};
 use crate::{Client, ConfiguredChain, Site};
 
 pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
+    // A stuck thread may have a ring locked, and `/healthz` must still be answered.
+    tokio::task::block_in_place(|| status(&client))
+}
+
+fn status(client: &Client) -> Json<Value> {
     let station = client.station();
     let occupancies = station.occupancies.lock().clone();
     let servers = occupancies.into_iter().map(|(name, occupancy)| {

@@ -83,6 +83,9 @@ fn freeze(threads: &str, fault: Option<&str>) {
     freezer.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
     if fault.is_some() {
         let frozen = Instant::now();
+        // These may have to wait for the frozen thread.
+        let _scrapes =
+            ["/metrics", "/api/status"].repeat(2).into_iter().map(|path| service.ask(path, "")).collect::<Vec<_>>();
         service.wait_for_health(fault);
         println!("{threads}: named after {:.2?}", frozen.elapsed());
         assert!(frozen.elapsed() < Duration::from_secs(5));

@@ -11,10 +11,16 @@ use ozyd_sources::State;
 use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use sheet::{Labels, Sheet, labels};
 use strum::VariantArray;
+use tokio::task::block_in_place;
 
 use crate::{Client, Site, Station};
 
 pub async fn get(Extension(client): Extension<Client>) -> impl IntoResponse {
+    // A stuck thread may have a ring locked, and `/healthz` must still be answered.
+    ([(header::CONTENT_TYPE, CONTENT_TYPE)], block_in_place(|| measure(&client)).to_text())
+}
+
+fn measure(client: &Client) -> Sheet {
     let (station, mut sheet) = (client.station(), Sheet::new());
     let sites: Vec<_> = client.sites().collect();
     let sites: Vec<&Site> = sites.iter().map(|site| -> &Site { site }).collect();
@@ -26,7 +32,7 @@ pub async fn get(Extension(client): Extension<Client>) -> impl IntoResponse {
     engines(&mut sheet, &sites);
     clients(&mut sheet, station);
     outputs(&mut sheet, &station.supervisor);
-    ([(header::CONTENT_TYPE, CONTENT_TYPE)], sheet.to_text())
+    sheet
 }
 
 fn daemon(sheet: &mut Sheet, station: &Station) {
