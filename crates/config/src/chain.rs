@@ -22,6 +22,8 @@ pub struct Chain {
     pub stage: StagePlan,
     /// As typed.
     pub settings: Settings,
+    /// Whether its table says which receiver it is on.
+    pub names_receiver: bool,
     pub outputs: Vec<Output>,
 }
 
@@ -36,7 +38,7 @@ impl Chain {
     ) -> Self {
         let shape = if stage.mode == Mode::Iq { Shape::Iq { fixed_gain: stage.gain.is_some() } } else { Shape::Audio };
         let stream = Stream { id, name, frequency, rate: Hz::new(stage.rate.into()), shape };
-        Self { stream, plan, stage, settings, outputs: Vec::new() }
+        Self { stream, plan, stage, settings, names_receiver: false, outputs: Vec::new() }
     }
 }
 
@@ -56,21 +58,36 @@ pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Con
     for value in frequencies.items() {
         let frequency = value.frequency()?;
         let is_listed = frequencies.value.get_ref().is_array();
-        let name = if is_listed { format!("{name}_{}", frequency.as_f64()) } else { name.into() };
+        let name = if is_listed { listed_name(name, frequency) } else { name.into() };
         if !context.chain_names.insert(name.clone()) {
             let fix = "list each frequency once, and give each table a name of its own";
             return Err(value.mistake(format!("there is already a chain.{name}"), fix));
         }
-        let plans = source.plan_chain(frequency, receiver, &settings).map_err(|error| match error.key {
+        // In a reload it stays on its receiver, even if another now covers it better.
+        let running = context.running_chains.get(&*name).filter(|(running, chain)| {
+            let is_unmoved = |number| running.input.centers.get(number) == source.input.centers.get(number);
+            let is_same = (chain.stream.frequency, chain.settings) == (frequency, settings) && !chain.names_receiver;
+            is_same
+                && running.name == source.name
+                && running.input.rate <= source.input.rate
+                && is_unmoved(chain.plan.spec.receiver)
+        });
+        let seat = receiver.or(running.map(|(_, chain)| chain.plan.spec.receiver));
+        let plans = source.plan_chain(frequency, seat, &settings).map_err(|error| match error.key {
             "frequency" => value.mistake(error.cause, error.fix),
             _ => table.unplannable(error),
         })?;
         let mut chain = Chain::new(context.next_stream_id(), name, frequency, settings, plans);
+        chain.names_receiver = receiver.is_some();
         chain.outputs = output::read_all(table, &chain.stream, context)?;
         output::check_headphones(table, source, &chain.outputs)?;
         source.chains.push(chain);
     }
     Ok(())
+}
+
+pub fn listed_name(table_name: &str, frequency: Hz) -> String {
+    format!("{table_name}_{}", frequency.as_f64())
 }
 
 pub fn settings(table: &Table) -> Result<Settings> {

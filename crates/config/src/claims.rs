@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 
 use ozyd_outputs::file::{PathTemplate, resolve};
+use ozyd_outputs::listener::clash;
 
 use crate::error::Result;
 use crate::value::Value;
@@ -23,9 +24,7 @@ impl Claims {
     /// An error is a cause and its fix.
     pub fn listen(&mut self, address: SocketAddr, owner: &str) -> std::result::Result<(), (String, &'static str)> {
         let holders = self.ports.entry(address.port()).or_default();
-        let clashes =
-            |other: &SocketAddr| other == &address || other.ip().is_unspecified() || address.ip().is_unspecified();
-        if let Some((_, holder)) = holders.iter().find(|(other, _)| clashes(other)) {
+        if let Some((_, holder)) = holders.iter().find(|&&(other, _)| clash(other, address)) {
             let cause = format!("port {} is already used by {holder}", address.port());
             return Err((cause, "give each output and server a port of its own; one port serves many clients"));
         }

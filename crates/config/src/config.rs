@@ -1,6 +1,6 @@
 //! The file as a whole.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Read;
 use std::num::NonZeroU16;
@@ -14,7 +14,7 @@ use crate::claims::Claims;
 use crate::error::{Mistake, Result};
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Error, Server, Source, chain, output, server, source, spectrum};
+use crate::{Chain, Error, Server, Source, chain, output, server, source, spectrum, streams};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_SOURCES: usize = 64;
@@ -52,10 +52,17 @@ pub(crate) struct Context<'a> {
     pub chain_names: HashSet<String>,
     /// What the sources so far keep in memory.
     pub history_bytes: f64,
+    /// In a reload: what runs now, which is left where it is as far as can be.
+    pub running: Option<&'a Config>,
+    pub running_chains: HashMap<&'a str, (&'a Source, &'a Chain)>,
     streams: u32,
 }
 
-impl Context<'_> {
+impl<'a> Context<'a> {
+    pub fn running_source(&self, name: &str) -> Option<&'a Source> {
+        self.running?.source(name)
+    }
+
     /// Chains count from 1 in the file's order, and spectra follow.
     pub fn next_stream_id(&mut self) -> u32 {
         self.streams += 1;
@@ -65,6 +72,11 @@ impl Context<'_> {
 
 impl Config {
     pub fn load(file: &Path) -> std::result::Result<Self, Error> {
+        Self::load_after(None, file)
+    }
+
+    /// To take over from `running`: receivers, and the ids of streams, stay as they are where they can.
+    pub fn load_after(running: Option<&Self>, file: &Path) -> std::result::Result<Self, Error> {
         let mut bytes = Vec::new();
         File::open(file)
             .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
@@ -78,11 +90,15 @@ impl Config {
                 Mistake::new(error.valid_up_to()..error.valid_up_to(), "the text is not UTF-8", "save it as UTF-8");
             mistake.locate(file, &String::from_utf8_lossy(&bytes))
         })?;
-        Self::parse(text, file)
+        Self::parse_after(running, text, file)
     }
 
     /// `file` names the text in errors, and its folder is where relative paths start.
     pub fn parse(text: &str, file: &Path) -> std::result::Result<Self, Error> {
+        Self::parse_after(None, text, file)
+    }
+
+    pub fn parse_after(running: Option<&Self>, text: &str, file: &Path) -> std::result::Result<Self, Error> {
         let text = text.trim_start_matches('\u{feff}');
         let syntax = |error: toml::de::Error| {
             let fix = "mend the TOML here; text goes in straight quotes, as in frequency = \"7.074 MHz\"";
@@ -93,6 +109,8 @@ impl Config {
             claims: Claims::default(),
             chain_names: HashSet::new(),
             history_bytes: 0.0,
+            running,
+            running_chains: running.map(streams::chains_by_name).unwrap_or_default(),
             streams: 0,
         };
         context.claims.read(file, "the configuration itself");
@@ -100,6 +118,15 @@ impl Config {
             .map_err(syntax)
             .and_then(|root| Self::read(&Table { entries: root.get_ref(), span: 0..0, common: &[] }, &mut context))
             .map_err(|mistake| mistake.locate(file, text))
+    }
+
+    /// With what the command line overrides.
+    pub fn on(self, backend: Option<BackendChoice>) -> Self {
+        Self { backend: backend.unwrap_or(self.backend), ..self }
+    }
+
+    pub fn source(&self, name: &str) -> Option<&Source> {
+        self.sources.iter().find(|source| source.name == name)
     }
 
     fn read(root: &Table, context: &mut Context) -> Result<Self> {
@@ -131,6 +158,7 @@ impl Config {
         for (name, table) in spectra {
             spectrum::read(name, &table, &mut sources, context)?;
         }
+        context.running.inspect(|running| streams::keep_ids(running, &mut sources));
         let servers = named(root, "server", MAX_SERVERS)?.into_iter();
         let servers =
             servers.map(|(name, table)| server::read(name, &table, &sources, context)).collect::<Result<_>>()?;

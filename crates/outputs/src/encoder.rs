@@ -32,6 +32,11 @@ impl Encoder {
         }
     }
 
+    /// One for the same format and size of frame.
+    pub fn afresh(&self, stream: &Stream) -> Self {
+        Self::new(stream, self.format, self.frame_samples * self.format.sample_bytes())
+    }
+
     /// Appends the frames that carry `chunk`, and returns how many values clipped.
     pub fn encode(&mut self, stream: &Stream, chunk: &Chunk, out: &mut Vec<u8>) -> u64 {
         if let Some(quantizer) = &mut self.quantizer {

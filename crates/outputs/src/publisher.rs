@@ -19,12 +19,14 @@ const QUEUE_BYTES: (usize, usize) = (1 << 16, 1 << 28);
 /// Room for a header every 2 ms.
 const HEADER_BYTES_PER_SECOND: f64 = 500.0 * HEADER_BYTES as f64;
 
-/// Encodes a stream once for all of an output's readers. Dropping it ends their streams.
+/// Encodes a stream once for all of an output's readers. Their streams end once it and its successors are
+/// dropped.
 pub struct Publisher {
     stream: Stream,
     framing: Framing,
     encoder: Encoder,
     subscribers: Subscribers,
+    presence: Arc<Presence>,
     frames: Vec<u8>,
     clipped: Tally,
     reports_peaks: bool,
@@ -33,6 +35,9 @@ pub struct Publisher {
 /// Lets readers join a publisher from any thread.
 #[derive(Clone)]
 pub struct Subscribers(Arc<Shared>);
+
+/// Ends the readers' streams when it is dropped.
+struct Presence(Subscribers);
 
 struct Shared {
     bytes_per_second: f64,
@@ -45,15 +50,36 @@ impl Publisher {
     pub fn new(stream: &Stream, format: Format, framing: Framing, max_payload_bytes: usize) -> Self {
         let bytes_per_second = stream.bytes_per_second(format) + HEADER_BYTES_PER_SECOND;
         let shared = Shared { bytes_per_second, queues: Mutex::new(Some(Vec::new())), ended: Notify::new() };
+        let subscribers = Subscribers(Arc::new(shared));
         Self {
             stream: stream.clone(),
             framing,
             encoder: Encoder::new(stream, format, max_payload_bytes),
-            subscribers: Subscribers(Arc::new(shared)),
+            presence: Arc::new(Presence(subscribers.clone())),
+            subscribers,
             frames: Vec::new(),
             clipped: Tally::default(),
             reports_peaks: false,
         }
+    }
+
+    /// Another for the same readers, to go on where this one leaves off. `stream` has the same rate and shape.
+    pub fn successor(&self, stream: &Stream) -> Self {
+        Self {
+            stream: stream.clone(),
+            framing: self.framing,
+            encoder: self.encoder.afresh(stream),
+            subscribers: self.subscribers.clone(),
+            presence: self.presence.clone(),
+            frames: Vec::new(),
+            clipped: Tally::default(),
+            reports_peaks: self.reports_peaks,
+        }
+    }
+
+    /// Whether no other feeds its readers.
+    pub fn is_alone(&self) -> bool {
+        Arc::strong_count(&self.presence) == 1
     }
 
     /// With an offset, rows and levels go out in dBm. Samples stay as they are.
@@ -109,10 +135,16 @@ impl Publisher {
     }
 }
 
+impl Drop for Presence {
+    fn drop(&mut self) {
+        let Subscribers(shared) = &self.0;
+        shared.queues.lock().take().into_iter().flatten().for_each(|queue| queue.close());
+        shared.ended.notify_waiters();
+    }
+}
+
 impl Drop for Publisher {
     fn drop(&mut self) {
-        self.subscribers.0.queues.lock().take().into_iter().flatten().for_each(|queue| queue.close());
-        self.subscribers.0.ended.notify_waiters();
         if let Some(sum) = self.clipped.rest() {
             warn!("{}: {sum} more values clipped", self.stream);
         }

@@ -14,15 +14,30 @@ pub struct Supervisor(Arc<Shared>);
 
 struct Shared {
     pool: Semaphore,
+    places: Mutex<Places>,
     stopping: watch::Sender<bool>,
     counters: Mutex<Register>,
+}
+
+/// The pool's permits. Those beyond the limit are taken away as they come free.
+struct Places {
+    issued: usize,
+    limit: usize,
 }
 
 impl Supervisor {
     /// At most `decoders` programs run on finished files at once.
     pub fn new(decoders: usize) -> Self {
         let (stopping, counters) = Default::default();
-        Self(Arc::new(Shared { pool: Semaphore::new(decoders), stopping, counters }))
+        let places = Mutex::new(Places { issued: decoders, limit: decoders });
+        Self(Arc::new(Shared { pool: Semaphore::new(decoders), places, stopping, counters }))
+    }
+
+    /// From now on. Programs that are running go on.
+    pub fn allow(&self, decoders: usize) {
+        let mut places = self.0.places.lock();
+        self.0.pool.add_permits(decoders.saturating_sub(places.issued));
+        *places = Places { issued: places.issued.max(decoders), limit: decoders };
     }
 
     /// Ends the decoders. Without this, an output whose stream has ended waits for them.
@@ -45,7 +60,15 @@ impl Supervisor {
     }
 
     pub(crate) async fn turn(&self) -> SemaphorePermit<'_> {
-        self.0.pool.acquire().await.expect("the pool is never closed")
+        loop {
+            let permit = self.0.pool.acquire().await.expect("the pool is never closed");
+            let mut places = self.0.places.lock();
+            if places.issued <= places.limit {
+                return permit;
+            }
+            places.issued -= 1;
+            permit.forget();
+        }
     }
 
     pub(crate) async fn stopping(&self) {

@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use ozyd_protocols::zmtp;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::AsyncWriteExt;
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tracing::{debug, warn};
 
 use crate::frame::{self, Flags};
-use crate::{Format, Framing, Output, Publisher, Stream, Subscribers, Subscription, Tally, WhenFull, zmq};
+use crate::{Format, Framing, Listener, Output, Publisher, Stream, Subscribers, Subscription, Tally, WhenFull, zmq};
 
 pub const MAX_CLIENTS: usize = 256;
 /// How far a client may fall behind, beyond what the kernel buffers.
@@ -28,16 +28,14 @@ pub struct Settings {
     pub framing: Framing,
 }
 
-/// Starts to listen, and returns the address, which matters with port 0.
-pub async fn open(stream: &Stream, settings: &Settings) -> io::Result<(Output, SocketAddr)> {
-    let listener = TcpListener::bind(settings.listen).await?;
-    let address = listener.local_addr()?;
+/// Serves whoever comes to `listener`, once that is open.
+pub fn open(stream: &Stream, settings: &Settings, listener: Listener) -> Output {
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_PAYLOAD_BYTES);
     let task = Box::pin(accept(listener, publisher.subscribers().clone(), settings.framing, stream.to_string()));
-    Ok((Output { publisher, task }, address))
+    Output { publisher, task }
 }
 
-async fn accept(listener: TcpListener, subscribers: Subscribers, framing: Framing, name: String) -> io::Result<()> {
+async fn accept(listener: Listener, subscribers: Subscribers, framing: Framing, name: String) -> io::Result<()> {
     let when_full = if framing.is_bare() { WhenFull::Disconnect } else { WhenFull::Skip };
     let (mut clients, mut refused) = (JoinSet::new(), Tally::default());
     loop {
@@ -63,7 +61,7 @@ async fn accept(listener: TcpListener, subscribers: Subscribers, framing: Framin
             warn!("{name}: turned away {sum} clients: {cause}");
         }
     }
-    drop(listener);
+    listener.close();
     if tokio::time::timeout(FAREWELL, clients.join_all()).await.is_err() {
         debug!("{name}: a client did not read the end of the stream");
     }
@@ -117,9 +115,11 @@ mod tests {
     async fn a_raw_client_that_stops_reading_is_disconnected_with_no_hole_in_what_it_got() {
         let settings = Settings { listen: ([127, 0, 0, 1], 0).into(), format: Format::Cf32, framing: Framing::Raw };
         let stream = Stream::example(Shape::Iq { fixed_gain: false });
-        let (Output { mut publisher, task }, address) = open(&stream, &settings).await.unwrap();
+        let listener = Listener::new(stream.to_string(), settings.listen);
+        listener.open().unwrap();
+        let Output { mut publisher, task } = open(&stream, &settings, listener.clone());
         tokio::spawn(task);
-        let mut client = TcpStream::connect(address).await.unwrap();
+        let mut client = TcpStream::connect(listener.address().unwrap()).await.unwrap();
         for index in 0..2000 {
             publisher.publish(&Chunk::example(index, &[index as f32; 8192]));
             tokio::task::yield_now().await;

@@ -3,9 +3,7 @@
 mod commands;
 mod daemon;
 mod logging;
-mod outputs;
 mod remote;
-mod stop;
 mod systemd;
 
 use std::io;

@@ -18,7 +18,6 @@ pub fn ready() {
     notify(&[NotifyState::Ready]);
 }
 
-#[expect(dead_code, reason = "nothing reloads")]
 pub fn reloading() {
     let now = NotifyState::monotonic_usec_now().expect("Linux has a monotonic clock");
     notify(&[NotifyState::Reloading, now]);
@@ -34,7 +33,7 @@ pub async fn monitor(station: Arc<Station>) {
     let watchdog = sd_notify::watchdog_enabled();
     let (mut shown, mut hangs) = (String::new(), Vec::new());
     loop {
-        let sites = station.sites.clone();
+        let sites = station.sites();
         let faults = Fault::all(sites.iter().map(Arc::as_ref), &station.supervisor);
         let earlier = std::mem::replace(&mut hangs, faults.iter().filter(|fault| fault.is_hang()).cloned().collect());
         hangs.iter().filter(|hang| !earlier.contains(hang)).for_each(|hang| error!(target: RECURRING, "{hang}"));
@@ -62,7 +61,7 @@ fn status_line(faults: &[Fault], sites: &[Arc<Site>], clients: usize) -> String 
         let lost = seconds.map(|seconds| format!(", {seconds:.1} s lost")).unwrap_or_default();
         format!("{} {state} on {backend}, load {:.0}%{lost}", site.name, 100.0 * gauges.load().busy)
     };
-    let chains: usize = sites.iter().map(|site| site.chain_count()).sum();
+    let chains: usize = sites.iter().map(|site| site.chains().len()).sum();
     let counts = format!("chains: {chains}, clients: {clients}");
     let parts = [abridge(faults.iter().map(Fault::to_string)), abridge(sites.iter().map(describe)), vec![counts]];
     // A new line in a name would start another message to systemd.

@@ -8,6 +8,7 @@ use ozyd_dsp::Hz;
 use ozyd_outputs::{Chunk, Publisher};
 use ozyd_ring::{Flags, Reader, Ring};
 use ozyd_sources::{Capture, CaptureSpectrum};
+use parking_lot::Mutex;
 
 /// The longest that a finished row, or the source's end, goes unnoticed.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -23,18 +24,35 @@ pub struct BandscopeRows {
     seen: u64,
 }
 
-/// Runs until the source ends.
-pub fn draw_bandscope(ring: Arc<Ring>, captures: &Receiver<Capture>, spectra: &mut [BandscopeRows]) {
-    let mut reader = Reader::new(ring.clone());
-    loop {
-        let capture = captures.recv_timeout(PATIENCE);
-        let available = reader.wait_for(0, Duration::ZERO);
-        if available.finished || matches!(capture, Err(RecvTimeoutError::Disconnected)) {
-            return;
+/// All the spectra of one radio's bandscope. Clones are the same.
+#[derive(Clone, Default)]
+pub struct Bandscope(Arc<Mutex<Vec<BandscopeRows>>>);
+
+impl Bandscope {
+    /// In place of those so far. One whose stream is the same goes on with its row.
+    pub fn show(&self, mut spectra: Vec<BandscopeRows>) {
+        let mut shown = self.0.lock();
+        for earlier in shown.drain(..) {
+            if let Some(same) = spectra.iter_mut().find(|new| new.settings.stream == earlier.settings.stream) {
+                *same = BandscopeRows { sinks: std::mem::take(&mut same.sinks), ..earlier };
+            }
         }
-        for spectrum in &mut *spectra {
-            spectrum.advance(&ring, available.samples);
-            capture.iter().for_each(|capture| spectrum.add(capture));
+        *shown = spectra;
+    }
+
+    /// Runs until the source ends, and then drops the sinks.
+    pub fn draw(&self, ring: &Arc<Ring>, captures: &Receiver<Capture>) {
+        let mut reader = Reader::new(ring.clone());
+        loop {
+            let capture = captures.recv_timeout(PATIENCE);
+            let available = reader.wait_for(0, Duration::ZERO);
+            if available.finished || matches!(capture, Err(RecvTimeoutError::Disconnected)) {
+                return self.show(Vec::new());
+            }
+            for spectrum in &mut *self.0.lock() {
+                spectrum.advance(ring, available.samples);
+                capture.iter().for_each(|capture| spectrum.add(capture));
+            }
         }
     }
 }

@@ -15,7 +15,7 @@ use super::handle::{Addition, Command, Succession};
 use super::losses::Losses;
 use super::noise::NoiseEstimates;
 use super::rewind::Join;
-use super::route::{Route, Scratch};
+use super::route::{Route, Scratch, Seam};
 use super::vitals::Pulse;
 
 /// The pace of silence in an outage.
@@ -46,6 +46,9 @@ pub struct Dispatcher {
     noise: NoiseEstimates,
     scratch: Scratch,
     batches: u64,
+    losses: Losses,
+    /// Until the first batch.
+    seam: Option<Seam>,
     /// The last tick, and the silence sent so far.
     outage: Option<(Instant, Duration)>,
 }
@@ -54,6 +57,8 @@ impl Dispatcher {
     pub fn new(source: &str, ring: Arc<Ring>, noise: NoiseEstimates) -> Self {
         Self {
             source: source.into(),
+            losses: Losses::new(source, ring.totals()),
+            seam: None,
             ring,
             routes: HashMap::new(),
             successions: BTreeMap::new(),
@@ -65,9 +70,12 @@ impl Dispatcher {
         }
     }
 
+    pub(crate) fn beginning_at(self, seam: Option<Seam>) -> Self {
+        Self { seam, ..self }
+    }
+
     /// Runs until the engine has gone. Its end drops every publisher, which ends their outputs.
     pub fn run(mut self, messages: &Receiver<Message>, recycle: &Sender<Batch>, pulse: &Pulse) {
-        let mut losses = Losses::new(&self.source);
         loop {
             pulse.beat();
             match messages.recv_timeout(if self.outage.is_some() { TICK } else { Duration::from_secs(1) }) {
@@ -91,16 +99,19 @@ impl Dispatcher {
                 Err(RecvTimeoutError::Disconnected) => break,
             }
             self.keep_silence();
-            losses.report(&self.ring, false);
+            self.losses.report(&self.ring, false);
         }
         let taken = self.joins.iter_mut().filter_map(|join| Some(&mut join.taken.as_mut()?.route));
         self.routes.values_mut().chain(taken).for_each(|route| route.finish(&self.ring, &mut self.scratch));
-        losses.report(&self.ring, true);
+        self.losses.report(&self.ring, true);
     }
 
     fn deliver(&mut self, batch: &Batch) {
         if self.outage.take().is_some() {
             info!(target: RECURRING, "source.{}: the outage is over", self.source);
+        }
+        if let Some(seam) = self.seam.take() {
+            self.routes.values_mut().for_each(|route| route.resume(seam, &self.ring));
         }
         for (stream, index, samples) in batch.chains() {
             if let Some(route) = self.routes.get_mut(&stream.0) {
@@ -134,13 +145,13 @@ impl Dispatcher {
 
     /// A chain may have been replaced again before it took over, so there can be a line of predecessors.
     fn hand_over(&mut self, stream: u32) {
-        let Some(Succession { predecessor, frequency }) = self.successions.remove(&stream) else { return };
+        let Some(Succession { predecessor, frequency, keeps_count }) = self.successions.remove(&stream) else { return };
         let line = std::iter::successors(Some(predecessor), |guard| {
             self.successions.remove(&guard.stream).map(|earlier| earlier.predecessor)
         });
         let predecessors: Vec<_> = line.filter_map(|guard| self.routes.remove(&guard.stream)).collect();
         if let Some(route) = self.routes.get_mut(&stream) {
-            route.succeed(predecessors, frequency, &self.ring, &mut self.scratch);
+            route.succeed(predecessors, frequency, keeps_count, &self.ring, &mut self.scratch);
         }
     }
 

@@ -114,6 +114,8 @@ impl Addition {
 pub(crate) struct Succession {
     pub predecessor: StreamGuard,
     pub frequency: Hz,
+    /// With a gap for what neither can deliver, rather than a jump in the index.
+    pub keeps_count: bool,
 }
 
 #[derive(Clone)]
@@ -206,8 +208,17 @@ impl StreamGuard {
     /// Puts a chain at `frequency`, with the same rate and shape, in place of this one. The sinks get the old chain
     /// up to the new one's first sample, which is flagged. `stream` and `center` are as in [`Handle::add_while`].
     pub fn replace(&mut self, stream: u32, job: Job, center: Option<Hz>, frequency: Hz) {
+        self.pass_on(stream, job, center, frequency, false);
+    }
+
+    /// Likewise, for sinks that did not ask for it: while its receiver moves, they get a gap.
+    pub fn replace_unasked(&mut self, stream: u32, job: Job, center: Option<Hz>, frequency: Hz) {
+        self.pass_on(stream, job, center, frequency, true);
+    }
+
+    fn pass_on(&mut self, stream: u32, job: Job, center: Option<Hz>, frequency: Hz, keeps_count: bool) {
         let predecessor = std::mem::replace(self, self.handle.guard(stream, &job));
-        let addition = Addition::new(job, center, Some(Succession { predecessor, frequency }));
+        let addition = Addition::new(job, center, Some(Succession { predecessor, frequency, keeps_count }));
         self.handle.send(Command::Add { stream, addition });
     }
 }

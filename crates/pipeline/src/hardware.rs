@@ -59,7 +59,7 @@ impl Hardware {
         self.choice == BackendChoice::Auto
     }
 
-    pub(crate) fn has_had_gpu(&self) -> bool {
+    pub fn has_had_gpu(&self) -> bool {
         self.has_had_gpu
     }
 

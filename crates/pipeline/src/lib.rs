@@ -31,7 +31,7 @@ use ozyd_sources::Speed;
 use tokio::sync::oneshot;
 use tracing::info;
 
-pub use bandscope::{BandscopeRows, draw_bandscope};
+pub use bandscope::{Bandscope, BandscopeRows};
 use dispatch::Dispatcher;
 use engine::EngineThread;
 use failover::Failover;
@@ -42,6 +42,7 @@ pub use handle::{Handle, Job, SinkGuard, StreamGuard};
 pub use hardware::Hardware;
 use noise::NoiseEstimates;
 pub use rewind::{History, Past};
+use route::Seam;
 pub use route::{Route, Scratch, Sink};
 use vitals::Pulse;
 pub use vitals::Vitals;
@@ -63,6 +64,7 @@ pub struct Pipeline {
     commands: Receiver<Command>,
     gauges: Arc<Gauges>,
     failover: Option<Arc<Failover>>,
+    seam: Option<Seam>,
 }
 
 /// The samples that a source's ring holds.
@@ -93,7 +95,18 @@ impl Pipeline {
         engine.combine(&source.programs());
         let noise = NoiseEstimates::start(&mut engine, &geometry, 0..geometry.receivers());
         Ok((
-            Self { name, source: source.input.clone(), speed, writer, engine, noise, commands, gauges, failover },
+            Self {
+                name,
+                source: source.input.clone(),
+                speed,
+                writer,
+                engine,
+                noise,
+                commands,
+                gauges,
+                failover,
+                seam: None,
+            },
             handle,
         ))
     }
@@ -102,10 +115,16 @@ impl Pipeline {
         self.writer.ring()
     }
 
+    /// Goes on with the timeline of a pipeline that has ended: each stream from the sample after its last one there.
+    pub fn follow(&mut self, earlier: &Ring) {
+        self.writer.follow(earlier);
+        self.seam = Some(Seam { index: earlier.totals().samples, rate: earlier.rate() }).filter(|seam| seam.index > 0);
+    }
+
     /// Starts the threads. The future that it yields ends when the stream has, and every sink has been given all of it.
     pub async fn start(self) -> Result<impl Future<Output = Result<()>>> {
         let label = format!("source.{}", self.name);
-        let dispatcher = Dispatcher::new(&self.name, self.ring().clone(), self.noise);
+        let dispatcher = Dispatcher::new(&self.name, self.ring().clone(), self.noise).beginning_at(self.seam);
         let (to_dispatch, messages) = crossbeam_channel::bounded(BATCHES);
         let (recycle, spare_batches) = crossbeam_channel::bounded(BATCHES + 2);
         let (report_installed, installed) = oneshot::channel();

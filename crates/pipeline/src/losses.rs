@@ -20,8 +20,9 @@ pub struct Losses {
 }
 
 impl Losses {
-    pub fn new(source: &str) -> Self {
-        Self { source: source.into(), seen: Totals::default(), tallies: Default::default() }
+    /// What is `seen` has been told already.
+    pub fn new(source: &str, seen: Totals) -> Self {
+        Self { source: source.into(), seen, tallies: Default::default() }
     }
 
     /// Logs what is due; with `last`, all that is left.

@@ -104,9 +104,12 @@ impl Reader {
     /// samples to count.
     pub fn outage_at(&self, index: u64, settling: u64) -> Option<u64> {
         let state = self.ring.state.lock();
+        if index < state.origin {
+            return Some(state.origin);
+        }
         let gap = state.timeline.marks(index..index + 1).find(|mark| mark.flag == Flags::GAP)?.samples;
         let grace = (OUTAGE_AFTER.as_secs_f64() * self.ring.rate().as_f64()) as u64;
-        (index < state.origin || index >= gap.start + grace.max(settling)).then_some(gap.end)
+        (index >= gap.start.max(state.origin) + grace.max(settling)).then_some(gap.end)
     }
 
     /// The first piece of `samples`. Gaps and whatever lies past the end read as zeros. So do samples that the

@@ -7,10 +7,12 @@ use jiff::Timestamp;
 
 use crate::ring::{Segment, State};
 use crate::timeline::Anchor;
-use crate::{Flags, OUTAGE_AFTER, Pace, Ring};
+use crate::{Flags, OUTAGE_AFTER, Pace, Ring, Totals};
 
 /// Marks and times outlive their samples by this long, because the slowest filter delivers that late.
 const TIMELINE_SECONDS: f64 = 120.0;
+/// Longer than a source takes to stop.
+const RECENT_SECONDS: f64 = 60.0;
 
 /// The ring was closed: the source should stop.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -47,6 +49,25 @@ impl Writer {
             state.origin = index;
             self.advance(&mut state, index, Flags::GAP);
         }
+    }
+
+    /// Before the first write: goes on with the index, the UTC and the counts of a ring whose stream has ended.
+    pub fn follow(&mut self, earlier: &Ring) {
+        let (totals, rate) = (earlier.totals(), self.ring.rate());
+        if totals.samples == 0 {
+            return;
+        }
+        let here = |samples| earlier.rate().rescale(samples, rate);
+        self.start_at(here(totals.samples));
+        // A recording's time is not the host's, and what follows it has not been away for years.
+        let (end, now) = (earlier.utc(self.index(), rate), Timestamp::now());
+        let is_recent = now.duration_since(end).as_secs_f64().abs() < RECENT_SECONDS;
+        self.set_time(if is_recent { end } else { now }, rate.as_f64());
+        self.flag_next(if is_recent { Flags::empty() } else { Flags::TIME_STEP });
+        let [samples, lost, outage, overrun, overloaded] =
+            [totals.samples, totals.lost, totals.outage, totals.overrun, totals.overloaded].map(here);
+        let gaps = totals.gaps + u64::from(!earlier.flags(totals.samples - 1..totals.samples).contains(Flags::GAP));
+        self.ring.state.lock().totals = Totals { samples, lost, outage, gaps, overrun, overloaded };
     }
 
     /// The next sample is at `utc`, and from there `samples_per_second` of them make a second.
@@ -87,7 +108,7 @@ impl Writer {
         if samples > 0 {
             let index = state.totals.samples;
             let under_way = state.timeline.marks(index.saturating_sub(1)..index).find(|mark| mark.flag == Flags::GAP);
-            let start = under_way.map(|gap| gap.samples.start);
+            let start = under_way.map(|gap| gap.samples.start.max(state.origin));
             let grace = (OUTAGE_AFTER.as_secs_f64() * self.ring.rate().as_f64()) as u64;
             state.totals.outage += (index + samples - start.unwrap_or(index)).saturating_sub(grace).min(samples);
             state.totals.gaps += u64::from(start.is_none());

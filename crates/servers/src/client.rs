@@ -67,14 +67,14 @@ impl Client {
     }
 
     /// The sources that its server offers, in the configuration's order.
-    pub fn sites(&self) -> impl Iterator<Item = &Arc<Site>> {
+    pub fn sites(&self) -> Vec<Arc<Site>> {
         let only = self.door().server.source.as_ref();
-        self.station().sites.iter().filter(move |site| only.is_none_or(|name| *name == site.name))
+        self.station().sites().into_iter().filter(|site| only.is_none_or(|name| *name == site.name)).collect()
     }
 
     /// What is wrong with its sources, and with any output.
     pub(crate) fn faults(&self) -> Vec<Fault> {
-        let sites: Vec<_> = self.sites().collect();
+        let sites = self.sites();
         Fault::all(sites.iter().map(|site| -> &Site { site }), &self.station().supervisor)
     }
 

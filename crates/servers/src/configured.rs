@@ -5,8 +5,8 @@ use std::sync::{Arc, Weak};
 use ozyd_audio::{Meter, Settings};
 use ozyd_config::{Chain, Wanted};
 use ozyd_dsp::{Hz, PlanError};
-use ozyd_outputs::Stream;
-use ozyd_pipeline::StreamGuard;
+use ozyd_outputs::{Publisher, Stream};
+use ozyd_pipeline::{Job, SinkGuard, StreamGuard};
 use parking_lot::Mutex;
 
 use crate::planner::{Planned, Work};
@@ -15,7 +15,7 @@ use crate::spare::Lease;
 use crate::{Client, Refusal, Site};
 
 pub struct ConfiguredChain {
-    /// As configured. Its rate and shape never change.
+    /// As it was first configured. Its rate and shape never change.
     pub stream: Stream,
     site: Weak<Site>,
     state: Mutex<State>,
@@ -25,6 +25,8 @@ pub struct ConfiguredChain {
 pub struct Tuning {
     pub frequency: Hz,
     pub settings: Settings,
+    /// As the file has them.
+    pub configured: Settings,
     /// In force, from the frequency.
     pub passband: [Hz; 2],
     pub meter: Arc<Meter>,
@@ -33,15 +35,47 @@ pub struct Tuning {
 struct State {
     tuning: Tuning,
     guard: StreamGuard,
+    receiver: usize,
     lease: Option<Arc<Lease>>,
 }
 
-impl ConfiguredChain {
-    pub(crate) fn new(site: &Weak<Site>, chain: &Chain, guard: StreamGuard) -> Self {
-        let Chain { stream, settings, stage, .. } = chain;
+impl Tuning {
+    fn of(&Chain { ref stream, settings, ref stage, .. }: &Chain, guard: &StreamGuard) -> Self {
         let meter = guard.meter().cloned().unwrap_or_default();
-        let tuning = Tuning { frequency: stream.frequency, settings: *settings, passband: stage.passband, meter };
-        Self { stream: stream.clone(), site: site.clone(), state: Mutex::new(State { tuning, guard, lease: None }) }
+        Self { frequency: stream.frequency, settings, configured: settings, passband: stage.passband, meter }
+    }
+}
+
+impl ConfiguredChain {
+    /// Starts it, with no outputs yet.
+    pub fn start(site: &Arc<Site>, chain: &Chain, job: Job) -> Arc<Self> {
+        let receiver = chain.plan.spec.receiver;
+        let guard = site.handle.add_while(site.next_configured_id(), job, site.center_to_hold(receiver));
+        let state = State { tuning: Tuning::of(chain, &guard), guard, receiver, lease: None };
+        Arc::new(Self { stream: chain.stream.clone(), site: Arc::downgrade(site), state: Mutex::new(state) })
+    }
+
+    /// Puts `chain`, of the same rate and shape, in its place, as [`Self::retune`] would.
+    pub fn reconfigure(&self, site: &Site, chain: &Chain, job: Job) {
+        let (state, receiver) = (&mut *self.state.lock(), chain.plan.spec.receiver);
+        state.guard.replace_unasked(
+            site.next_configured_id(),
+            job,
+            site.center_to_hold(receiver),
+            chain.stream.frequency,
+        );
+        (state.tuning, state.receiver, state.lease) = (Tuning::of(chain, &state.guard), receiver, None);
+    }
+
+    pub fn attach(&self, mut publisher: Publisher) -> SinkGuard {
+        let state = self.state.lock();
+        publisher.retune(state.tuning.frequency);
+        state.guard.attach(publisher)
+    }
+
+    /// The one that it is on now.
+    pub fn receiver(&self) -> usize {
+        self.state.lock().receiver
     }
 
     pub fn tuning(&self) -> Tuning {
@@ -69,9 +103,10 @@ impl ConfiguredChain {
             if planned.stream.shape == self.stream.shape { Ok(()) } else { Err(refusal.into()) }
         })?;
         let Work::Chain { job, stage } = work else { unreachable!("a chain was planned") };
-        state.guard.replace(site.next_id(), job, seat.movable_center(), frequency);
+        state.guard.replace(site.next_configured_id(), job, seat.movable_center(), frequency);
         let meter = state.guard.meter().cloned().unwrap_or_default();
-        (state.tuning, state.lease) = (Tuning { frequency, settings, passband: stage.passband, meter }, seat.lease);
+        state.tuning = Tuning { frequency, settings, passband: stage.passband, meter, ..state.tuning };
+        (state.receiver, state.lease) = (seat.receiver, seat.lease);
         Ok(())
     }
 }

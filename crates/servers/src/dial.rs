@@ -2,6 +2,7 @@
 
 use std::future::pending;
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use ozyd_audio::Settings;
 use ozyd_config::{Request, Wanted};
@@ -50,16 +51,18 @@ pub(crate) fn iq(frequency: Hz, rate: u32, format: Format, framing: Framing) -> 
 
 /// Where a client starts: the middle of its first receiver, and that receiver's width as a rate that can be halved.
 pub(crate) fn home(client: &Client) -> (Hz, u32) {
-    let site = client.sites().next().expect("a station has a source");
+    // A reload that removes the one source of a server closes that server, but a client may just have come in.
+    let Some(site) = client.sites().into_iter().next() else { return (Hz::ZERO, 16) };
     let [low, high] = site.geometry.span();
-    let middle = site.receivers[0].center + (low + high) / 2;
+    let middle = site.receivers()[0].center + (low + high) / 2;
     (Hz::from_f64(middle.as_f64().round()), ((high - low).as_f64() as u32).next_multiple_of(16))
 }
 
 /// From the lowest frequency that can be had to the highest. There may be holes between receivers.
-pub(crate) fn range<'a>(sites: impl Iterator<Item = &'a Site>) -> RangeInclusive<Hz> {
+pub(crate) fn range(sites: &[Arc<Site>]) -> RangeInclusive<Hz> {
     let spares = |site: &Site| site.spares.is_some().then_some([*SPARE_RANGE.start(), *SPARE_RANGE.end()]);
-    let ends: Vec<Hz> = sites.flat_map(|site| site.coverages().chain(spares(site))).flatten().collect();
+    let ends: Vec<Hz> =
+        sites.iter().flat_map(|site| site.coverages().into_iter().chain(spares(site))).flatten().collect();
     let [low, high] = [ends.iter().min(), ends.iter().max()].map(|end| end.copied().unwrap_or_default());
     low..=high
 }

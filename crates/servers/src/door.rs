@@ -9,12 +9,13 @@ use std::time::{Duration, Instant};
 
 use ozyd_config::Server;
 use ozyd_config::server::{Limits, Protocol};
-use ozyd_outputs::Tally;
+use ozyd_outputs::{Listener, Tally};
 use ozyd_protocols::Violation;
 use parking_lot::Mutex;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
+use tokio::net::TcpStream;
+use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tracing::{debug, warn};
 
@@ -34,6 +35,7 @@ pub struct Door {
     pub station: Arc<Station>,
     occupancy: Arc<Mutex<Occupancy>>,
     refusals: Mutex<Tally>,
+    is_closed: watch::Sender<bool>,
 }
 
 #[derive(Default)]
@@ -56,14 +58,30 @@ impl Door {
     pub(crate) fn new(server: &Server, station: &Arc<Station>) -> Arc<Self> {
         let occupancy = Arc::default();
         station.occupancies.lock().push((server.name.clone(), Arc::clone(&occupancy)));
-        Arc::new(Self { server: server.clone(), station: station.clone(), occupancy, refusals: Mutex::default() })
+        Arc::new(Self {
+            server: server.clone(),
+            station: station.clone(),
+            occupancy,
+            refusals: Mutex::default(),
+            is_closed: watch::Sender::default(),
+        })
+    }
+
+    /// Takes the server off the station's list.
+    pub(crate) fn close(&self) {
+        self.station.occupancies.lock().retain(|(_, occupancy)| !Arc::ptr_eq(occupancy, &self.occupancy));
+        self.is_closed.send_replace(true);
+    }
+
+    pub(crate) async fn closed(&self) {
+        self.is_closed.subscribe().wait_for(|&is_closed| is_closed).await.ok();
     }
 
     /// Runs `talk` for each connection that is let in, for ever. One that is not gets what `refuse` makes of the
     /// cause, which may be nothing, and is closed.
     pub async fn serve<Talk>(
         self: Arc<Self>,
-        listener: TcpListener,
+        listener: Listener,
         refuse: impl Fn(&Refusal) -> Vec<u8>,
         talk: impl Fn(TcpStream, Client) -> Talk,
     ) where

@@ -11,7 +11,7 @@ use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
 use crate::inbox::Inbox;
-use crate::{Client, ConfiguredChain, Site, Station, Tuning, dial};
+use crate::{Client, ConfiguredChain, Tuning, dial};
 
 /// A mode is reported by its first name here, or by its last while the rig is set for data.
 const MODES: [(rigctl::Mode, Mode); 9] = [
@@ -30,19 +30,14 @@ const LOW_CUT: Hz = Hz::new(200);
 
 /// What all of a server's clients share.
 pub(crate) struct Rig {
-    site: Arc<Site>,
-    chain: usize,
-    configured: Settings,
+    /// Its name, since a reload may put another in its place.
+    chain: String,
     is_for_data: AtomicBool,
 }
 
 impl Rig {
-    pub fn new(station: &Station, name: &str) -> Arc<Self> {
-        let position = |site: &Site| site.chains.iter().position(|chain| chain.stream.name == name);
-        let found = station.sites.iter().find_map(|site| Some((site.clone(), position(site)?)));
-        let (site, chain) = found.expect("the configuration has the chain");
-        let configured = site.chains[chain].tuning().settings;
-        Arc::new(Self { site, chain, configured, is_for_data: false.into() })
+    pub fn new(chain: &str) -> Arc<Self> {
+        Arc::new(Self { chain: chain.into(), is_for_data: false.into() })
     }
 
     pub async fn talk(self: Arc<Self>, socket: TcpStream, client: Client) -> io::Result<()> {
@@ -59,15 +54,12 @@ impl Rig {
         }
     }
 
-    fn chain(&self) -> &ConfiguredChain {
-        &self.site.chains[self.chain]
-    }
-
     async fn answer(&self, client: &Client, command: Command) -> String {
-        let Tuning { frequency, settings, passband: [low, high], meter } = self.chain().tuning();
+        let Some((site, chain)) = client.station().chain(&self.chain) else { return rigctl::INVALID.into() };
+        let Tuning { frequency, settings, configured, passband: [low, high], meter } = chain.tuning();
         match command {
             Command::GetFrequency => rigctl::frequency(frequency),
-            Command::SetFrequency(frequency) => self.retune(client, frequency, settings).await.into(),
+            Command::SetFrequency(frequency) => Self::retune(&chain, client, frequency, settings).await.into(),
             Command::GetMode => {
                 let mut names = MODES.iter().filter(|(_, mode)| *mode == settings.mode).map(|&(name, _)| name);
                 let name = if self.is_for_data.load(Ordering::Relaxed) { names.next_back() } else { names.next() };
@@ -76,7 +68,8 @@ impl Rig {
             }
             Command::SetMode(name, width) => {
                 let &(_, mode) = MODES.iter().find(|(listed, _)| *listed == name).expect("every mode is listed");
-                let answer = self.retune(client, frequency, self.in_mode(settings, mode, width)).await;
+                let answer =
+                    Self::retune(&chain, client, frequency, Self::in_mode(configured, settings, mode, width)).await;
                 if answer == rigctl::DONE {
                     let is_for_data = matches!(name, rigctl::Mode::PacketUsb | rigctl::Mode::PacketLsb);
                     self.is_for_data.store(is_for_data, Ordering::Relaxed);
@@ -84,20 +77,20 @@ impl Rig {
                 answer.into()
             }
             Command::GetStrength => {
-                let level = meter.level_dbfs().map(|dbfs| dbfs + self.site.dbm_offset.unwrap_or_default() as f32);
+                let level = meter.level_dbfs().map(|dbfs| dbfs + site.dbm_offset.unwrap_or_default() as f32);
                 rigctl::strength(level)
             }
-            Command::DumpState => rigctl::state(&dial::range(std::iter::once(&*self.site))),
+            Command::DumpState => rigctl::state(&dial::range(&[site])),
             Command::Quit => rigctl::DONE.into(),
             Command::Answered(answer) => answer.into(),
         }
     }
 
     /// The configured mode's normal filter is the configured one.
-    fn in_mode(&self, now: Settings, mode: Mode, width: Width) -> Settings {
-        let Settings { sample_rate, gain, squelch, stopband_db, .. } = self.configured;
+    fn in_mode(configured: Settings, now: Settings, mode: Mode, width: Width) -> Settings {
+        let Settings { sample_rate, gain, squelch, stopband_db, .. } = configured;
         let plain = Settings { mode, sample_rate, gain, squelch, stopband_db, ..Settings::default() };
-        let normal = if mode == self.configured.mode { self.configured } else { plain };
+        let normal = if mode == configured.mode { configured } else { plain };
         let passband = match (width, mode) {
             (Width::Unchanged, _) if mode == now.mode => return now,
             (Width::Unchanged | Width::Normal, _) => return normal,
@@ -108,14 +101,14 @@ impl Rig {
         Settings { passband: Some(passband), transition: None, ..normal }
     }
 
-    async fn retune(&self, client: &Client, frequency: Hz, settings: Settings) -> &'static str {
-        let now = self.chain().tuning();
+    async fn retune(chain: &ConfiguredChain, client: &Client, frequency: Hz, settings: Settings) -> &'static str {
+        let now = chain.tuning();
         // Programs repeat themselves, and each change breaks the chain's phase.
         if (now.frequency, now.settings) == (frequency, Settings { sample_rate: now.settings.sample_rate, ..settings })
         {
             return rigctl::DONE;
         }
-        let outcome = self.chain().retune(client, frequency, settings).await;
+        let outcome = chain.retune(client, frequency, settings).await;
         let outcome = outcome.inspect_err(|refusal| client.door().note_refusal(&refusal.to_string()));
         if outcome.is_ok() { rigctl::DONE } else { rigctl::INVALID }
     }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use ozyd_config::{Start, Wanted, covering};
 use ozyd_dsp::{Hz, PlanError};
+use tokio::sync::watch;
 
 use crate::planner::Planned;
 use crate::spare::Lease;
@@ -32,7 +33,16 @@ pub(crate) struct Search<'a> {
 impl Seat {
     /// The centre that the pipeline must watch over, since it can change.
     pub fn movable_center(&self) -> Option<Hz> {
-        self.site.spares.as_ref().filter(|spares| spares.all().contains(&self.receiver)).map(|_| self.center)
+        self.site.radio.as_ref().map(|_| self.center)
+    }
+
+    pub fn is_on_a_spare(&self) -> bool {
+        self.site.spares.as_ref().is_some_and(|spares| spares.all().contains(&self.receiver))
+    }
+
+    /// Where its spare receiver is, and where that must stay.
+    pub fn watch_lease(&self) -> Option<(watch::Receiver<Option<Hz>>, Hz)> {
+        Some((self.lease.as_ref()?.center.subscribe(), self.center))
     }
 }
 
@@ -74,17 +84,17 @@ impl Search<'_> {
     fn in_place(&self) -> Result<Seat, String> {
         let mut causes = Vec::new();
         for &site in &self.sites {
-            let named = self.receiver.map(|name| site.receivers.iter().find(|one| one.name.eq_ignore_ascii_case(name)));
+            let receivers = site.receivers();
+            let named = self.receiver.map(|name| receivers.iter().find(|one| one.name.eq_ignore_ascii_case(name)));
             if let Some(None) = named {
-                let names: Vec<_> = site.receivers.iter().map(|receiver| receiver.name.as_str()).collect();
+                let names: Vec<_> = receivers.iter().map(|receiver| receiver.name.as_str()).collect();
                 causes.push(format!("source.{} has no such receiver, only {}", site.name, names.join(", ")));
                 continue;
             }
             let named = named.flatten().map(|receiver| receiver.number);
-            match covering(&site.geometry, &site.receivers, named, self.frequency, self.needs()) {
+            match covering(&site.geometry, &receivers, named, self.frequency, self.needs()) {
                 Ok(receiver) => {
-                    let center =
-                        site.receivers.iter().find(|one| one.number == receiver).expect("it was among them").center;
+                    let center = receivers.iter().find(|one| one.number == receiver).expect("it was among them").center;
                     return Ok(Seat { site: site.clone(), receiver, center, lease: None });
                 }
                 Err(PlanError { cause, fix, .. }) if fix.contains("did you mean") => {

@@ -65,7 +65,7 @@ impl Session {
         let is_allowed = |halving: &u32| Hz::new((rate >> halving).into()) <= client.door().server.limits.rate;
         let least = halvings.clone().find(is_allowed).unwrap_or(most).min(most);
         // The bandwidth is what a chain of that rate passes.
-        let (bandwidth, range) = (rate / 5 * 4, dial::range(client.sites().map(AsRef::as_ref)));
+        let (bandwidth, range) = (rate / 5 * 4, dial::range(&client.sites()));
         Self {
             device: Device { rate, bandwidth, decimations: least..=most, range },
             settings: Settings::new(frequency, least),

@@ -1,7 +1,8 @@
 //! All that servers offer, and the rule that configured chains come first.
 
 use std::cmp::Reverse;
-use std::sync::{Arc, Weak};
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ozyd_outputs::{Supervisor, Tally};
@@ -18,7 +19,7 @@ const DROWNING: Duration = Duration::from_millis(500);
 const LOOK_EVERY: Duration = Duration::from_millis(200);
 
 pub struct Station {
-    pub sites: Vec<Arc<Site>>,
+    sites: Mutex<Vec<Arc<Site>>>,
     pub supervisor: Supervisor,
     pub started: Instant,
     pub reloads: Mutex<Reloads>,
@@ -33,9 +34,9 @@ pub struct Reloads {
 }
 
 impl Station {
-    pub fn new(sites: Vec<Arc<Site>>, supervisor: Supervisor) -> Arc<Self> {
+    pub fn new(supervisor: Supervisor) -> Arc<Self> {
         Arc::new(Self {
-            sites,
+            sites: Mutex::default(),
             supervisor,
             started: Instant::now(),
             reloads: Mutex::default(),
@@ -48,19 +49,36 @@ impl Station {
         self.occupancies.lock().iter().map(|(_, occupancy)| occupancy.lock().clients).sum()
     }
 
-    pub fn chain(&self, name: &str) -> Option<&ConfiguredChain> {
-        self.sites.iter().flat_map(|site| &site.chains).find(|chain| chain.stream.name == name)
+    /// In the configuration's order.
+    pub fn sites(&self) -> Vec<Arc<Site>> {
+        self.sites.lock().clone()
+    }
+
+    pub fn set_sites(&self, sites: Vec<Arc<Site>>) {
+        *self.sites.lock() = sites;
+    }
+
+    pub fn site(&self, name: &str) -> Option<Arc<Site>> {
+        self.sites.lock().iter().find(|site| site.name == name).cloned()
+    }
+
+    pub fn chain(&self, name: &str) -> Option<(Arc<Site>, Arc<ConfiguredChain>)> {
+        self.sites().into_iter().find_map(|site| {
+            let chain = site.chains().iter().find(|chain| chain.stream.name == name)?.clone();
+            Some((site, chain))
+        })
     }
 
     /// Closes clients' streams, the dearest first, while an engine falls ever further behind. It never ends.
     pub async fn protect_configured(self: Arc<Self>) {
-        let (mut lags, mut evictions) = (vec![Duration::ZERO; self.sites.len()], Tally::default());
+        let (mut lags, mut evictions) = (HashMap::new(), Tally::default());
         loop {
             tokio::time::sleep(LOOK_EVERY).await;
-            for (site, last_lag) in self.sites.iter().zip(&mut lags) {
-                let load = site.gauges().load();
-                let is_drowning = load.lag > DROWNING.max(*last_lag) && *last_lag > DROWNING / 2;
-                *last_lag = load.lag;
+            let last_lags = std::mem::take(&mut lags);
+            for site in self.sites() {
+                let (load, last_lag) = (site.gauges().load(), last_lags.get(&site.name).copied().unwrap_or_default());
+                let is_drowning = load.lag > DROWNING.max(last_lag) && last_lag > DROWNING / 2;
+                lags.insert(site.name.clone(), load.lag);
                 if is_drowning && let Some(sum) = evictions.add(site.evict(), Instant::now()) {
                     warn!("source.{}: the engine cannot keep up, so {sum} streams of clients were closed", site.name);
                 }
@@ -79,7 +97,8 @@ impl Site {
 
     /// Closes a third of what clients cost, and returns the number of streams.
     fn evict(&self) -> u64 {
-        let mut guests: Vec<_> = self.guests.lock().iter().rev().filter_map(Weak::upgrade).collect();
+        let mut guests = self.guests();
+        guests.reverse();
         guests.sort_by_key(|guest| Reverse(guest.rate));
         let mut excess = guests.iter().map(|guest| guest.rate.as_f64()).sum::<f64>() / 3.0;
         let mut count = 0;

@@ -3,19 +3,19 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ozyd_audio::{Meter, StagePlan};
-use ozyd_config::{Request, Rewind, Wanted};
-use ozyd_dsp::{Hz, PlanError, Planner};
+use ozyd_audio::StagePlan;
+use ozyd_config::{Request, Wanted};
+use ozyd_dsp::{Hz, PlanError};
 use ozyd_outputs::{Publisher, Stream, Subscription, WhenFull};
-use ozyd_pipeline::view::Rows;
-use ozyd_pipeline::{Job, Past, Sink, SinkGuard, StreamGuard};
+use parking_lot::Mutex;
 
+use crate::berth::{Berth, Running};
 use crate::client::Charge;
+use crate::guest::Guest;
 use crate::planner::{Planned, Work};
 use crate::seat::{Search, Seat};
-use crate::site::Guest;
 use crate::spare::Lease;
-use crate::{Refusal, Site};
+use crate::{Client, Refusal, Site};
 
 /// How far a client may fall behind, beyond what the kernel buffers.
 const BACKLOG: Duration = Duration::from_secs(2);
@@ -28,35 +28,17 @@ pub struct Tap {
     request: Request,
     stream: Stream,
     subscription: Subscription,
-    running: Running,
     guest: Arc<Guest>,
-    seat: Seat,
     charge: Charge,
-}
-
-enum Running {
-    Chain {
-        guard: StreamGuard,
-        stage: Box<StagePlan>,
-    },
-    View {
-        _sink: SinkGuard,
-        _rows: Arc<StreamGuard>,
-    },
-    /// A chain that began in the past.
-    Rewound {
-        _sink: SinkGuard,
-        guard: StreamGuard,
-        stage: Box<StagePlan>,
-    },
 }
 
 impl Tap {
     pub(crate) fn open(mut charge: Charge, request: Request) -> Result<Self, Refusal> {
         let (seat, Planned { stream, rate, work }) = plan(&charge, &request, None)?;
-        let (subscription, running) = start(&seat, &request, &stream, work)?;
+        let site = seat.site.clone();
+        let (subscription, berth) = start(&charge.client, &request, seat, &stream, work)?;
         charge.set(rate);
-        Ok(Self { request, stream, subscription, running, guest: seat.site.admit(rate), seat, charge })
+        Ok(Self { request, stream, subscription, guest: site.admit(rate, &Arc::new(Mutex::new(berth))), charge })
     }
 
     /// Changes anything about it. If that is refused, it goes on as it was.
@@ -65,20 +47,25 @@ impl Tap {
     /// which has the phase-break flag. Otherwise what was still queued is dropped.
     pub async fn retune(&mut self, request: Request) -> Result<(), Refusal> {
         self.charge.client.take_turn().await;
-        let (seat, Planned { stream, rate, work }) = plan(&self.charge, &request, self.seat.lease.clone())?;
-        let fits = Stream { frequency: stream.frequency, ..self.stream.clone() } == stream
-            && (request.format, request.framing) == (self.request.format, self.request.framing)
+        let lease = self.guest.berth.lock().seat.lease.clone();
+        let (seat, Planned { stream, rate, work }) = plan(&self.charge, &request, lease)?;
+        let (site, mut berth) = (seat.site.clone(), self.guest.berth.lock());
+        let fits = berth.carries(&stream)
+            && (request.id, request.format, request.framing)
+                == (self.request.id, self.request.format, self.request.framing)
             && request.rewind.is_none()
-            && Arc::ptr_eq(&seat.site, &self.seat.site);
-        match (&mut self.running, work) {
+            && Arc::ptr_eq(&site, &berth.seat.site);
+        match (&mut berth.running, work) {
             (Running::Chain { guard, stage }, Work::Chain { job, stage: new_stage }) if fits => {
-                guard.replace(seat.site.next_id(), job, seat.movable_center(), stream.frequency);
+                guard.replace(site.next_id(), job, seat.movable_center(), stream.frequency);
                 *stage = new_stage;
+                (berth.seat, berth.request, berth.stream) = (seat, request.clone(), stream.clone());
             }
-            (_, work) => (self.subscription, self.running) = start(&seat, &request, &stream, work)?,
+            (_, work) => (self.subscription, *berth) = start(&self.charge.client, &request, seat, &stream, work)?,
         }
+        drop(berth);
         self.charge.set(rate);
-        (self.guest, self.seat, self.request, self.stream) = (seat.site.admit(rate), seat, request, stream);
+        (self.guest, self.request, self.stream) = (site.admit(rate, &self.guest.berth), request, stream);
         Ok(())
     }
 
@@ -95,13 +82,20 @@ impl Tap {
     /// Returns once the stream has been taken away. Race a write that may block against this.
     pub async fn lost(&self) -> Refusal {
         let moved = async {
-            let Some(lease) = &self.seat.lease else { return std::future::pending().await };
-            lease.center.subscribe().wait_for(|&center| center != Some(self.seat.center)).await.ok();
+            let watched = self.guest.berth.lock().seat.watch_lease();
+            // A lease that has gone was that of a source which has been restarted.
+            if let Some((mut center, seated)) = watched
+                && center.wait_for(|&center| center != Some(seated)).await.is_ok()
+            {
+                return;
+            }
+            std::future::pending().await
         };
         tokio::select! {
             () = self.subscription.overflowed() => Refusal::TooSlow,
             () = self.evicted() => Refusal::Busy("the engine is overloaded, and configured chains come first".into()),
             () = moved => Refusal::Moved,
+            () = self.guest.stranded.notified() => Refusal::Uncovered("a reload has moved the receiver that this stream was on".into()),
         }
     }
 
@@ -119,30 +113,31 @@ impl Tap {
         &self.stream
     }
 
-    pub fn site(&self) -> &Arc<Site> {
-        &self.seat.site
+    pub fn site(&self) -> Arc<Site> {
+        self.guest.berth.lock().seat.site.clone()
     }
 
     /// The receiver that it runs on, and that receiver's centre.
     pub fn receiver(&self) -> (usize, Hz) {
-        (self.seat.receiver, self.seat.center)
+        let seat = &self.guest.berth.lock().seat;
+        (seat.receiver, seat.center)
     }
 
-    /// A chain's settings in force, and its level.
-    pub fn chain(&self) -> Option<(&StagePlan, &Meter)> {
-        match &self.running {
-            Running::Chain { stage, guard } | Running::Rewound { stage, guard, .. } => Some((stage, guard.meter()?)),
+    /// A chain's settings in force.
+    pub fn chain(&self) -> Option<StagePlan> {
+        match &self.guest.berth.lock().running {
+            Running::Chain { stage, .. } | Running::Rewound { stage, .. } => Some(StagePlan::clone(stage)),
             Running::View { .. } => None,
         }
     }
 }
 
 fn plan(charge: &Charge, request: &Request, movable: Option<Arc<Lease>>) -> Result<(Seat, Planned), Refusal> {
-    let client = &charge.client;
+    let (client, offered) = (&charge.client, charge.client.sites());
     let sites: Vec<_> =
-        client.sites().filter(|site| request.source.as_ref().is_none_or(|name| *name == site.name)).collect();
+        offered.iter().filter(|site| request.source.as_ref().is_none_or(|name| *name == site.name)).collect();
     if sites.is_empty() {
-        let names: Vec<_> = client.sites().map(|site| site.name.as_str()).collect();
+        let names: Vec<_> = offered.iter().map(|site| site.name.as_str()).collect();
         return Err(PlanError::new("source", "there is no such source", format!("use {}", names.join(", "))).into());
     }
     let formats = request.wanted.formats();
@@ -167,54 +162,17 @@ fn plan(charge: &Charge, request: &Request, movable: Option<Arc<Lease>>) -> Resu
     Ok((seat, planned))
 }
 
-fn start(seat: &Seat, request: &Request, stream: &Stream, work: Work) -> Result<(Subscription, Running), Refusal> {
-    let (site, center) = (&seat.site, seat.movable_center());
-    let mut publisher = Publisher::new(stream, request.format, request.framing, MAX_PAYLOAD_BYTES);
-    publisher.calibrate(site.dbm_offset);
+fn start(
+    client: &Client,
+    request: &Request,
+    seat: Seat,
+    stream: &Stream,
+    work: Work,
+) -> Result<(Subscription, Berth), Refusal> {
+    let publisher = Publisher::new(stream, request.format, request.framing, MAX_PAYLOAD_BYTES);
     let may_skip = !request.framing.is_bare();
     let backlog = BACKLOG.min(Duration::from_secs_f64(BACKLOG_BYTES / stream.bytes_per_second(request.format)));
     let subscription =
         publisher.subscribers().subscribe(backlog, if may_skip { WhenFull::Skip } else { WhenFull::Disconnect });
-    if let Some(rewind) = request.rewind {
-        return Ok((subscription, start_in_the_past(seat, rewind, publisher, work)?));
-    }
-    let running = match work {
-        Work::Chain { job, stage } => {
-            Running::Chain { guard: site.handle.add_with(site.next_id(), job, center, publisher), stage }
-        }
-        Work::View(rows, pixels) => {
-            let rows = match rows {
-                Rows::Shared(spec) => site.shared_spectrum(spec, center)?,
-                Rows::Own(zoom) => Arc::new(site.handle.add_while(site.next_id(), Job::Zoom(zoom), center)),
-            };
-            Running::View { _sink: rows.attach_sink(Sink::new(publisher, Some(pixels))), _rows: rows }
-        }
-    };
-    Ok((subscription, running))
-}
-
-fn start_in_the_past(seat: &Seat, rewind: Rewind, publisher: Publisher, work: Work) -> Result<Running, Refusal> {
-    let (site, center) = (&seat.site, seat.movable_center());
-    let (start, joins) = (site.index_of(rewind.start)?, center.is_none() || seat.lease.is_some());
-    let add = |job: &Job| site.handle.add_while(site.next_id(), job.clone(), center);
-    let replay = |job, pixels, live: &StreamGuard| {
-        let past = Past { job, start, paced: rewind.paced, center, joins };
-        let started = site.history.replay(past, Sink::new(publisher, pixels), live);
-        started.map_err(|error| Refusal::Busy(format!("cannot start a replay: {error}")))
-    };
-    let (rows, job, pixels) = match work {
-        Work::Chain { job, stage } => {
-            let guard = add(&job);
-            return Ok(Running::Rewound { _sink: replay(job, None, &guard)?, guard, stage });
-        }
-        Work::View(Rows::Own(zoom), pixels) => {
-            let job = Job::Zoom(zoom);
-            (Arc::new(add(&job)), job, pixels)
-        }
-        Work::View(Rows::Shared(spec), pixels) => {
-            let plan = tokio::task::block_in_place(|| Planner::new(site.geometry).spectrum(&spec))?;
-            (site.shared_spectrum(spec, center)?, Job::Spectrum(plan), pixels)
-        }
-    };
-    Ok(Running::View { _sink: replay(job, Some(pixels), &rows)?, _rows: rows })
+    Ok((subscription, Berth::start(client.clone(), request.clone(), seat, stream.clone(), work, publisher)?))
 }

@@ -23,6 +23,14 @@ pub enum Settings {
 
 impl Settings {
     /// What a radio on USB and one on the network have in common.
+    pub fn radio(&self) -> Option<&RadioSettings> {
+        match self {
+            Self::Ozy(ozy) => Some(&ozy.radio),
+            Self::Hpsdr(hpsdr) => Some(&hpsdr.radio),
+            _ => None,
+        }
+    }
+
     pub fn radio_mut(&mut self) -> Option<&mut RadioSettings> {
         match self {
             Self::Ozy(ozy) => Some(&mut ozy.radio),

@@ -17,11 +17,7 @@ pub struct Placed {
 
 /// Receivers that cover `reach` on either side, in ascending order. A band too wide for one is covered in its middle.
 pub fn place(bands: &[[Hz; 2]], reach: Hz) -> Vec<Placed> {
-    let fitted = |&[low, high]: &[Hz; 2]| {
-        let excess = ((high - low) / 2 - reach).max(Hz::ZERO);
-        [low + excess, (high - excess).min(low + excess + reach * 2)]
-    };
-    let bands: Vec<_> = bands.iter().map(fitted).collect();
+    let bands: Vec<_> = bands.iter().map(|&band| fitted(band, reach)).collect();
     let mut waiting: Vec<_> = (0..bands.len()).collect();
     waiting.sort_by_key(|&band| bands[band]);
     let mut receivers = Vec::new();
@@ -33,6 +29,12 @@ pub fn place(bands: &[[Hz; 2]], reach: Hz) -> Vec<Placed> {
         receivers.push(Placed { center: best_center(&covered, reach), bands: members });
     }
     receivers
+}
+
+/// The middle of a band that is too wide for a receiver.
+pub fn fitted([low, high]: [Hz; 2], reach: Hz) -> [Hz; 2] {
+    let excess = ((high - low) / 2 - reach).max(Hz::ZERO);
+    [low + excess, (high - excess).min(low + excess + reach * 2)]
 }
 
 /// Keeps the bands off DC, and as far from it and from the edges as is of any use. `bands` is in ascending order.

@@ -93,7 +93,7 @@ pub fn read(
 ) -> Result<Source> {
     let table = &Table { common: &["output", "combine", "history"], ..table.clone() };
     let mut settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
-    placement::complete(&mut settings, table, chains, latency)?;
+    placement::complete(&mut settings, table, chains, latency, context.running_source(name))?;
     let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
     let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
     let receivers = combine::receivers(table, &input)?;

@@ -26,15 +26,31 @@ pub fn bytes_per_second(layout: &Layout, rate: Hz) -> f64 {
     rate.as_f64() * layout.frame_bytes as f64 / layout.rows as f64
 }
 
+/// A recording ends with its ring's stream, or when it is stopped.
+pub struct Recording(Arc<Queue>);
+
+impl Recording {
+    pub fn stop(self) {
+        self.0.close();
+    }
+}
+
 /// Starts at the ring's next sample. `source` has the source's name, and its first receiver's frequency.
-pub fn open(source: &Stream, ring: Arc<Ring>, centers: &[Hz], settings: &Settings, policy: Policy) -> io::Result<Task> {
+pub fn open(
+    source: &Stream,
+    ring: Arc<Ring>,
+    centers: &[Hz],
+    settings: &Settings,
+    policy: Policy,
+) -> io::Result<(Recording, Task)> {
     let (recorder, worker) = prepare(source, track(source, &ring, centers), settings, policy)?;
     let bytes = (bytes_per_second(&ring.layout(), ring.rate()) * BACKLOG.as_secs_f64()) as usize;
     let queue = Queue::new(bytes.clamp(QUEUE_BYTES.0, QUEUE_BYTES.1), policy.when_full);
     let (index, subscription) = (ring.totals().samples, Subscription(queue.clone()).read_by(Consumer::File));
+    let recording = Recording(queue.clone());
     let copier = Copier { reader: Reader::new(ring), queue, frequency: source.frequency, index, frame: Vec::new() };
     thread::Builder::new().name("record".into()).spawn(move || copier.run())?;
-    Ok(Box::pin(task::record(recorder, subscription, worker)))
+    Ok((recording, Box::pin(task::record(recorder, subscription, worker))))
 }
 
 fn track(source: &Stream, ring: &Ring, centers: &[Hz]) -> Track {
@@ -83,6 +99,7 @@ impl Copier {
         let longest = (LONGEST_READ_BYTES / layout.frame_bytes) as u64 * rows;
         while !self.queue.is_closed() {
             let available = self.reader.wait_for(self.index + step, 2 * READ_EVERY);
+            self.index = self.index.max(ring.origin());
             while self.index < available.samples {
                 let (start, end) = (self.index, available.samples.min(self.index + longest));
                 marks.clear();

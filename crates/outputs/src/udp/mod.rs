@@ -1,6 +1,7 @@
 //! One stream to one host or multicast group, a frame a datagram.
 
 mod datagrams;
+mod link;
 mod socket;
 
 use std::io;
@@ -8,7 +9,7 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use datagrams::Datagrams;
-use tokio::net::UdpSocket;
+use link::Link;
 use tracing::warn;
 
 use crate::consumer::{Consumer, SKIPPED_SAMPLES};
@@ -30,22 +31,22 @@ pub struct Settings {
     pub interface: Option<String>,
 }
 
-pub async fn open(stream: &Stream, settings: &Settings, when_full: WhenFull) -> io::Result<Output> {
-    let socket = socket::open(settings).await?;
+pub fn open(stream: &Stream, settings: &Settings, when_full: WhenFull) -> io::Result<Output> {
+    let link = Link::open(stream.to_string(), settings, when_full != WhenFull::Wait)?;
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_DATAGRAM_BYTES - HEADER_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full).read_by(Consumer::Udp);
     let datagrams = Datagrams::new(settings.framing, stream.id);
-    Ok(Output { publisher, task: Box::pin(send(socket, subscription, settings.to, datagrams, stream.to_string())) })
+    Ok(Output { publisher, task: Box::pin(send(link, subscription, settings.to, datagrams, stream.to_string())) })
 }
 
 async fn send(
-    socket: UdpSocket,
+    mut link: Link,
     subscription: Subscription,
     to: SocketAddr,
     mut datagrams: Datagrams,
     name: String,
 ) -> io::Result<()> {
-    let (mut frames, mut failures, mut lapses) = (Vec::new(), Tally::default(), Tally::default());
+    let (mut frames, mut lapses) = (Vec::new(), Tally::default());
     while subscription.next(&mut frames).await {
         for (frame, bytes) in frame::split(&frames) {
             if frame.header.flags.contains(Flags::MISSED)
@@ -55,13 +56,7 @@ async fn send(
             }
             let mut is_lost = false;
             for datagram in datagrams.of(&frame, bytes) {
-                let sent = socket.send_to(&datagram, to).await;
-                is_lost = sent.is_err();
-                if let Err(error) = sent
-                    && let Some(sum) = failures.add(1, Instant::now())
-                {
-                    warn!("{name}: could not send {sum} datagrams to {to}: {error}");
-                }
+                is_lost = !link.send(&datagram).await;
             }
             if is_lost {
                 SKIPPED_SAMPLES.add(Consumer::Udp, frame.samples());

@@ -10,14 +10,15 @@ use tokio::net::UdpSocket;
 use super::Settings;
 
 /// Unconnected, so that it is no error when nobody listens yet.
-pub async fn open(settings: &Settings) -> io::Result<UdpSocket> {
+pub fn open(settings: &Settings) -> io::Result<UdpSocket> {
     let local: SocketAddr = match settings.to {
         SocketAddr::V4(to) if to.ip().is_loopback() => (Ipv4Addr::LOCALHOST, 0).into(),
         SocketAddr::V6(to) if to.ip().is_loopback() => (Ipv6Addr::LOCALHOST, 0).into(),
         SocketAddr::V4(_) => (Ipv4Addr::UNSPECIFIED, 0).into(),
         SocketAddr::V6(_) => (Ipv6Addr::UNSPECIFIED, 0).into(),
     };
-    let udp = UdpSocket::bind(local).await?;
+    let udp = std::net::UdpSocket::bind(local)?;
+    udp.set_nonblocking(true)?;
     let (socket, ttl) = (SockRef::from(&udp), settings.ttl.into());
     if let Some(interface) = &settings.interface {
         socket.bind_device(Some(interface.as_bytes()))?;
@@ -41,5 +42,5 @@ pub async fn open(settings: &Settings) -> io::Result<UdpSocket> {
             }
         }
     }
-    Ok(udp)
+    UdpSocket::from_std(udp)
 }

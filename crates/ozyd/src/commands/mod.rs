@@ -17,5 +17,5 @@ use ozyd_config::{BackendChoice, Config};
 
 /// The file's configuration, with what the command line overrides.
 fn load(file: &Path, backend: Option<BackendChoice>) -> Result<Config, ozyd_config::Error> {
-    Config::load(file).map(|config| Config { backend: backend.unwrap_or(config.backend), ..config })
+    Config::load(file).map(|config| config.on(backend))
 }

@@ -10,7 +10,7 @@ use ozyd_config::{BackendChoice, Config, Output};
 use ozyd_ring::Ring;
 use tracing::info;
 
-use crate::daemon::{self, Ending, Mode};
+use crate::daemon::{self, Ending, Mode, Origin};
 use crate::logging::BARS;
 
 #[derive(clap::Args)]
@@ -23,14 +23,14 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> {
-    let config = super::load(&arguments.config, backend)?;
+    let config = Arc::new(super::load(&arguments.config, backend)?);
     check_that_it_can_be_processed(&config, &arguments.config)?;
     let (started, sources) = (Instant::now(), config.sources.iter().map(|source| &source.input));
     let bar = BARS.add(ProgressBar::new(sources.clone().filter_map(|source| source.length).sum()));
     bar.set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} to go")?);
 
     let follow = |rings: &[_]| drop(tokio::spawn(show_progress(bar.clone(), rings.to_vec())));
-    let ending = daemon::run(&config, Mode::Batch { force: arguments.force }, follow);
+    let ending = daemon::run(&Origin::Fixed(config.clone()), Mode::Batch { force: arguments.force }, follow);
     bar.finish_and_clear();
     ensure!(ending? == Ending::SourcesEnded, "interrupted; the outputs hold what was done so far");
 

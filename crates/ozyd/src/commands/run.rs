@@ -10,7 +10,7 @@ use ozyd_config::{BackendChoice, Config, Output};
 use ozyd_outputs::Shape;
 use tracing::info;
 
-use crate::daemon::{self, Ending, Mode};
+use crate::daemon::{self, Ending, Mode, Origin};
 
 const DEMO: &str = include_str!("../../../../config/demo.toml");
 
@@ -21,9 +21,9 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> {
-    let (config, greeting) = match &arguments.config {
-        Some(file) => (super::load(file, backend)?, String::new()),
-        None => demo(backend.unwrap_or_default())?,
+    let (origin, greeting) = match arguments.config.clone() {
+        Some(path) => (Origin::File { path, backend }, String::new()),
+        None => demo(backend.unwrap_or_default()).map(|(config, greeting)| (Origin::Fixed(config.into()), greeting))?,
     };
     let greet = |_: &[_]| {
         if !greeting.is_empty() {
@@ -31,7 +31,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
             io::stdout().write_all(greeting.as_bytes()).ok();
         }
     };
-    if daemon::run(&config, Mode::Live, greet)? == Ending::SourcesEnded {
+    if daemon::run(&origin, Mode::Live, greet)? == Ending::SourcesEnded {
         info!("every source has ended");
     }
     Ok(())

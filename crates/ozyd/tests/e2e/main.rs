@@ -16,5 +16,6 @@ mod ozy;
 mod page;
 mod programs;
 mod recording;
+mod reload;
 mod service;
 mod support;

@@ -56,6 +56,13 @@ struct Held {
     reach: u64,
 }
 
+/// Where the pipeline before this one ended, in its samples.
+#[derive(Clone, Copy)]
+pub(crate) struct Seam {
+    pub index: u64,
+    pub rate: Hz,
+}
+
 /// Buffers that all routes share.
 #[derive(Default)]
 pub struct Scratch {
@@ -94,6 +101,23 @@ impl Route {
             Work::Spectrum { plan, .. } => plan.row_at(index),
         };
         self.sinks.iter_mut().for_each(|sink| sink.first_row = first_row);
+    }
+
+    /// Its sinks get nothing that they had before the seam, and their first row has the gap's flag.
+    pub(crate) fn resume(&mut self, seam: Seam, ring: &Ring) {
+        match &mut self.work {
+            Work::Chain { stage, turn, .. } => {
+                turn.indices.start = seam.rate.rescale(seam.index, Hz::new(stage.plan().rate.into()));
+            }
+            Work::Spectrum { plan, .. } => {
+                let (origin, cut) = (ring.origin(), plan.row_at(ring.origin()));
+                let first_row = cut + u64::from(plan.frames_before(cut, origin) > 0);
+                let first = plan.row_start(first_row);
+                self.sinks.iter_mut().for_each(|sink| sink.first_row = first_row);
+                self.blank(first..first + 1);
+            }
+            Work::Zoom(_) => {}
+        }
     }
 
     /// The source's `samples` are a gap, for this route alone.
@@ -217,7 +241,14 @@ impl Route {
     }
 
     /// Takes over the sinks of `predecessors`, and goes on where those left off.
-    pub(crate) fn succeed(&mut self, predecessors: Vec<Self>, frequency: Hz, ring: &Ring, scratch: &mut Scratch) {
+    pub(crate) fn succeed(
+        &mut self,
+        predecessors: Vec<Self>,
+        frequency: Hz,
+        keeps_count: bool,
+        ring: &Ring,
+        scratch: &mut Scratch,
+    ) {
         let Work::Chain { stage, turn, .. } = &mut self.work else { return };
         for predecessor in predecessors {
             if let Work::Chain { turn: earlier, .. } = predecessor.work {
@@ -225,9 +256,12 @@ impl Route {
             }
             self.sinks.extend(predecessor.sinks);
         }
+        let (index, values) = turn.early.take().unwrap_or_default();
+        if keeps_count {
+            turn.fill_up_to(index, stage, ring, &mut self.sinks);
+        }
         self.sinks.iter_mut().for_each(|sink| sink.publisher.retune(frequency));
         turn.flags = frame::Flags::PHASE_BREAK;
-        let (index, values) = turn.early.take().unwrap_or_default();
         turn.publish(stage, (index, &values), ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
     }
 }

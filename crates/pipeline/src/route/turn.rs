@@ -6,7 +6,7 @@ use ozyd_audio::Stage;
 use ozyd_dsp::Hz;
 use ozyd_outputs::Chunk;
 use ozyd_outputs::frame::{self, Levels};
-use ozyd_ring::{Mark, Ring};
+use ozyd_ring::{Mark, OUTAGE_AFTER, Ring};
 
 use super::Sink;
 use crate::stretches::stretches;
@@ -24,6 +24,17 @@ pub(super) struct Turn {
 }
 
 impl Turn {
+    /// What neither chain could deliver, as while a receiver moves, is a gap.
+    pub(super) fn fill_up_to(&self, end: u64, stage: &Stage, ring: &Ring, sinks: &mut [Sink]) {
+        let (index, rate) = (self.indices.start, Hz::new(stage.plan().rate.into()));
+        let missing = end.saturating_sub(index);
+        if index > 0 && missing as f64 <= OUTAGE_AFTER.as_secs_f64() * rate.as_f64() {
+            let zeros = vec![0.0; stage.plan().parts() * missing as usize];
+            let chunk = Chunk { index, utc: ring.utc(index, rate), flags: frame::Flags::GAP, values: &zeros };
+            sinks.iter_mut().for_each(|sink| sink.publisher.publish(&chunk));
+        }
+    }
+
     pub(super) fn publish(
         &mut self,
         stage: &mut Stage,

@@ -12,7 +12,7 @@ use crate::Client;
 pub async fn get(Extension(client): Extension<Client>, uri: Uri) -> Result<Response, Problem> {
     let asked::Download { request, start, duration, contents, media_type } = asked::download(&uri)?;
     let tap = client.open(request).await?;
-    let (ring, rate) = (&tap.site().ring, tap.stream().rate);
+    let (ring, rate) = (tap.site().ring.clone(), tap.stream().rate);
     let first = ring.rate().rescale(tap.site().index_of(start)?, rate);
     let samples = ((duration.as_secs_f64() * rate.as_f64()).round() as u64).max(1);
     let mut download = Download::new(tap.stream(), contents, (first, ring.utc(first, rate)), samples);

@@ -27,9 +27,9 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use ozyd_config::server::Http;
+use ozyd_outputs::Listener;
 pub use page::address as page_address;
 use problem::Problem;
-use tokio::net::TcpListener;
 use tower::ServiceExt;
 
 use crate::{Client, Door};
@@ -59,7 +59,7 @@ pub fn is_from_monitor(bytes: &[u8], settings: &Http) -> bool {
     path.is_some_and(|path| matches!(path.strip_prefix(folder).unwrap_or(path), b"/metrics" | b"/healthz"))
 }
 
-pub async fn serve(listener: TcpListener, door: Arc<Door>, settings: Http) {
+pub async fn serve(listener: Listener, door: Arc<Door>, settings: Http) {
     let (routes, settings, mut protocol) = (routes(), Arc::new(settings), http1::Builder::new());
     protocol.timer(TokioTimer::new()).header_read_timeout(door.server.limits.handshake).max_buf_size(HEAD_BYTES);
     let talk = move |socket, client: Client| {

@@ -31,7 +31,14 @@ pub async fn get(
         .read_buffer_size(MAX_COMMAND_BYTES)
         .max_frame_size(MAX_COMMAND_BYTES)
         .max_message_size(MAX_COMMAND_BYTES)
-        .on_upgrade(|socket| Session { client, taps: Vec::new() }.run(socket)))
+        .on_upgrade(|socket| async move {
+            // An upgraded connection is a task of its own, which would outlive a server that a reload has closed.
+            let door = client.door().clone();
+            tokio::select! {
+                () = Session { client, taps: Vec::new() }.run(socket) => {}
+                () = door.closed() => {}
+            }
+        }))
 }
 
 struct Session {
@@ -141,12 +148,12 @@ fn describe(tap: &Tap) -> Value {
             json!({ "mode": "view", "span": hertz(stream.rate), "pixels": bins, "interval": interval.as_secs_f64() })
         }
         (chain, _) => json!({
-            "mode": chain.map(|(stage, _)| stage.mode.to_string()),
-            "passband": chain.map(|(stage, _)| stage.passband.map(hertz)),
+            "mode": chain.as_ref().map(|stage| stage.mode.to_string()),
+            "passband": chain.map(|stage| stage.passband.map(hertz)),
             "sample_rate": hertz(stream.rate),
         }),
     };
     (tuned["frequency"], tuned["format"]) = (hertz(request.frequency), request.format.name().into());
-    (tuned["source"], tuned["receiver"]) = (tap.site().name.as_str().into(), receiver(tap.site(), number, center));
+    (tuned["source"], tuned["receiver"]) = (tap.site().name.as_str().into(), receiver(&tap.site(), number, center));
     tuned
 }

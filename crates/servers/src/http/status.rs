@@ -12,20 +12,21 @@ pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
 }
 
 fn status(client: &Client) -> Json<Value> {
-    let station = client.station();
+    let (station, sites) = (client.station(), client.sites());
     let occupancies = station.occupancies.lock().clone();
     let servers = occupancies.into_iter().map(|(name, occupancy)| {
         let occupancy = occupancy.lock();
         (name, json!({ "clients": occupancy.clients, "refused": occupancy.refused }))
     });
-    let chains =
-        client.sites().flat_map(|site| site.chains.iter().map(|one| (one.stream.name.clone(), chain(site, one))));
-    let is_on_gpu = client.sites().any(|site| site.gauges().is_on_gpu());
+    let chains = sites
+        .iter()
+        .flat_map(|site| Vec::from_iter(site.chains().iter().map(|one| (one.stream.name.clone(), chain(site, one)))));
+    let is_on_gpu = sites.iter().any(|site| site.gauges().is_on_gpu());
     Json(json!({
         "version": env!("CARGO_PKG_VERSION"),
         "backend": if is_on_gpu { "cuda" } else { "cpu" },
         "uptime": station.started.elapsed().as_secs(),
-        "sources": Map::from_iter(client.sites().map(|site| (site.name.clone(), source(site)))),
+        "sources": Map::from_iter(sites.iter().map(|site| (site.name.clone(), source(site)))),
         "chains": Map::from_iter(chains),
         "servers": Map::from_iter(servers),
         "outputs": station.supervisor.counts(),
@@ -53,7 +54,7 @@ fn source(site: &Site) -> Value {
         "state": report.state.to_string(),
         "device": site.gauges().backend(),
         "sample_rate": hertz(site.geometry.rate),
-        "receivers": Vec::from_iter(site.receivers.iter().map(|one| receiver(site, one.number, one.center))),
+        "receivers": Vec::from_iter(site.receivers().iter().map(|one| receiver(site, one.number, one.center))),
         "spare_receivers": spares,
         "free_receivers": free,
         "oldest": oldest,

@@ -123,7 +123,7 @@ impl Device {
             }
             Call::Frequency => Value::Float(now.frequency.as_f64()),
             Call::FrequencyRange => {
-                let range = dial::range(self.client.sites().map(AsRef::as_ref));
+                let range = dial::range(&self.client.sites());
                 Value::Ranges(vec![[range.start().as_f64(), range.end().as_f64(), 0.0]])
             }
             Call::Rate => Value::Float(now.rate.into()),

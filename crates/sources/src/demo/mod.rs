@@ -55,7 +55,7 @@ impl DemoSettings {
     fn play(&self, writer: &mut Writer, speed: Speed, status: &Status) -> Result<std::convert::Infallible, Closed> {
         let mut bands: Vec<_> = self.center.iter().map(|&center| Band::new(center, self.sample_rate)).collect();
         let (mut packer, mut bytes) = (Packer::new(bands.len()), Vec::new());
-        let pacer = Pacer::start(writer, speed, status, None);
+        let pacer = Pacer::start(writer, speed, status, None)?;
         loop {
             bands.iter_mut().for_each(Band::advance);
             let samples = bands[0].block().len();

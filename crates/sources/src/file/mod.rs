@@ -71,8 +71,8 @@ impl Player {
         for repair in &self.repairs {
             warn!("{}: {repair}", self.location.path.display());
         }
-        let pacer = Pacer::start(writer, speed, status, self.start_time);
-        writer.set_time(writer.ring().utc(0, writer.ring().rate()), self.clock_rate);
+        let pacer = Pacer::start(writer, speed, status, self.start_time)?;
+        writer.set_time(writer.ring().utc(writer.index(), writer.ring().rate()), self.clock_rate);
         let longest = LONGEST_READ_BYTES / self.decoding.frame_bytes();
         let paced = (self.clock_rate * PACED_READ_SECONDS) as usize / self.decoding.layout().rows;
         let read_frames = if speed == Speed::RealTime { paced.clamp(1, longest) } else { longest } as u64;

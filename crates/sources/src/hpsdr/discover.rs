@@ -24,7 +24,8 @@ pub struct Found {
 
 /// The radios at `addresses`; with none, all that answer a broadcast.
 pub fn discover(addresses: &[Address]) -> Result<Vec<Found>, HpsdrError> {
-    Ok(Search::run(&mut Socket::open()?, addresses, |_| false)?.found)
+    let addresses = addresses.iter().map(Address::resolve).collect::<Result<Vec<_>, _>>()?;
+    Ok(Search::run(&mut Socket::open()?, &addresses, |_| false)?.found)
 }
 
 #[derive(Default)]
@@ -38,12 +39,12 @@ impl Search {
     /// Ends early at the first radio that is `enough`.
     pub fn run(
         socket: &mut Socket,
-        addresses: &[Address],
+        addresses: &[SocketAddrV4],
         enough: impl Fn(&Found) -> bool,
     ) -> Result<Self, HpsdrError> {
         let targets = match addresses {
             [] => broadcast_addresses()?,
-            _ => addresses.iter().map(Address::resolve).collect::<Result<_, _>>()?,
+            _ => addresses.to_vec(),
         };
         // What is still queued tells of the past.
         while socket.read()? {}

@@ -90,7 +90,9 @@ impl Hpsdr {
             Some(socket) => socket,
             empty => empty.insert(open_socket(feed)?),
         };
-        let target = self.find(socket).map_err(Ended::Down)?;
+        let address = self.settings.address.clone();
+        let resolved = feed.wait_for(move || address.as_ref().map(Address::resolve).transpose())?;
+        let target = resolved.and_then(|resolved| self.find(socket, resolved)).map_err(Ended::Down)?;
         if memory.announced != target.description {
             info!(target: RECURRING, "{}", target.description);
             memory.announced = target.description;
@@ -109,17 +111,17 @@ impl Hpsdr {
         Err(ended)
     }
 
-    fn find(&self, socket: &mut Socket) -> Result<Target, HpsdrError> {
+    fn find(&self, socket: &mut Socket, resolved: Option<SocketAddrV4>) -> Result<Target, HpsdrError> {
         let HpsdrSettings { address, mac, protocol, board, take_over, .. } = &self.settings;
         let is_meant = |found: &Found| mac.is_none_or(|mac| mac == found.reply.mac);
-        let search = Search::run(socket, address.as_slice(), |found| is_meant(found) && !found.reply.busy)?;
+        let search = Search::run(socket, resolved.as_slice(), |found| is_meant(found) && !found.reply.busy)?;
         let Some(Found { address, reply }) = search.found.into_iter().find(is_meant) else {
-            return match (address, mac, *protocol, *board) {
+            return match (address.as_ref().zip(resolved), mac, *protocol, *board) {
                 (_, Some(mac), ..) => Err(HpsdrError::NoSuchMac(mac.to_string())),
-                (Some(address), _, Some(protocol), Some(board)) => {
+                (Some((address, resolved)), _, Some(protocol), Some(board)) => {
                     let description =
                         format!("{address} does not answer discovery; trying {board}, protocol {protocol}");
-                    Ok(Target { address: address.resolve()?, protocol, board, receivers: None, description })
+                    Ok(Target { address: resolved, protocol, board, receivers: None, description })
                 }
                 _ => Err(HpsdrError::NoAnswer(address.iter().map(Address::to_string).collect())),
             };

@@ -61,7 +61,12 @@ impl Clock {
 
     /// Has come as far as `index` by `now`.
     pub fn reaching(index: u64, rate: f64, now: HostTime) -> Self {
-        Self { index, ..Self::new(now.utc, rate, now) }
+        Self::resuming(index, now.utc, rate, now)
+    }
+
+    /// Goes on from `index`, which was at `utc`.
+    pub fn resuming(index: u64, utc: Timestamp, rate: f64, now: HostTime) -> Self {
+        Self { index, ..Self::new(utc, rate, now) }
     }
 
     /// The samples before `index` have all arrived by `now`.

@@ -42,9 +42,14 @@ struct Line<'w> {
 
 impl<'w> Feed<'w> {
     pub fn new(writer: &'w mut Writer, status: Status) -> Self {
-        let ring = writer.ring().clone();
+        let (ring, index) = (writer.ring().clone(), writer.index());
         let line = Mutex::new(Line { writer, clock: None, up: false, reasons: HashSet::new() });
-        Self { ring, status, started: Instant::now(), thread: thread::current().id(), line }
+        let feed = Self { ring, status, started: Instant::now(), thread: thread::current().id(), line };
+        // On a timeline that is under way, the wait for the first sample is an absence like any other.
+        let rate = feed.ring.rate();
+        feed.line.lock().clock =
+            (index > 0).then(|| Clock::resuming(index, feed.ring.utc(index, rate), rate.as_f64(), feed.now()));
+        feed
     }
 
     pub fn ring(&self) -> &Arc<Ring> {
@@ -106,6 +111,25 @@ impl<'w> Feed<'w> {
         Ok(())
     }
 
+    /// For what can block for long and cannot be interrupted, such as looking a name up. If the ring is closed
+    /// meanwhile, `work` is left to end by itself.
+    pub fn wait_for<T, E>(&self, work: impl FnOnce() -> Result<T, E> + Send + 'static) -> Result<Result<T, E>, Closed>
+    where
+        T: Send + 'static,
+        E: From<std::io::Error> + Send + 'static,
+    {
+        let (report, done) = crossbeam_channel::bounded(1);
+        if let Err(error) = thread::Builder::new().name("wait".into()).spawn(move || report.send(work()).ok()) {
+            return Ok(Err(error.into()));
+        }
+        loop {
+            match done.recv_timeout(TICK) {
+                Ok(outcome) => return Ok(outcome),
+                Err(_) => self.carry_on()?,
+            }
+        }
+    }
+
     pub(super) fn go_down(&self, reason: String) {
         let mut line = self.line.lock();
         line.up = false;
@@ -124,7 +148,8 @@ impl<'w> Feed<'w> {
             if let Some(clock) = clock {
                 let due = clock.index_at(self.started.elapsed().saturating_sub(GAP_LAG));
                 writer.gap(due.saturating_sub(writer.index()))?;
-            } else if self.started.elapsed() > SILENCE && self.status.report().state == State::Starting {
+            }
+            if self.started.elapsed() > SILENCE && self.status.report().state == State::Starting {
                 self.status.set(State::Down, Some("no sample has come yet".into()));
             }
         }

@@ -56,7 +56,7 @@ impl Radio {
             return Err(SettingError::new("calibration_db", problem, "add gain_db or board"));
         }
         Ok(Arc::new(Self {
-            tuning: Mutex::new(Tuning::new(registers.board, settings.spare_receivers)),
+            tuning: Mutex::new(Tuning::new(registers.board, settings)),
             settings: settings.clone(),
             board,
             protocol,

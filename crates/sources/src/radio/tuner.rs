@@ -1,4 +1,4 @@
-//! Spare receivers, which are retuned while the radio runs.
+//! Receivers that are retuned while the radio runs: spare ones by clients, and the others by a reload.
 
 use std::ops::Range;
 
@@ -6,12 +6,14 @@ use ozyd_dsp::Hz;
 use ozyd_hpsdr::Board;
 use ozyd_ring::Ring;
 
-use super::Radio;
+use super::{Radio, RadioSettings};
 use crate::SettingError;
 
 pub struct Tuning {
     /// The one that answered last.
     pub board: Board,
+    /// The radio's own, with the centres that they have now.
+    pub settings: RadioSettings,
     /// In hertz as the radio takes them. `None` is not in use.
     pub spares: Vec<Option<u32>>,
     /// Counts the changes.
@@ -28,8 +30,20 @@ pub struct Retune {
 }
 
 impl Tuning {
-    pub fn new(board: Board, spares: usize) -> Self {
-        Self { board, spares: vec![None; spares], version: 0, pending: Vec::new() }
+    pub fn new(board: Board, settings: &RadioSettings) -> Self {
+        Self {
+            board,
+            settings: settings.clone(),
+            spares: vec![None; settings.spare_receivers],
+            version: 0,
+            pending: Vec::new(),
+        }
+    }
+
+    fn unsettle(&mut self, ring: &Ring, receiver: usize) {
+        ring.tune(receiver, ring.totals().samples, None);
+        self.pending.retain(|retune| retune.receiver != receiver);
+        self.version += 1;
     }
 }
 
@@ -59,6 +73,19 @@ impl Radio {
         Ok(center)
     }
 
+    /// Whether the board that answered last can be tuned there.
+    pub fn check_center(&self, center: Hz) -> Result<(), SettingError> {
+        self.settings.hertz(self.tuning.lock().board, center).map(drop)
+    }
+
+    /// Moves a receiver that is not spare to `asked`, which comes to `exact`. `ring` shows it as for [`Self::retune`].
+    pub fn move_receiver(&self, ring: &Ring, receiver: usize, asked: Hz, exact: Hz) {
+        let tuning = &mut *self.tuning.lock();
+        tuning.settings.center[receiver] = asked;
+        tuning.unsettle(ring, receiver);
+        tuning.pending.push(Retune { receiver, center: exact, version: tuning.version, settled: Box::new(drop) });
+    }
+
     /// The filters need no longer pass this spare receiver.
     pub fn release(&self, ring: &Ring, receiver: usize) {
         self.set_spare(&mut self.tuning.lock(), ring, receiver, None);
@@ -66,9 +93,7 @@ impl Radio {
 
     fn set_spare(&self, tuning: &mut Tuning, ring: &Ring, receiver: usize, hertz: Option<u32>) {
         assert!(self.spares().contains(&receiver), "not a spare receiver");
-        ring.tune(receiver, ring.totals().samples, None);
         tuning.spares[receiver - self.spares().start] = hertz;
-        tuning.pending.retain(|retune| retune.receiver != receiver);
-        tuning.version += 1;
+        tuning.unsettle(ring, receiver);
     }
 }

@@ -23,7 +23,7 @@ impl Radio {
     /// Fails if the settings do not suit the board that has answered.
     pub(crate) fn connect(&self, board: Board, protocol: Protocol) -> Result<Uplink<'_>, SettingError> {
         let mut tuning = self.tuning.lock();
-        let registers = self.settings.registers(board, protocol, &tuning.spares)?;
+        let registers = tuning.settings.registers(board, protocol, &tuning.spares)?;
         tuning.board = board;
         self.headphones.clear();
         Ok(Uplink { radio: self, registers, protocol, version: tuning.version, confirmed: false })
@@ -37,8 +37,11 @@ impl Uplink<'_> {
         if tuning.version == self.version {
             return false;
         }
-        let registers = self.radio.settings.registers(self.registers.board, self.protocol, &tuning.spares);
-        self.registers = registers.expect("these settings suited this board before");
+        // Only a centre that was checked against another board can fail, and that receiver then stays unsettled.
+        let Ok(registers) = tuning.settings.registers(self.registers.board, self.protocol, &tuning.spares) else {
+            return false;
+        };
+        self.registers = registers;
         (self.version, self.confirmed) = (tuning.version, false);
         true
     }

@@ -57,7 +57,10 @@ impl RelaySettings {
 
     /// The reason that it gives follows the address.
     fn stream(&self, feed: &Feed, follower: &mut Follower) -> Result<Infallible, Ended<String>> {
-        let mut socket = self.connect().map_err(|cause| Ended::Down(format!("cannot be reached: {cause}")))?;
+        let settings = self.clone();
+        let mut socket = feed
+            .wait_for(move || settings.connect())?
+            .map_err(|cause| Ended::Down(format!("cannot be reached: {cause}")))?;
         let (mut buffer, mut pending, mut naps) = (vec![0; 1 << 16], Vec::new(), 0);
         loop {
             feed.carry_on()?;

@@ -45,10 +45,14 @@ impl Follower {
         let seen = Seen { start: header.index, end: header.index + frame.samples() as u64, utc: header.utc };
         let (last, mut flags) = (self.last.replace(seen), marks(header.flags));
         match last {
-            None => writer.start_at(seen.start),
+            None if writer.index() == 0 => writer.start_at(seen.start),
+            // A reload has restarted this source, on a timeline that may well be theirs.
+            None if self.overlap(&seen, writer).abs() as f64 <= AGREEMENT_SECONDS * rate => {
+                writer.flag_next(Flags::PHASE_BREAK);
+            }
             Some(last)
                 if last.leads_to(&seen, rate) && self.overlap(&seen, writer) as f64 <= AGREEMENT_SECONDS * rate => {}
-            Some(_) => {
+            _ => {
                 self.offset = writer.index() as i64 - seen.start as i64;
                 flags |= Flags::PHASE_BREAK | Flags::TIME_STEP;
             }

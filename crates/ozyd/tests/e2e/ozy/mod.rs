@@ -127,6 +127,25 @@ fn a_loss_an_overload_and_a_pulled_plug_are_all_told_and_the_radio_comes_back() 
 
 #[test]
 #[ignore = "needs umockdev and python3-gi"]
+fn a_radio_that_is_plugged_in_late_is_waited_for_and_a_reload_restarts_it() {
+    let (mut radio, folder) = (MockOzy::start("absent"), station(&format!("center = '7.095 MHz'\n{IMAGES}")));
+    let mut daemon = radio.run(&folder);
+    daemon.wait_for("no Ozy found on USB");
+    radio.tell("power-on");
+    daemon.wait_for("up: samples are coming");
+    let mut client = hear_the_tone(&daemon);
+
+    folder.write("ozyd.toml", crate::support::text(&folder.read("ozyd.toml")).replace("'ozy'", "'ozy'\ndither = true"));
+    daemon.signal("HUP");
+    daemon.wait_for("reloaded: source.hf restarted");
+    assert!(client.any(|frame| frame.header.flags.contains(Flags::PHASE_BREAK)));
+    hear_the_tone(&daemon);
+    assert_eq!(daemon.stop("TERM"), Some(0));
+    radio.finish();
+}
+
+#[test]
+#[ignore = "needs umockdev and python3-gi"]
 fn the_bandscope_shows_the_tone() {
     let spectrum = "[spectrum.all]\nreceiver = 'bandscope'\nbins = 512\noutput = { type = 'tcp', listen = 0 }";
     let (radio, folder) = (MockOzy::start("warm"), station(&format!("sample_rate = '48k'\n{spectrum}")));

@@ -22,7 +22,7 @@ pub async fn get(Extension(client): Extension<Client>) -> impl IntoResponse {
 
 fn measure(client: &Client) -> Sheet {
     let (station, mut sheet) = (client.station(), Sheet::new());
-    let sites: Vec<_> = client.sites().collect();
+    let sites = client.sites();
     let sites: Vec<&Site> = sites.iter().map(|site| -> &Site { site }).collect();
     daemon(&mut sheet, station);
     let faults = client.faults();
@@ -73,7 +73,7 @@ fn engines(sheet: &mut Sheet, sites: &[&Site]) {
             .map(|(backend, runs)| (labels([("source", &site.name), ("backend", backend)]), f64::from(runs)))
     });
     sheet.gauge("backend", "1 for the back end that runs", backends);
-    sheet.gauge("chains", "Configured chains", each(sites, |site| site.chain_count() as f64));
+    sheet.gauge("chains", "Configured chains", each(sites, |site| site.chains().len() as f64));
     sheet.gauge("client_streams", "Chains and views of clients", each(sites, |site| site.client_streams() as f64));
     sheet.gauge(
         "load_ratio",

@@ -1,10 +1,14 @@
 //! What ends the daemon from outside its normal flow: a signal, or a panic on any thread.
 
-use std::io;
+use std::time::Duration;
+use std::{io, thread};
 
 use anyhow::{Result, bail};
 use tokio::signal::unix::{Signal, SignalKind, signal};
-use tokio::sync::Notify;
+use tokio::sync::{Notify, oneshot};
+
+/// From the request to the end of the process, whatever is stuck.
+const DEADLINE: Duration = Duration::from_millis(1850);
 
 static PANICKED: Notify = Notify::const_new();
 
@@ -14,7 +18,24 @@ pub struct Stop {
 }
 
 impl Stop {
-    pub fn listen() -> io::Result<Self> {
+    /// Waits on a thread of its own, which needs no lock and no worker. It passes the request on, and ends the process
+    /// if that is still there at the deadline.
+    pub fn watch() -> io::Result<oneshot::Receiver<Result<()>>> {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_io().build()?;
+        let mut stop = {
+            let _entered = runtime.enter();
+            Self::listen()?
+        };
+        let (request, requested) = oneshot::channel();
+        thread::Builder::new().name("stop".into()).spawn(move || {
+            request.send(runtime.block_on(stop.requested())).ok();
+            thread::sleep(DEADLINE);
+            std::process::exit(1);
+        })?;
+        Ok(requested)
+    }
+
+    fn listen() -> io::Result<Self> {
         let report = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             PANICKED.notify_one();
@@ -26,7 +47,7 @@ impl Stop {
     }
 
     /// Returns on Ctrl-C or SIGTERM, and fails on a panic.
-    pub async fn requested(&mut self) -> Result<()> {
+    async fn requested(&mut self) -> Result<()> {
         tokio::select! {
             _ = self.interrupt.recv() => Ok(()),
             _ = self.terminate.recv() => Ok(()),

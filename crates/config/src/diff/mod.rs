@@ -1,0 +1,86 @@
+//! What a reload changes, and so what it must leave alone. A start is the difference from nothing.
+
+mod source;
+mod stream;
+
+use std::fmt;
+
+use ozyd_sources::State;
+pub use source::{SourceChange, SourceDiff};
+pub use stream::{StreamChange, StreamDiff};
+
+use crate::Config;
+
+const MOST_NOTES: usize = 12;
+
+/// Its lists are in the order of the new configuration's. A position is one in the running configuration's list.
+pub struct Diff {
+    pub sources: Vec<SourceDiff>,
+    /// Whether each goes on as it is.
+    pub kept_servers: Vec<bool>,
+    notes: Vec<String>,
+}
+
+impl Diff {
+    /// With `new_hardware`, every source moves to another back end. `state` is a running source's, by name.
+    pub fn between(running: Option<&Config>, new: &Config, new_hardware: bool, state: impl Fn(&str) -> State) -> Self {
+        let (old_sources, old_servers) = running.map_or((&[][..], &[][..]), |old| (&old.sources, &old.servers));
+        let mut notes = Vec::new();
+        let compare = |source: &crate::Source| match running.and_then(|running| running.source(&source.name)) {
+            Some(old) => SourceDiff::between(old, source, new_hardware, state(&source.name), &mut notes),
+            None => {
+                notes.push(format!("source.{} added", source.name));
+                SourceDiff::added(source)
+            }
+        };
+        let sources = new.sources.iter().map(compare).collect();
+        let removed = old_sources.iter().filter(|old| new.source(&old.name).is_none());
+        notes.extend(removed.map(|old| format!("source.{} removed", old.name)));
+
+        for server in new.servers.iter().filter(|server| !old_servers.contains(server)) {
+            let is_known = old_servers.iter().any(|old| old.name == server.name);
+            notes.push(format!("server.{} {}", server.name, if is_known { "restarted" } else { "added" }));
+        }
+        let removed = old_servers.iter().filter(|old| new.servers.iter().all(|server| server.name != old.name));
+        notes.extend(removed.map(|old| format!("server.{} removed", old.name)));
+        if running.is_some_and(|old| old.decoders != new.decoders) {
+            notes.push(format!("{} decoders at once", new.decoders));
+        }
+        let kept_servers = new.servers.iter().map(|server| old_servers.contains(server)).collect();
+        Self { sources, kept_servers, notes }
+    }
+}
+
+/// One line, for the log.
+impl fmt::Display for Diff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.notes.len() {
+            0 => write!(f, "nothing changed"),
+            ..=MOST_NOTES => write!(f, "{}", self.notes.join("; ")),
+            all => write!(f, "{}; and {} more changes", self.notes[..MOST_NOTES].join("; "), all - MOST_NOTES),
+        }
+    }
+}
+
+/// For each of `new`, the position of an equal one in `old`, which no other has taken.
+fn matches<T: PartialEq>(old: &[T], new: &[T], can_go_on: impl Fn(&T) -> bool) -> Vec<Option<usize>> {
+    let mut found = Vec::new();
+    for item in new {
+        let is_free = |position: &usize| old[*position] == *item && !found.contains(&Some(*position));
+        let position = (0..old.len()).find(is_free).filter(|_| can_go_on(item));
+        found.push(position);
+    }
+    found
+}
+
+/// Such as `2 outputs opened, 1 closed`, unless all go on.
+fn turnover(old: usize, matches: &[Option<usize>]) -> Option<String> {
+    let kept = matches.iter().flatten().count();
+    let outputs = |count| if count == 1 { "1 output".into() } else { format!("{count} outputs") };
+    match (matches.len() - kept, old - kept) {
+        (0, 0) => None,
+        (opened, 0) => Some(format!("{} opened", outputs(opened))),
+        (0, closed) => Some(format!("{} closed", outputs(closed))),
+        (opened, closed) => Some(format!("{} opened, {closed} closed", outputs(opened))),
+    }
+}

@@ -1,0 +1,145 @@
+//! A TCP port that waits for an address which this host does not have yet, and that can pass to another owner.
+
+use std::future::poll_fn;
+use std::io::{self, ErrorKind};
+use std::net::{Shutdown, SocketAddr};
+use std::sync::Arc;
+use std::task::Poll;
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use rustix::io::Errno;
+use socket2::SockRef;
+use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::sync::Notify;
+use tracing::{error, info, warn};
+
+const RETRY: Duration = Duration::from_millis(500);
+const BACKLOG: u32 = 1024;
+
+/// Clones are the same listener.
+#[derive(Clone)]
+pub struct Listener(Arc<Shared>);
+
+struct Shared {
+    /// Such as `chain.ft8`.
+    owner: String,
+    asked: SocketAddr,
+    state: Mutex<State>,
+    opened: Notify,
+}
+
+enum State {
+    Closed,
+    /// With the kind of failure that was last told.
+    Waiting(ErrorKind),
+    Open(TcpListener),
+}
+
+impl Listener {
+    /// It starts closed.
+    pub fn new(owner: String, asked: SocketAddr) -> Self {
+        Self(Arc::new(Shared { owner, asked, state: Mutex::new(State::Closed), opened: Notify::new() }))
+    }
+
+    /// An address that this host lacks is no error: [`Self::accept`] waits for it.
+    pub fn open(&self) -> io::Result<()> {
+        let (state, outcome) = match bind(self.0.asked) {
+            Ok(socket) => (State::Open(socket), Ok(())),
+            Err(error) if is_absent(&error) => (State::Waiting(error.kind()), Ok(())),
+            Err(error) => (State::Waiting(error.kind()), Err(self.explain(&error))),
+        };
+        *self.0.state.lock() = state;
+        self.0.opened.notify_waiters();
+        outcome
+    }
+
+    /// Frees the port at once. Clients stay connected.
+    pub fn close(&self) {
+        if let State::Open(socket) = std::mem::replace(&mut *self.0.state.lock(), State::Closed) {
+            // A program that is being started holds a copy of every descriptor for a moment.
+            SockRef::from(&socket).shutdown(Shutdown::Both).ok();
+        }
+    }
+
+    pub fn is_closed(&self) -> bool {
+        matches!(*self.0.state.lock(), State::Closed)
+    }
+
+    pub fn asked(&self) -> SocketAddr {
+        self.0.asked
+    }
+
+    /// While it listens. This matters with port 0.
+    pub fn address(&self) -> Option<SocketAddr> {
+        if let State::Open(socket) = &*self.0.state.lock() { socket.local_addr().ok() } else { None }
+    }
+
+    /// For the log: says so if the address has yet to come, and gives it otherwise.
+    pub fn announce(&self) -> Option<SocketAddr> {
+        let (Shared { owner, asked, .. }, address) = (&*self.0, self.address());
+        if address.is_none() {
+            warn!("{owner}: waiting to listen on {asked}, since this host does not have that address yet");
+        }
+        address
+    }
+
+    pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
+        loop {
+            let opened = self.0.opened.notified();
+            let is_waiting = matches!(*self.0.state.lock(), State::Waiting(_));
+            let accepted = poll_fn(|context| match &*self.0.state.lock() {
+                State::Open(socket) => socket.poll_accept(context),
+                _ => Poll::Pending,
+            });
+            tokio::select! {
+                accepted = accepted => return accepted,
+                () = opened => {}
+                () = tokio::time::sleep(RETRY), if is_waiting => self.try_again(),
+            }
+        }
+    }
+
+    fn try_again(&self) {
+        let mut state = self.0.state.lock();
+        let State::Waiting(told) = *state else { return };
+        match bind(self.0.asked) {
+            Ok(socket) => {
+                let address = socket.local_addr().unwrap_or(self.0.asked);
+                *state = State::Open(socket);
+                drop(state);
+                info!("{}: its address has come, and it listens on {address}", self.0.owner);
+            }
+            Err(error) if error.kind() == told || is_absent(&error) => {}
+            Err(error) => {
+                *state = State::Waiting(error.kind());
+                drop(state);
+                error!("{}; trying on", self.explain(&error));
+            }
+        }
+    }
+
+    fn explain(&self, error: &io::Error) -> io::Error {
+        let Shared { owner, asked, .. } = &*self.0;
+        let fix = "check the address, and that no other program has the port";
+        io::Error::new(error.kind(), format!("{owner} cannot listen on {asked}; {fix}: {error}"))
+    }
+}
+
+/// Whether two listeners cannot both be open. Port 0 is any free one.
+pub fn clash(one: SocketAddr, other: SocketAddr) -> bool {
+    let is_everywhere = one.ip().is_unspecified() || other.ip().is_unspecified();
+    one.port() != 0 && one.port() == other.port() && (one == other || is_everywhere)
+}
+
+/// An address, an interface or a route that may yet come.
+pub(crate) fn is_absent(error: &io::Error) -> bool {
+    matches!(Errno::from_io_error(error), Some(Errno::ADDRNOTAVAIL | Errno::NODEV | Errno::NETUNREACH | Errno::NETDOWN))
+}
+
+fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
