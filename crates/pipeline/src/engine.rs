@@ -76,7 +76,6 @@ impl EngineThread {
                 let mut batch = self.spare_batches.try_recv().unwrap_or_default();
                 block.copy_into(&mut batch);
                 self.pulse.time_block(started);
-                self.pulse.count_waiting(self.to_dispatch.len());
                 Message::Batch(batch)
             }
             // A source that joins another daemon's timeline starts far from index 0.
@@ -126,6 +125,7 @@ impl EngineThread {
     }
 
     fn send(&self, message: Message) -> Result<()> {
+        self.pulse.count_waiting(self.to_dispatch.len());
         self.to_dispatch.send(message).map_err(|_| anyhow!("the dispatch thread has gone"))
     }
 }

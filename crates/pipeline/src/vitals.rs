@@ -7,6 +7,8 @@ use std::time::Instant;
 use ozyd_outputs::{Heartbeat, STALLED_AFTER};
 use prometheus_client::metrics::histogram::Histogram;
 
+use crate::BATCHES;
+
 /// A block brings about 20 ms of signal.
 const BLOCK_SECONDS: [f64; 12] = [50e-6, 100e-6, 200e-6, 500e-6, 1e-3, 2e-3, 5e-3, 10e-3, 20e-3, 50e-3, 0.1, 1.0];
 
@@ -36,10 +38,11 @@ impl Default for Vitals {
 }
 
 impl Vitals {
-    /// The engine waits for a dispatch thread that is stalled, and is then not to blame.
-    pub fn stalled(&self) -> Option<&'static str> {
-        let stages = [("dispatch", &self.dispatch), ("engine", &self.engine)];
-        stages.into_iter().find(|(_, stage)| stage.heartbeat.silence() > STALLED_AFTER).map(|(name, _)| name)
+    /// An engine that waits for room behind a stalled dispatch thread is not to blame.
+    pub fn stalled(&self) -> impl Iterator<Item = &'static str> {
+        let [engine, dispatch] = [&self.engine, &self.dispatch].map(|stage| stage.heartbeat.silence() > STALLED_AFTER);
+        let is_held_up = dispatch && self.waiting_blocks() == BATCHES;
+        (engine && !is_held_up).then_some("engine").into_iter().chain(dispatch.then_some("dispatch"))
     }
 
     /// Between the engine and the dispatch thread, when the engine last sent one.

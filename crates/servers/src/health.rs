@@ -35,8 +35,8 @@ impl Fault {
             State::Down => Some("down"),
             _ => status.is_silent().then_some("down"),
         });
-        let thread = site.gauges().vitals.stalled().map(|stage| (stage, "stalled"));
-        let faults = source.map(|state| ("source", state)).into_iter().chain(thread);
+        let threads = site.gauges().vitals.stalled().map(|stage| (stage, "stalled"));
+        let faults = source.map(|state| ("source", state)).into_iter().chain(threads);
         faults.map(|(stage, state)| Self { owner: format!("source.{}", site.name), stage, state })
     }
 
