@@ -109,3 +109,19 @@ fn a_frozen_thread_is_named_within_five_seconds_and_starves_the_watchdog() {
         freeze("outputs", None);
     });
 }
+
+#[test]
+fn systemd_and_the_metrics_hear_of_each_reload_and_a_source_that_leaves_is_no_fault() {
+    let service = Service::start(Folder::new(&format!("{DEMO}{HTTP}")));
+    for (config, result) in [("[source", "refused"), (&format!("{}{HTTP}", DEMO.replace("hf", "new")), "applied")] {
+        let asked = Some(Instant::now());
+        service.folder.write("ozyd.toml", config);
+        service.daemon.signal("HUP");
+        assert!(service.wait_for_message("RELOADING=1\n", asked).contains("MONOTONIC_USEC="));
+        service.wait_for_message("READY=1", asked);
+        assert_eq!(service.metric(&format!("ozyd_reloads_total{{result=\"{result}\"}}")), 1.0);
+    }
+    service.wait_for_message("STATUS=new running", None);
+    service.wait_for_health(None);
+    assert!(!service.get_with("/metrics", "").1.contains("\"hf\""));
+}
