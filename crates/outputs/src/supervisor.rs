@@ -1,7 +1,8 @@
 //! What all of a daemon's recordings and decoders share: the pool, the request to stop, and the counts.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit, watch};
@@ -14,6 +15,7 @@ pub struct Supervisor(Arc<Shared>);
 
 struct Shared {
     pool: Semaphore,
+    ledgers: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
     places: Mutex<Places>,
     stopping: watch::Sender<bool>,
     counters: Mutex<Register>,
@@ -28,9 +30,9 @@ struct Places {
 impl Supervisor {
     /// At most `decoders` programs run on finished files at once.
     pub fn new(decoders: usize) -> Self {
-        let (stopping, counters) = Default::default();
+        let (ledgers, stopping, counters) = Default::default();
         let places = Mutex::new(Places { issued: decoders, limit: decoders });
-        Self(Arc::new(Shared { pool: Semaphore::new(decoders), places, stopping, counters }))
+        Self(Arc::new(Shared { pool: Semaphore::new(decoders), places, ledgers, stopping, counters }))
     }
 
     /// From now on. Programs that are running go on.
@@ -57,6 +59,17 @@ impl Supervisor {
 
     pub(crate) fn register(&self, owner: &str, kind: Consumer) -> Counters {
         self.0.counters.lock().add(owner, kind)
+    }
+
+    /// For whoever keeps the list of the files of a path. In a reload, the new output waits for the one it replaces.
+    pub(crate) fn ledger_lock(&self, path: PathBuf) -> Arc<tokio::sync::Mutex<()>> {
+        let mut ledgers = self.0.ledgers.lock();
+        if ledgers.len() == ledgers.capacity() {
+            ledgers.retain(|_, lock| lock.strong_count() > 0);
+        }
+        let lock = ledgers.get(&path).and_then(Weak::upgrade).unwrap_or_default();
+        ledgers.insert(path, Arc::downgrade(&lock));
+        lock
     }
 
     pub(crate) async fn turn(&self) -> SemaphorePermit<'_> {

@@ -56,7 +56,7 @@ impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.notes.len() {
             0 => write!(f, "nothing changed"),
-            ..=MOST_NOTES => write!(f, "{}", self.notes.join("; ")),
+            1..=MOST_NOTES => write!(f, "{}", self.notes.join("; ")),
             all => write!(f, "{}; and {} more changes", self.notes[..MOST_NOTES].join("; "), all - MOST_NOTES),
         }
     }

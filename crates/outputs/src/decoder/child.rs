@@ -11,14 +11,16 @@ use tokio::io::AsyncWriteExt;
 use tokio::process::{self, ChildStdin, Command};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
+use tokio::time::{sleep, timeout};
 
 use super::Settings;
 use super::lines::Lines;
-use crate::keeper;
+use crate::{Supervisor, keeper};
 
 const NICENESS: i32 = 10;
 /// Something that has left the group can hold the pipes open for ever.
 const LAST_LINES: Duration = Duration::from_secs(5);
+const LAST_LINES_IN_A_STOP: Duration = Duration::from_millis(200);
 
 pub struct Child {
     program: process::Child,
@@ -60,6 +62,7 @@ impl Child {
     pub async fn watch<R>(
         mut self,
         lines: &Lines,
+        supervisor: &Supervisor,
         limit: impl Future<Output = R>,
     ) -> Result<io::Result<ExitStatus>, R> {
         let (stdout, stderr) = self.program.stdout.take().zip(self.program.stderr.take()).expect("both are pipes");
@@ -80,7 +83,10 @@ impl Child {
         tokio::select! {
             () = &mut printing => life.await,
             ending = &mut life => {
-                tokio::time::timeout(LAST_LINES, printing).await.ok();
+                tokio::select! {
+                    _ = timeout(LAST_LINES, printing) => {}
+                    () = async { supervisor.stopping().await; sleep(LAST_LINES_IN_A_STOP).await } => {}
+                }
                 ending
             }
         }

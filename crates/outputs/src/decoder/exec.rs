@@ -128,7 +128,7 @@ impl Exec {
                 () = async { self.supervisor.stopping().await; sleep(LAST_WORDS).await } => Ok(Closed::StreamEnded),
             }
         };
-        let ending = child.watch(&self.lines, limit).await;
+        let ending = child.watch(&self.lines, &self.supervisor, limit).await;
         self.counters.lock().writing_since = None;
         match ending {
             Ok(Ok(status)) if status.success() => Ok(closed),

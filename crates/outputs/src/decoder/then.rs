@@ -127,7 +127,7 @@ impl Worker {
         };
         let arguments = command.filled(&self.stream, job.frequency, &job.path);
         let ending = match Child::spawn(&self.settings, arguments, Stdio::null()).await {
-            Ok(child) => child.watch(&self.lines, limit).await,
+            Ok(child) => child.watch(&self.lines, &self.supervisor, limit).await,
             Err(error) => Ok(Err(error)),
         };
 

@@ -72,7 +72,8 @@ pub fn open(stream: &Stream, settings: &Settings, policy: Policy) -> io::Result<
         publisher.report_peaks();
     }
     let (recorder, worker) = prepare(stream, Track::of(stream, settings.contents), settings, policy)?;
-    Ok(Output { publisher, task: Box::pin(task::record(recorder, subscription, worker)) })
+    let ledger = policy.supervisor.ledger_lock(settings.path.identity());
+    Ok(Output { publisher, task: Box::pin(task::record(recorder, subscription, worker, ledger)) })
 }
 
 fn prepare(

@@ -50,7 +50,8 @@ pub fn open(
     let recording = Recording(queue.clone());
     let copier = Copier { reader: Reader::new(ring), queue, frequency: source.frequency, index, frame: Vec::new() };
     thread::Builder::new().name("record".into()).spawn(move || copier.run())?;
-    Ok((recording, Box::pin(task::record(recorder, subscription, worker))))
+    let ledger = policy.supervisor.ledger_lock(settings.path.identity());
+    Ok((recording, Box::pin(task::record(recorder, subscription, worker, ledger))))
 }
 
 fn track(source: &Stream, ring: &Ring, centers: &[Hz]) -> Track {

@@ -1,8 +1,10 @@
 //! Feeds a recorder from its queue, off the runtime's threads, and sees it through a disk's troubles.
 
 use std::io;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tracing::{error, info, warn};
@@ -20,14 +22,24 @@ const STALL: Duration = Duration::from_secs(5);
 /// Without samples, `keep` is applied this often.
 const IDLE: Duration = Duration::from_secs(10);
 
-pub async fn record(recorder: Recorder, subscription: Subscription, worker: Option<Worker>) -> io::Result<()> {
+/// `ledger` is held while it writes.
+pub async fn record(
+    recorder: Recorder,
+    subscription: Subscription,
+    worker: Option<Worker>,
+    ledger: Arc<Mutex<()>>,
+) -> io::Result<()> {
+    let write = async {
+        let _turn = ledger.lock().await;
+        write(recorder, subscription).await
+    };
     let decode = async {
         if let Some(worker) = worker {
             worker.run().await;
         }
         Ok(())
     };
-    let (recorder, ()) = tokio::try_join!(write(recorder, subscription), decode)?;
+    let (recorder, ()) = tokio::try_join!(write, decode)?;
     off_thread(recorder, Recorder::prune).await.map(drop)
 }
 

@@ -111,3 +111,27 @@ fn at_any_moment_of_a_restart() {
         eventually("the radio to stop", || sim.log().trim_end().ends_with("stopped").then_some(()));
     }
 }
+
+#[test]
+fn with_a_decoder_whose_helper_has_gone_off_with_its_pipes() {
+    let output = "{ type = 'exec', command = ['sh', '-c', 'setsid sh -c \"echo away; sleep 5\" & cat > /dev/null'] }";
+    let mut station = Station::start(&format!("{DEMO}{}", chain("a", "7.101M", output)));
+    station.daemon.wait_for("sh: away");
+    terminate(&mut station.daemon, "a decoder's pipes held open");
+}
+
+#[test]
+fn with_a_disk_that_never_answers_it_ends_all_the_same_and_says_so() {
+    let outputs = format!("{TCP}, {WAV}, {{ type = 'file', path = '%H.cf32', every = '1 h', keep = '1 d' }}");
+    let folder = Folder::new(&format!("{DEMO}{}", chain("a", "7.101M", &outputs)));
+    // The output's first read of its list of files hangs on this.
+    fs::create_dir(folder.path(".ozyd")).unwrap();
+    make_pipe(&folder, ".ozyd/%H.cf32.files");
+    let mut station = Station::run(folder);
+    let (mut follower, _held) = (station.listen("chain.a"), File::create(station.folder.path(".ozyd/%H.cf32.files")));
+    let started = Instant::now();
+    assert_eq!(station.daemon.stop("TERM"), Some(1));
+    println!("a disk that never answers: {} ms", started.elapsed().as_millis());
+    assert!(station.daemon.log().contains("did not stop in time"));
+    assert_whole(&station, &mut follower);
+}

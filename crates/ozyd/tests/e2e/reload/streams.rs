@@ -146,6 +146,18 @@ fn a_new_limit_on_decoders_holds_at_once_and_the_flag_still_overrides_the_backen
 }
 
 #[test]
+fn keep_removes_the_last_file_of_an_output_that_was_replaced() {
+    let config = |keep| {
+        let output = format!("{{ type = 'file', path = 'out/%d%H.cf32', every = '1 h', keep = {keep} }}");
+        format!("{DEMO}{}", chain("a", "7.101M", &output))
+    };
+    let station = Station::start(&config("'1 d'"));
+    let first = station.folder.path(&station.daemon.wait_for("chain.a: writing "));
+    assert_eq!(station.reload(&config("'1 s'")), "chain.a: 1 output opened, 1 closed");
+    eventually("the file to go", || (!first.exists()).then_some(()));
+}
+
+#[test]
 fn the_demo_has_no_file_and_goes_on() {
     let mut daemon = Daemon::spawn(Command::new(OZYD).arg("run"));
     daemon.wait_for("INFO ready");
