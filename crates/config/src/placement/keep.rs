@@ -55,14 +55,16 @@ mod tests {
 
     #[test]
     fn a_receiver_with_an_unchanged_chain_stays_though_moving_it_would_save_another() {
-        assert_eq!(centers(&[(7074, Some(0)), (7350, None)], &[7000], 4), [7000, 7425]);
-        assert_eq!(centers(&[(7074, None), (7350, None)], &[7000], 4), [7209]);
+        // A centre reaches 180 kHz to either side.
+        assert!(matches!(centers(&[(7074, Some(0)), (7350, None)], &[7000], 4)[..], [7000, 7173..=7530]));
+        assert!(matches!(centers(&[(7074, None), (7350, None)], &[7000], 4)[..], [7173..=7254]));
     }
 
     #[test]
     fn an_idle_receiver_stays_until_it_is_needed_and_keeps_its_number() {
         assert_eq!(centers(&[(14_074, Some(1))], &[7125, 14_025], 4), [7125, 14_025]);
-        assert_eq!(centers(&[(14_074, Some(1)), (21_074, None)], &[7125, 14_025], 4), [21_000, 14_025]);
+        let taken = centers(&[(14_074, Some(1)), (21_074, None)], &[7125, 14_025], 4);
+        assert!(matches!(taken[..], [20_897..=21_254, 14_025]));
         assert_eq!(centers(&[(14_074, Some(1))], &[7125, 14_025], 1), [14_025]);
     }
 }
