@@ -41,13 +41,14 @@ impl<'a> Block<'a> {
         })
     }
 
-    /// Allocates only when `batch` first meets a larger roster.
+    /// Allocates only when `batch` first meets a roster that is larger, or far smaller.
     pub fn copy_into(self, batch: &mut Batch) {
         batch.rows.clear();
         batch.output.clear();
         if !Arc::ptr_eq(&batch.roster, self.roster) {
             batch.roster = self.roster.clone();
             batch.rows.reserve(self.roster.spectra.iter().map(|spectrum| spectrum.plan.most_rows()).sum());
+            batch.output.shrink_to(2 * self.roster.output_capacity());
             batch.output.reserve(self.roster.output_capacity());
         }
         (batch.number, batch.end) = (self.number, self.end);

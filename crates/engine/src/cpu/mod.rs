@@ -129,6 +129,7 @@ impl Backend for CpuBackend {
         };
         self.spectra.extend(roster.spectra.iter().map(spectrum));
         self.output.resize(roster.output_capacity().div_ceil(2), Complex32::ZERO);
+        self.output.shrink_to(2 * self.output.len());
         Ok(())
     }
 

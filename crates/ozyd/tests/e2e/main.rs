@@ -5,6 +5,7 @@ mod clients;
 mod combine;
 mod commands;
 mod decoders;
+mod endurance;
 mod examples;
 mod files;
 mod front_ends;
