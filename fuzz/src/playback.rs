@@ -1,6 +1,7 @@
 //! What every recording that is accepted must do.
 
 use std::thread;
+use std::time::Duration;
 
 use ozyd_ring::{Pace, Ring};
 use ozyd_sources::{FileSettings, Settings, Speed, State};
@@ -17,7 +18,7 @@ pub fn check(settings: FileSettings) {
     let (writer, ring) = Ring::create(source.layout, source.rate, 1024, Pace::Live).expect("a small ring");
     let player = source.start("fuzz", writer, Speed::FlatOut).expect("a thread");
     while !matches!(player.state(), State::Finished | State::Failed) {
-        thread::yield_now();
+        thread::sleep(Duration::from_micros(20));
     }
     player.stop().expect("it plays to its end");
     let played = ring.totals().samples;

@@ -8,19 +8,20 @@ use std::path::Path;
 
 use ozyd_dsp::Latency;
 use strum::{Display, EnumString, VariantNames};
-use toml::de::DeTable;
 
 use crate::claims::Claims;
 use crate::error::{Mistake, Result};
+use crate::memory::{self, Limit};
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Chain, Error, Server, Source, chain, output, server, source, spectrum, streams};
+use crate::{Chain, Error, Server, Source, chain, output, server, source, spectrum, streams, syntax};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_SOURCES: usize = 64;
 pub(crate) const MAX_CHAINS: usize = 20_000;
 const MAX_SPECTRA: usize = 256;
 const MAX_SERVERS: usize = 64;
+const MAX_NAME_BYTES: usize = 1000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -49,6 +50,7 @@ pub(crate) struct Context<'a> {
     /// Where relative paths start.
     pub folder: &'a Path,
     pub claims: Claims,
+    pub memory: Limit,
     pub chain_names: HashSet<String>,
     /// What the sources so far keep in memory.
     pub history_bytes: f64,
@@ -100,13 +102,11 @@ impl Config {
 
     pub fn parse_after(running: Option<&Self>, text: &str, file: &Path) -> std::result::Result<Self, Error> {
         let text = text.trim_start_matches('\u{feff}');
-        let syntax = |error: toml::de::Error| {
-            let fix = "mend the TOML here; text goes in straight quotes, as in frequency = \"7.074 MHz\"";
-            Mistake::new(error.span().unwrap_or_default(), error.message(), fix)
-        };
+        let text = &syntax::plain(text).map_err(|mistake| mistake.locate(file, text))?;
         let mut context = Context {
             folder: file.parent().unwrap_or(file),
             claims: Claims::default(),
+            memory: Limit::find(),
             chain_names: HashSet::new(),
             history_bytes: 0.0,
             running,
@@ -114,8 +114,7 @@ impl Config {
             streams: 0,
         };
         context.claims.read(file, "the configuration itself");
-        DeTable::parse(text)
-            .map_err(syntax)
+        syntax::parse(text)
             .and_then(|root| Self::read(&Table { entries: root.get_ref(), span: 0..0, common: &[] }, &mut context))
             .map_err(|mistake| mistake.locate(file, text))
     }
@@ -149,6 +148,8 @@ impl Config {
                 "add one, such as [source.hf] with type = \"demo\"",
             ));
         }
+        let tables = [&named(root, "source", MAX_SOURCES)?[..], &chains, &spectra];
+        memory::check(tables, &mut sources, context.history_bytes, context.memory)?;
         for (name, table) in chains {
             chain::read(name, &table, &mut sources, context)?;
         }
@@ -188,6 +189,9 @@ fn named<'a>(root: &Table<'a>, kind: &str, most: usize) -> Result<Vec<(&'a str, 
     let named = |value: Value<'a>| match value.table(&example) {
         Ok(_) if value.key.is_empty() || value.key.contains(char::is_control) => {
             Err(value.mistake(format!("{:?} cannot be a name", value.key), "use printable characters"))
+        }
+        Ok(_) if value.key.len() > MAX_NAME_BYTES => {
+            Err(value.mistake(format!("this name is over the limit of {MAX_NAME_BYTES} bytes"), "shorten it"))
         }
         Ok(table) => Ok((value.key, table)),
         Err(_) => Err(root.mistake(kind, format!("this {kind} has no name"), format!("write {example}"))),

@@ -8,6 +8,8 @@ use ozyd_dsp::PlanError;
 
 /// Characters of a long line that are quoted on each side of a mistake.
 const QUOTED: usize = 100;
+/// Characters of a cause or a fix, which may hold what was typed or list every chain.
+const LONGEST_MESSAGE: usize = 5000;
 
 pub(crate) type Result<T> = std::result::Result<T, Mistake>;
 
@@ -23,7 +25,7 @@ pub(crate) struct Mistake {
 
 impl Mistake {
     pub fn new(span: Range<usize>, cause: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { span, inner: None, cause: cause.into(), fix: fix.into() }
+        Self { span, inner: None, cause: shortened(cause.into()), fix: shortened(fix.into()) }
     }
 
     pub fn within(span: Range<usize>, string: &str, bytes: Range<usize>, cause: String, fix: String) -> Self {
@@ -53,6 +55,10 @@ impl Mistake {
         let excerpt = format!("{line:>5} | {quoted}\n      | {indent}{}\n", "^".repeat(width));
         Error { file: file.to_owned(), line: Some(line), column: column + 1, excerpt, cause: self.cause, fix: self.fix }
     }
+}
+
+fn shortened(text: String) -> String {
+    text.char_indices().nth(LONGEST_MESSAGE).map(|(end, _)| format!("{}…", &text[..end])).unwrap_or(text)
 }
 
 #[derive(Debug)]

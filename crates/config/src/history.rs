@@ -7,14 +7,15 @@ use jiff::Timestamp;
 use ozyd_dsp::Geometry;
 
 use crate::error::Result;
+use crate::memory::{self, Limit};
 use crate::quantity;
 use crate::table::Table;
 use crate::value::Value;
 
 const DEFAULT_SECONDS: f64 = 60.0;
 const DEFAULT_BYTES: f64 = (256 << 20) as f64;
-/// The part of the machine's memory that all histories together may take.
-const MOST_OF_MEMORY: f64 = 0.9;
+/// Of the memory that is left, for where that is little.
+const DEFAULT_SHARE: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Rewind {
@@ -32,18 +33,17 @@ pub enum Start {
 }
 
 /// A source's `history`. `taken` is the bytes of those before it, and gains its own.
-pub fn read(table: &Table, geometry: &Geometry, taken: &mut f64) -> Result<Duration> {
-    let per_second = geometry.rate.as_f64() * geometry.layout.frame_bytes as f64 / geometry.layout.rows as f64;
-    let typed = table.optional("history", Value::duration)?;
-    let history = typed.unwrap_or(Duration::from_secs_f64(DEFAULT_SECONDS.min(DEFAULT_BYTES / per_second)));
-    let machine = rustix::system::sysinfo();
-    let memory = machine.totalram as f64 * f64::from(machine.mem_unit);
-    let (needed, room) = (history.as_secs_f64() * per_second, (MOST_OF_MEMORY * memory - *taken).max(0.0));
-    if typed.is_some() && needed > room {
-        let [needed, memory] = [needed, memory].map(|bytes| ByteSize(bytes as u64).display().iec());
-        let others = if *taken > 0.0 { " for all sources" } else { "" };
-        let cause = format!("this `history` takes {needed} of memory, and the machine has {memory}{others}");
-        return Err(table.mistake("history", cause, format!("use at most {} s", (room / per_second).floor())));
+pub fn read(table: &Table, geometry: &Geometry, taken: &mut f64, limit: Limit) -> Result<Duration> {
+    let (per_second, room) = (memory::bytes_per_second(geometry), limit.room(*taken));
+    let default = DEFAULT_SECONDS.min(DEFAULT_BYTES.min(DEFAULT_SHARE * room) / per_second);
+    let history = table.optional("history", Value::duration)?.unwrap_or(Duration::from_secs_f64(default));
+    let needed = history.as_secs_f64() * per_second;
+    if needed > room {
+        let (needed, others) =
+            (ByteSize(needed as u64).display().iec(), if *taken > 0.0 { " for all sources" } else { "" });
+        let cause = format!("this `history` takes {needed} of memory, and {limit}{others}");
+        let most = (limit.room(*taken + memory::of_source(geometry)) / per_second).floor();
+        return Err(table.mistake("history", cause, format!("use at most {most} s")));
     }
     *taken += needed;
     Ok(history)

@@ -30,25 +30,34 @@ pub fn covering(
     let allowed = |receiver: &&Receiver| named.map_or(receiver.program.is_none(), |named| named == receiver.number);
     let coverage = |receiver: &Receiver| geometry.coverage().map(|end| end + receiver.center);
     let coverages: Vec<_> = receivers.iter().filter(allowed).map(|receiver| (receiver, coverage(receiver))).collect();
+    let room =
+        |frequency: Hz, [low, high]: [Hz; 2]| (frequency + passband[0] - low).min(high - frequency - passband[1]);
     let best = |frequency: Hz| {
-        let room = |[low, high]: [Hz; 2]| (frequency + passband[0] - low).min(high - frequency - passband[1]);
-        let covering = coverages.iter().rev().filter(|&&(_, coverage)| room(coverage) >= Hz::ZERO);
-        covering.max_by_key(|&&(_, coverage)| room(coverage)).map(|(receiver, _)| receiver.number)
+        let covering = coverages.iter().rev().filter(|&&(_, coverage)| room(frequency, coverage) >= Hz::ZERO);
+        covering.max_by_key(|&&(_, coverage)| room(frequency, coverage)).map(|(receiver, _)| receiver.number)
     };
     best(frequency).ok_or_else(|| {
-        let in_larger_unit = [1e3, 1e6].map(|unit| Hz::from_f64(frequency.as_f64() * unit));
-        let meant = in_larger_unit.into_iter().find(|&meant| best(meant).is_some());
+        let in_larger_units = |typed: Hz| [1e3, 1e6].map(|unit| Hz::from_f64(typed.as_f64() * unit));
+        let meant = in_larger_units(frequency).into_iter().find(|&meant| best(meant).is_some());
+        let mut centers = coverages.iter().flat_map(|(receiver, _)| in_larger_units(receiver.center)).map(to_kilohertz);
+        let center = centers.find(|&center| room(frequency, geometry.coverage().map(|end| end + center)) >= Hz::ZERO);
+        let meant = meant.map(|meant| format!("\"{meant}\"")).or(center.map(|center| format!("center = \"{center}\"")));
         uncovered(frequency, passband, meant, &coverages)
     })
 }
 
-fn uncovered(frequency: Hz, passband: [Hz; 2], meant: Option<Hz>, covered: &[(&Receiver, [Hz; 2])]) -> PlanError {
+/// A radio is tuned a little beside what was typed.
+fn to_kilohertz(frequency: Hz) -> Hz {
+    Hz::from_f64((frequency.as_f64() / 1e3).round() * 1e3)
+}
+
+fn uncovered(frequency: Hz, passband: [Hz; 2], meant: Option<String>, covered: &[(&Receiver, [Hz; 2])]) -> PlanError {
     let [from, to] = passband.map(|end| frequency + end);
     let wanted = if from == to { frequency.to_string() } else { format!("the passband from {from} to {to}") };
     let covered = covered.iter().map(|(receiver, [low, high])| format!("{} covers {low} to {high}", receiver.name));
     let cause = format!("no receiver covers {wanted}; {}", covered.collect::<Vec<_>>().join(", "));
     let fix = match meant {
-        Some(meant) => format!("a bare number is in hertz; did you mean \"{meant}\"?"),
+        Some(meant) => format!("a bare number is in hertz; did you mean {meant}?"),
         None => "change `frequency` or `passband`, or give the source a `center` near it".into(),
     };
     PlanError::new("frequency", cause, fix)

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
+use ozyd_outputs::file::MAX_PATH_BYTES;
 use strum::VariantNames;
 use toml::Spanned;
 use toml::de::DeValue;
@@ -62,7 +63,7 @@ impl<'a> Value<'a> {
     pub fn whole<T: FromStr>(self) -> Result<T> {
         let text = self.literal()?;
         let mistake = |_| self.mistake(format!("`{}` cannot be {text:.60}", self.key), "write a whole number in range");
-        text.trim_end_matches(".0").parse().map_err(mistake)
+        text.replace(|c: char| c.is_whitespace() || c == '_', "").trim_end_matches(".0").parse().map_err(mistake)
     }
 
     fn quantity<T>(self, parse: fn(&str) -> std::result::Result<T, QuantityError>) -> Result<T> {
@@ -71,6 +72,20 @@ impl<'a> Value<'a> {
 
     pub fn frequency(self) -> Result<Hz> {
         self.quantity(quantity::frequency)
+    }
+
+    /// A frequency for a radio, which could tune to the few hertz that a forgotten unit makes of it.
+    pub fn on_the_air(self) -> Result<Hz> {
+        let frequency = self.frequency()?;
+        if Hz::ZERO < frequency && frequency < Hz::new(1000) && !self.literal()?.ends_with(char::is_alphabetic) {
+            let fix = format!("a bare number is in hertz; did you mean \"{} MHz\"?", frequency.as_f64());
+            return Err(self.mistake(format!("no antenna hears {frequency}"), fix));
+        }
+        Ok(frequency)
+    }
+
+    pub fn ppm(self) -> Result<f64> {
+        self.quantity(quantity::ppm)
     }
 
     pub fn duration(self) -> Result<Duration> {
@@ -88,12 +103,20 @@ impl<'a> Value<'a> {
     pub fn time(self) -> Result<Timestamp> {
         let text = self.value.get_ref().as_datetime().map_or_else(|| self.literal(), |time| Ok(time.to_string()))?;
         let fix = "write the date, the time and its zone, as in \"2026-01-01T00:00:00Z\"";
-        text.parse().map_err(|_| self.mistake(format!("\"{text:.60}\" is not a time with a zone"), fix))
+        let time: Timestamp =
+            text.parse().map_err(|_| self.mistake(format!("\"{text:.60}\" is not a time with a zone"), fix))?;
+        // A frame counts nanoseconds in 64 bits.
+        let out_of_range =
+            |_| self.mistake(format!("{time} is out of range for a time"), "use a year from 1678 to 2261");
+        i64::try_from(time.as_nanosecond()).map(|_| time).map_err(out_of_range)
     }
 
     /// The folder that the path starts from, and the rest. `~/` is the home folder.
     pub fn path_parts(self, folder: &Path) -> Result<(PathBuf, &'a str)> {
         let text = self.text()?;
+        if text.len() > MAX_PATH_BYTES {
+            return Err(self.mistake(format!("this path is over the limit of {MAX_PATH_BYTES} bytes"), "shorten it"));
+        }
         Ok(text
             .strip_prefix("~/")
             .and_then(|rest| Some((std::env::home_dir()?, rest)))

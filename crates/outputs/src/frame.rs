@@ -187,8 +187,6 @@ pub(crate) fn flag_missed(bytes: &mut [u8]) {
 
 #[cfg(test)]
 mod tests {
-    use rand::{Rng, SeedableRng, rngs::SmallRng};
-
     use super::*;
 
     fn example() -> (Frame<'static>, Vec<u8>) {
@@ -234,19 +232,5 @@ mod tests {
         bytes[11] = 0x7f;
         assert_eq!(decode(&bytes), Err(FrameError::Length));
         assert_eq!(decode(b"HT"), Err(FrameError::NotAFrame));
-    }
-
-    #[test]
-    fn a_damaged_frame_never_reaches_past_its_bytes() {
-        let mut rng = SmallRng::seed_from_u64(1);
-        for _ in 0..20_000 {
-            let (_, mut bytes) = example();
-            for _ in 0..3 {
-                bytes[rng.random_range(0..HEADER_BYTES)] = rng.random();
-            }
-            if let Ok(Some((frame, length))) = decode(&bytes) {
-                assert!(length <= bytes.len() && frame.values().count() <= 4);
-            }
-        }
     }
 }

@@ -30,26 +30,13 @@ impl From<bytes::TryGetError> for Violation {
     }
 }
 
-/// What every `decode` must do, tried on a valid message and on seeded damage to it.
+/// What every `decode` must do, tried on a valid message. `fuzz/` tries damaged ones.
 #[cfg(test)]
 fn assert_robust<T: std::fmt::Debug>(decode: fn(&[u8]) -> Decoded<T>, valid: &[u8]) {
-    use rand::{Rng, SeedableRng, rngs::SmallRng};
-
     for length in 0..valid.len() {
         assert!(matches!(decode(&valid[..length]), Ok(None)), "{length} bytes: {:?}", decode(&valid[..length]));
     }
     assert_eq!(decode(&[valid, valid].concat()).unwrap().unwrap().1, valid.len());
-    let mut rng = SmallRng::seed_from_u64(6);
-    for _ in 0..20_000 {
-        let mut bytes = valid.repeat(2);
-        for _ in 0..rng.random_range(1..4) {
-            let choices = [0, 0x7f, 0xff, rng.random_range(0..20), rng.random()];
-            bytes[rng.random_range(0..valid.len())] = choices[rng.random_range(0..choices.len())];
-        }
-        if let Ok(Some((_, length))) = decode(&bytes) {
-            assert!((1..=bytes.len()).contains(&length));
-        }
-    }
     let browser = b"POST / HTTP/1.1\r\nHost: localhost\r\nContent-Type: text/plain\r\n\r\nF 7000000\n";
     assert!(decode(browser).is_err(), "a web page could reach it");
 }

@@ -22,8 +22,10 @@ pub const TARGET: Target = Target {
 
 fn check(input: &[u8], folder: &Path) {
     let text = String::from_utf8_lossy(input);
-    let root = DeTable::parse(text.trim_start_matches('\u{feff}')).map(|root| DeValue::Table(root.into_inner()));
-    if root.is_ok_and(|root| reaches_out(&root, &[])) {
+    // ozyd passes over more kinds of space than TOML does.
+    let ascii = text.replace(|c: char| !c.is_ascii(), " ");
+    let root = DeTable::parse(&ascii).map(|root| DeValue::Table(root.into_inner()));
+    if root.map_or(!text.is_ascii() && text.contains([':', '/', '\\']), |root| reaches_out(&root, &[])) {
         return;
     }
     let (file, recording) = (folder.join("a.toml"), folder.join("capture.cs16"));

@@ -64,7 +64,7 @@ fn template(text: &str, name: &str, folder: &Path) {
     assert!(template.state_path("work").starts_with(template.fixed_folder()));
     if text.ends_with(".sigmf") && template.at(Timestamp::UNIX_EPOCH).extension().is_some_and(|end| end == "sigmf") {
         let path = template.with_extension("sigmf-meta").at(Timestamp::UNIX_EPOCH);
-        assert_eq!(path, template.at(Timestamp::UNIX_EPOCH).with_extension("sigmf-meta"));
+        assert_eq!(path.to_string_lossy(), template.at(Timestamp::UNIX_EPOCH).to_string_lossy() + "-meta");
     }
 }
 

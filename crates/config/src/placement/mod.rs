@@ -91,11 +91,7 @@ fn wants<'a>(chains: &[&'a (&'a str, Table<'a>)]) -> Result<Vec<Want<'a>>> {
             _ => settings.needs(),
         };
         for value in table.required("frequency", "\"7.074 MHz\"")?.items().take(MAX_CHAINS - wants.len()) {
-            let frequency = value.frequency()?;
-            if frequency < Hz::new(1000) && value.value.get_ref().as_str().is_none() {
-                let fix = format!("a bare number is in hertz; did you mean \"{} MHz\"?", frequency.as_f64());
-                return Err(value.mistake(format!("no antenna hears {frequency}"), fix));
-            }
+            let frequency = value.on_the_air()?;
             // A passband that is back to front is refused later, by name.
             let [low, high] = passband.map(|end| frequency + end);
             wants.push(Want { name, table, frequency, settings, band: [low.min(high), low.max(high)] });

@@ -85,12 +85,21 @@ pub(crate) fn read(name: &str, table: &Table, sources: &[Source], context: &mut 
         .listen(listen, &format!("server.{name}"))
         .map_err(|(cause, fix)| table.mistake("listen", cause, fix))?;
     let names: Vec<_> = sources.iter().map(|source| (source.name.as_str(), &source.name)).collect();
+    let count = |value: Value| match value.whole()? {
+        0u32 => Err(value.mistake(format!("with `{}` at 0, nobody could connect", value.key), "use 1 or more")),
+        count => Ok(count as usize),
+    };
     let limits = Limits {
-        clients: table.optional("max_clients", Value::whole)?.unwrap_or(1024),
-        clients_per_address: table.optional("max_clients_per_address", Value::whole)?,
+        clients: table.optional("max_clients", count)?.unwrap_or(1024),
+        clients_per_address: table.optional("max_clients_per_address", count)?,
         rate: table.optional("max_rate", Value::frequency)?.unwrap_or(Hz::new(10_000_000)),
         handshake: table.optional("handshake_timeout", Value::duration)?.unwrap_or(Duration::from_secs(10)),
     };
+    if limits.rate < Hz::ZERO {
+        return Err(table.mistake("max_rate", "`max_rate` is negative", "give a rate, such as \"10 MHz\""));
+    } else if limits.handshake.is_zero() {
+        return Err(table.mistake("handshake_timeout", "no client speaks in no time", "give a time, such as \"10 s\""));
+    }
     Ok(Server {
         name: name.into(),
         listen,

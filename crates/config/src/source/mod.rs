@@ -103,7 +103,7 @@ pub fn read(
         settings,
         input,
         receivers,
-        history: history::read(table, &geometry, &mut context.history_bytes)?,
+        history: history::read(table, &geometry, &mut context.history_bytes, context.memory)?,
         planner,
         recordings: Vec::new(),
         chains: Vec::new(),

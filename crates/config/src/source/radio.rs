@@ -54,13 +54,9 @@ pub fn read_hpsdr(table: &Table, _name: &str, _context: &mut Context) -> Result<
 
 fn radio(table: &Table) -> Result<RadioSettings> {
     let default = RadioSettings::default();
-    let ppm = |value: Value| {
-        let number = value.literal()?.trim_end_matches("ppm").trim().parse();
-        number.map_err(|_| value.mistake("`ppm` is not a number", "write it as in ppm = -1.5"))
-    };
     Ok(RadioSettings {
         sample_rate: table.optional("sample_rate", Value::frequency)?.unwrap_or(default.sample_rate),
-        center: table.list("center", Value::frequency)?,
+        center: table.list("center", Value::on_the_air)?,
         spare_receivers: table.optional("spare_receivers", Value::whole)?.unwrap_or(default.spare_receivers),
         preamp: table.optional("preamp", Value::boolean)?.unwrap_or(default.preamp),
         gain_db: table.optional("gain_db", Value::decibels)?,
@@ -70,7 +66,7 @@ fn radio(table: &Table) -> Result<RadioSettings> {
         adc: table.list("adc", Value::whole)?,
         filter_board: table.optional("filter_board", Value::variant)?,
         reference: table.optional("reference", Value::variant)?.unwrap_or(default.reference),
-        ppm: table.optional("ppm", ppm)?.unwrap_or(default.ppm),
+        ppm: table.optional("ppm", Value::ppm)?.unwrap_or(default.ppm),
         calibration_db: table.optional("calibration_db", Value::decibels)?,
     })
 }

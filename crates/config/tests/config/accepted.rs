@@ -29,24 +29,6 @@ fn every_example_is_valid() {
 }
 
 #[test]
-fn the_reference_has_a_valid_example_and_every_key() {
-    let reference = fs::read_to_string(project_file("docs/configuration.md")).unwrap();
-    parse(reference.split("```").nth(1).unwrap().strip_prefix("toml").unwrap()).unwrap();
-
-    let sources =
-        ["ozy", "hpsdr", "file", "command", "demo"].map(|kind| format!("[source.a]\ntype = '{kind}'\nzzz = 1"));
-    let streams = ["chain", "spectrum"].map(|kind| format!("{SOURCE}[{kind}.a]\nzzz = 1"));
-    let outputs = ["tcp", "udp", "file"]
-        .map(|kind| format!("{SOURCE}[chain.a]\nfrequency = 7.1e6\noutput = {{ type = '{kind}', zzz = 1 }}"));
-    for text in sources.iter().chain(&streams).chain(&outputs).chain([&"zzz = 1".to_owned()]) {
-        let fix = parse(text).unwrap_err().fix;
-        for key in fix.strip_prefix("use one of ").unwrap().split(", ") {
-            assert!(reference.contains(&format!("`{key}`")) || reference.contains(&format!("`[{key}.")), "{key}");
-        }
-    }
-}
-
-#[test]
 fn a_chain_has_the_documented_defaults_on_the_receiver_that_covers_it() {
     let spec = chain("frequency = '14.074 MHz'").plan.spec;
     assert_eq!((spec.receiver, spec.offset, spec.rate), (1, Hz::new(-26_000), 12_000));

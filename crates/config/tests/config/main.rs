@@ -1,6 +1,8 @@
 mod accepted;
 mod mistakes;
 mod radios;
+mod reference;
+mod typed;
 
 use std::path::Path;
 

@@ -103,6 +103,10 @@ fn outputs() {
     outputs_refused("{ type = 'tcp', listen = '127.0.0.1' }", "no address", "port");
     outputs_refused("{ type = 'tcp', listen = 1, format = 'f32' }", "cannot be \"f32\"", "cs16");
     outputs_refused("{ type = 'file', path = 'a.cs16', format = 'cf32' }", "its name says .cs16", ".cf32");
+    for path in ["%{frequency}d.cf32", "%{chain}.cf32"] {
+        outputs_refused(&format!("{{ type = 'file', path = '{path}' }}"), "bad time field", "%%");
+    }
+    outputs_refused("{ type = 'file', path = 'é.sigmf/.' }", "names a folder", "file's path");
     outputs_refused("{ type = 'file', path = '{band}.cf32' }", "placeholder", "{frequency}");
 }
 

@@ -63,7 +63,11 @@ impl Stamps {
         });
         let later = self.runs[1..].iter().map(|&[first, _]| {
             let missing = (seconds_between(start, origin(first)) * rate).round() as u64;
-            Capture { position: first.position, index: Some(first.position + missing), ..Capture::default() }
+            Capture {
+                position: first.position,
+                index: Some(first.position.saturating_add(missing)),
+                ..Capture::default()
+            }
         });
         Some(([Capture { index: Some(0), utc, ..Capture::default() }].into_iter().chain(later).collect(), rate))
     }

@@ -9,6 +9,9 @@ use serde::Deserialize;
 use super::{Capture, Stated, invalid};
 use crate::sigmf::{self, Frames, Metadata};
 
+/// Captures and annotations, of which ozyd's own 64 MiB hold under 700,000. An empty one has 3 bytes and takes 500.
+const MOST_OBJECTS: usize = 1_000_000;
+
 /// The keys that place samples in a dataset, which ozyd never writes.
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -30,6 +33,10 @@ struct Placements {
 
 pub fn read_sigmf(json: &[u8]) -> io::Result<Stated> {
     let json = json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json);
+    // JSON may also give a record as a list.
+    if json.iter().filter(|byte| b"{[".contains(byte)).count() > MOST_OBJECTS {
+        return Err(invalid(format!("its metadata has over {MOST_OBJECTS} captures and annotations")));
+    }
     let not_sigmf = |error| invalid(format!("its metadata is not SigMF: {error}"));
     let Metadata { global, captures, annotations } = serde_json::from_slice(json).map_err(not_sigmf)?;
     let placed: Placements = serde_json::from_slice(json).map_err(not_sigmf)?;
@@ -85,6 +92,6 @@ fn read_frames(frames: &Frames) -> io::Result<(Layout, Vec<Hz>)> {
     let sizes = [receivers, frame_bytes, rows, row_stride, receiver_stride, header_bytes.max(1)];
     let fits = sizes.iter().all(|size| (1..=Layout::MAX_FRAME_BYTES).contains(size))
         && layout.offset(rows - 1, receivers - 1) + encoding.bytes() <= frame_bytes;
-    let centers = frames.centers.iter().copied().map(Hz::from_f64).collect();
-    fits.then_some((layout, centers)).ok_or_else(|| invalid("the samples in its `ozyd:frames` do not fit a frame"))
+    let centers = || frames.centers.iter().copied().map(Hz::from_f64).collect();
+    fits.then(|| (layout, centers())).ok_or_else(|| invalid("the samples in its `ozyd:frames` do not fit a frame"))
 }

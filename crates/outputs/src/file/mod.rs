@@ -28,7 +28,7 @@ pub use download::Download;
 pub use keep::Keep;
 use recorder::Recorder;
 use run::Track;
-pub use template::{PathTemplate, TemplateError, resolve};
+pub use template::{MAX_PATH_BYTES, PathTemplate, TemplateError, resolve};
 pub use trigger::Trigger;
 
 use crate::consumer::Consumer;

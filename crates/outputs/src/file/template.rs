@@ -11,6 +11,9 @@ use ozyd_dsp::Hz;
 
 use crate::Stream;
 
+/// Linux opens no longer one.
+pub const MAX_PATH_BYTES: usize = 4096;
+
 /// A path for one stream, with only its `strftime` fields left to fill.
 #[derive(Clone, Debug, PartialEq)]
 pub struct PathTemplate {
@@ -28,6 +31,8 @@ pub enum TemplateError {
     TimeField(#[from] jiff::Error),
     #[error("the path names a folder, not a file")]
     NoFileName,
+    #[error("filled in, the path is over the limit of {MAX_PATH_BYTES} bytes")]
+    TooLong,
 }
 
 impl PathTemplate {
@@ -35,14 +40,19 @@ impl PathTemplate {
     pub fn new(folder: &Path, text: &str, stream: &Stream) -> Result<Self, TemplateError> {
         if text.replace("{chain}", "").replace("{frequency}", "").contains(['{', '}']) {
             return Err(TemplateError::Placeholder);
-        } else if text.ends_with('/') || Path::new(text).file_name().is_none() {
+        } else if text.ends_with('/') || text.ends_with("/.") || Path::new(text).file_name().is_none() {
             return Err(TemplateError::NoFileName);
         }
         // A name stays one piece of the path, whatever is in it.
         let name = stream.name.replace('%', "%%").replace('/', "_").replace("..", "__");
         let pieces: Vec<_> = text.split("{frequency}").map(|piece| piece.replace("{chain}", &name)).collect();
         let pattern = pieces.join(&stream.center().as_f64().to_string());
-        strtime::format(&pattern, &Timestamp::UNIX_EPOCH.to_zoned(TimeZone::UTC))?;
+        let filled = |pattern: &str| strtime::format(pattern, &Timestamp::UNIX_EPOCH.to_zoned(TimeZone::UTC));
+        // A time field that ran on into a placeholder would change with the name or the frequency.
+        text.split(['{', '}']).try_for_each(|between| filled(between).map(drop))?;
+        if filled(&pattern)?.len() > MAX_PATH_BYTES {
+            return Err(TemplateError::TooLong);
+        }
         Ok(Self { folder: folder.to_owned(), pattern, pieces })
     }
 

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use clap::error::ErrorKind;
 use ozyd_config::quantity;
-use ozyd_dsp::Hz;
+use ozyd_dsp::{Geometry, Hz, Latency};
 use ozyd_hpsdr::discovery::{Mac, PORT};
 use ozyd_hpsdr::{Board, Protocol};
 use ozyd_sim::{Episode, Faults, Programme, Simulator, Tone};
@@ -70,6 +70,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
             let (sample_rate, center) = (arguments.sample_rate, arguments.center.into_iter().collect());
             let file = FileSettings { path, sample_rate, center, looped: true, ..FileSettings::default() };
             let source = Settings::File(file).describe().unwrap_or_else(|error| refuse(error.to_string()));
+            Geometry::new(source.layout, source.rate, Latency::Normal)
+                .unwrap_or_else(|error| refuse(error.to_string()));
             Programme::Recording(source, arguments.tone)
         }
         None if arguments.tone.is_empty() => Programme::Demo,

@@ -1,5 +1,6 @@
 //! Tests of the real binary, from outside.
 
+mod absurd;
 mod audio;
 mod clients;
 mod combine;

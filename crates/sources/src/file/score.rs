@@ -15,6 +15,8 @@ const DRIFT: f64 = 200e-6;
 const STEP_SECONDS: f64 = 0.5;
 /// A longer silence is taken for a clock that was never set, or a counter that was reset.
 const LONGEST_GAP_SECONDS: f64 = 366.0 * 86_400.0;
+/// All of a recording's gaps together: four years at 250 MS/s. Indices then have room for any sum.
+const MOST_MISSING: u64 = 1 << 55;
 
 /// What happens before a stretch's first sample.
 #[derive(Clone, Copy, Debug, Default)]
@@ -106,7 +108,8 @@ impl LastKnown {
         });
         let by_time = seconds_late.filter(|_| !seam.flags.contains(Flags::TIME_STEP)).map(|late| (late * rate).round());
         let jump = by_index.or(by_time).unwrap_or(0.0);
-        let missing = if jump <= LONGEST_GAP_SECONDS * rate { jump as u64 } else { 0 };
+        let is_believable = jump <= LONGEST_GAP_SECONDS * rate && jump as u64 <= MOST_MISSING - self.missing;
+        let missing = if is_believable { jump as u64 } else { 0 };
 
         if jump != 0.0 && (by_index.is_none() || missing == 0) {
             seam.flags |= Flags::PHASE_BREAK;
@@ -121,7 +124,7 @@ impl LastKnown {
         seam.header_bytes += capture.header_bytes;
 
         let place = place.saturating_add(missing);
-        self.missing = self.missing.saturating_add(missing);
+        self.missing += missing;
         self.index = capture.index.map(|index| (place, index)).or(self.index);
         self.utc = capture.utc.map(|utc| (place, utc)).or(self.utc);
     }

@@ -115,7 +115,10 @@ impl FileSettings {
             || self.path.extension()?.to_str()?.parse().ok().or(recording.name.is_gqrx.then_some(FileFormat::Cf32));
         let format = self.format.or(recording.container).or_else(by_name);
         let sample = match (format.and_then(FileFormat::sample), &stated.frames) {
-            (None, Some((layout, _))) => return Ok((Decoding::Copied(*layout), "raw frames".into())),
+            (None, Some((layout, _))) => {
+                receivers_given(Some(layout.receivers), &[])?;
+                return Ok((Decoding::Copied(*layout), "raw frames".into()));
+            }
             (None, None) if format == Some(FileFormat::Ozy) => {
                 return Ok((Decoding::Synced(Layout::ozy(self.ozy_receivers(recording)?)), "ozy".into()));
             }

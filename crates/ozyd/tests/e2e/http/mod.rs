@@ -1,5 +1,6 @@
 //! The HTTP server and its WebSocket, and through them chains on demand.
 
+mod absurd;
 mod nginx;
 mod rewind;
 mod sharing;
