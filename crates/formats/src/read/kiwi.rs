@@ -72,3 +72,20 @@ impl Stamps {
         Some(([Capture { index: Some(0), utc, ..Capture::default() }].into_iter().chain(later).collect(), rate))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn stamps_that_lose_more_samples_than_can_be_counted_do_not_wrap() {
+        let mut stamps = Stamps::default();
+        for (position, seconds, nanoseconds) in
+            [(0, 0, 0), (100_000, 0, 1), (100_001, 300_000, 0), (100_002, 300_000, 0)]
+        {
+            let chunk = [&[0, 0][..], &u32::to_le_bytes(seconds), &u32::to_le_bytes(nanoseconds)].concat();
+            stamps.see(&chunk, position, 1e9);
+        }
+        assert_eq!(stamps.timeline(None).unwrap().0[1].index, Some(u64::MAX));
+    }
+}
