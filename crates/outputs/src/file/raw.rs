@@ -9,7 +9,7 @@ use std::{io, thread};
 
 use ozyd_dsp::{Encoding, Hz, Layout};
 use ozyd_formats::sigmf::{Frames, Metadata};
-use ozyd_ring::{Piece, Reader, Ring};
+use ozyd_ring::{Mark, Piece, Reader, Ring};
 
 use super::run::Track;
 use super::{BACKLOG, Policy, Settings, prepare, task};
@@ -105,6 +105,13 @@ impl Copier {
                 let (start, end) = (self.index, available.samples.min(self.index + longest));
                 marks.clear();
                 ring.marks(start..end, &mut marks);
+                // In one step, since a recording may claim a gap of years.
+                let is_gap = |mark: &&Mark| mark.flag == ozyd_ring::Flags::GAP && mark.samples.contains(&start);
+                if let Some(gap) = marks.iter().find(is_gap) {
+                    self.index = gap.samples.end.min(available.samples);
+                    self.reader.release(self.index);
+                    continue;
+                }
                 let edges = marks.iter().flat_map(|mark| [mark.samples.start, mark.samples.end]);
                 let end = edges.filter(|&edge| edge > start).fold(end, u64::min);
                 self.copy(&ring, (end - start).next_multiple_of(rows).min(available.samples - start));

@@ -4,6 +4,7 @@ use std::fs::File;
 use std::process::Command;
 
 use ozyd_formats::wav::{Coding, Header, Room};
+use serde_json::json;
 
 use crate::support::{Folder, text};
 
@@ -157,6 +158,23 @@ fn recordings() {
     sigmf(&frames(1000, 4000), "", "cannot have 1000 receivers");
     sigmf("1e5", &("{},".repeat(20_000_000) + "{}"), "over 1000000 captures");
     sigmf("1e5", &" ".repeat(65 << 20), "over 64 MiB");
+}
+
+#[test]
+fn gaps_of_years_are_recorded_in_no_time() {
+    let file = |path| format!("output = {{ type = 'file', path = '{path}', min_free = 0 }}");
+    let source = format!("[source.a]\ntype = 'file'\npath = 'a.sigmf-meta'\n{}", file("raw/%s.sigmf-data"));
+    let folder = Folder::new(&format!("{source}\n[chain.a]\nfrequency = 0\n{}", file("chain/%s.wav")));
+    let capture = |n: u64| json!({ "core:sample_start": n * 100, "core:global_index": n * 48_000 * 86_400 * 365 });
+    let global = json!({ "core:datatype": "ci16_le", "core:sample_rate": 48_000 });
+    folder.write("a.sigmf-meta", json!({ "global": global, "captures": ([0, 1, 2, 3].map(capture)) }).to_string());
+    let samples = [1, 2, 3, 4].map(|byte| [byte; 400]);
+    folder.write("a.sigmf-data", samples.as_flattened());
+    exits(&folder, "process ozyd.toml --backend cpu", 0, "an outage");
+
+    let datasets = folder.names("raw").into_iter().filter(|name| name.ends_with("data"));
+    let recorded = datasets.flat_map(|name| folder.read(&format!("raw/{name}"))).filter(|&byte| byte != 0);
+    assert_eq!(Vec::from_iter(recorded), samples.as_flattened());
 }
 
 #[test]
