@@ -103,12 +103,7 @@ impl<'a> Value<'a> {
     pub fn time(self) -> Result<Timestamp> {
         let text = self.value.get_ref().as_datetime().map_or_else(|| self.literal(), |time| Ok(time.to_string()))?;
         let fix = "write the date, the time and its zone, as in \"2026-01-01T00:00:00Z\"";
-        let time: Timestamp =
-            text.parse().map_err(|_| self.mistake(format!("\"{text:.60}\" is not a time with a zone"), fix))?;
-        // A frame counts nanoseconds in 64 bits.
-        let out_of_range =
-            |_| self.mistake(format!("{time} is out of range for a time"), "use a year from 1678 to 2261");
-        i64::try_from(time.as_nanosecond()).map(|_| time).map_err(out_of_range)
+        text.parse().map_err(|_| self.mistake(format!("\"{text:.60}\" is not a time with a zone"), fix))
     }
 
     /// The folder that the path starts from, and the rest. `~/` is the home folder.

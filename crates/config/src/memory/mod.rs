@@ -9,6 +9,7 @@ use std::collections::HashSet;
 use bytesize::ByteSize;
 pub use limit::Limit;
 use ozyd_dsp::{ChainSpec, Geometry, Hz};
+use ozyd_outputs::file::raw;
 use toml::de::DeValue;
 
 use crate::config::MAX_CHAINS;
@@ -66,7 +67,7 @@ pub fn check(tables: [&Named; 3], sources: &mut [Source], histories: f64, limit:
 
 /// Of a source's raw frames.
 pub fn bytes_per_second(geometry: &Geometry) -> f64 {
-    geometry.rate.as_f64() * geometry.layout.frame_bytes as f64 / geometry.layout.rows as f64
+    raw::bytes_per_second(&geometry.layout, geometry.rate)
 }
 
 /// Its ring, and a block of each receiver.

@@ -1,5 +1,6 @@
 //! `type = "file"`.
 
+use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use ozyd_sources::{FileSettings, Settings};
 
@@ -27,7 +28,7 @@ pub fn read(table: &Table, name: &str, context: &mut Context) -> Result<Settings
         sample_rate: table.optional("sample_rate", Value::frequency)?,
         center: table.list("center", Value::frequency)?,
         receivers: table.optional("receivers", Value::whole)?,
-        start_time: table.optional("start_time", Value::time)?,
+        start_time: table.optional("start_time", start_time)?,
         time_zone: table.optional("time_zone", time_zone)?,
         looped: table.optional("loop", Value::boolean)?.unwrap_or_default(),
     };
@@ -35,6 +36,13 @@ pub fn read(table: &Table, name: &str, context: &mut Context) -> Result<Settings
         context.claims.read(&file, &format!("source.{name}"));
     }
     Ok(Settings::File(settings))
+}
+
+/// A frame counts nanoseconds in 64 bits.
+fn start_time(value: Value) -> Result<Timestamp> {
+    let time = value.time()?;
+    let out_of_range = |_| value.mistake(format!("a recording cannot start at {time}"), "use a year from 1678 to 2261");
+    i64::try_from(time.as_nanosecond()).map(|_| time).map_err(out_of_range)
 }
 
 fn time_zone(value: Value) -> Result<TimeZone> {
