@@ -1,4 +1,4 @@
-//! Behind real nginx, with TLS and under a sub-path, configured as `docs/servers.md` says.
+//! Behind real nginx, with TLS and under a sub-path, configured as `docs/clients.md` says.
 
 use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 use super::Server;
 use crate::support::{Daemon, eventually, text};
 
-const MANUAL: &str = include_str!("../../../../../docs/servers.md");
+const MANUAL: &str = include_str!("../../../../../docs/clients.md");
 
 #[test]
 #[ignore = "needs nginx, openssl and curl"]
