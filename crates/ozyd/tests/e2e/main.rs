@@ -14,6 +14,7 @@ mod ft8;
 mod hpsdr;
 mod http;
 mod machines;
+mod manual;
 mod ozy;
 mod page;
 mod programs;
