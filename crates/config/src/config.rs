@@ -79,17 +79,18 @@ impl Config {
 
     /// To take over from `running`: receivers, and the ids of streams, stay as they are where they can.
     pub fn load_after(running: Option<&Self>, file: &Path) -> std::result::Result<Self, Error> {
+        const IF_A_RECORDING: &str = "if it is a recording, give a configuration instead, with this as the `path` of a source of type = \"file\"";
         let mut bytes = Vec::new();
         File::open(file)
             .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
             .map_err(|error| Error::new(file, error.to_string(), "give the path of a TOML file that ozyd can read"))?;
         if bytes.len() > MAX_FILE_BYTES {
             let cause = format!("the file is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
-            return Err(Error::new(file, cause, "check that this is the configuration, or split it between daemons"));
+            return Err(Error::new(file, cause, format!("split it between daemons; {IF_A_RECORDING}")));
         }
         let text = str::from_utf8(&bytes).map_err(|error| {
-            let mistake =
-                Mistake::new(error.valid_up_to()..error.valid_up_to(), "the text is not UTF-8", "save it as UTF-8");
+            let fix = format!("save it as UTF-8; {IF_A_RECORDING}");
+            let mistake = Mistake::new(error.valid_up_to()..error.valid_up_to(), "the text is not UTF-8", fix);
             mistake.locate(file, &String::from_utf8_lossy(&bytes))
         })?;
         Self::parse_after(running, text, file)

@@ -28,7 +28,7 @@ pub fn get(address: &str, path: &str, query: &[(&str, &str)]) -> Result<impl Rea
     if let Ok(password) = std::env::var("OZYD_PASSWORD") {
         request = request.header("authorization", format!("Basic {}", BASE64_STANDARD.encode(format!(":{password}"))));
     }
-    let failed = || format!("cannot reach {base}; is ozyd running, with a [server.http] there?");
+    let failed = || format!("cannot reach {base} (is ozyd running, with a [server.http] there?)");
     let (head, body) = request.call().with_context(failed)?.into_parts();
     if !head.status.is_success() {
         let problem: serde_json::Value = serde_json::from_reader(body.into_reader().take(1 << 16)).unwrap_or_default();

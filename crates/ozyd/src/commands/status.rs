@@ -54,7 +54,7 @@ fn print(out: &mut impl Write, status: &Value) -> io::Result<()> {
         let (state, load) = (text(&source["state"]), 100.0 * number(&source["load"]));
         writeln!(out, "\nsource.{name}: {state} at {}, {load:.1}% load", hertz(&source["sample_rate"]))?;
         for receiver in source["receivers"].as_array().into_iter().flatten() {
-            let [low, high] = [0, 1].map(|end| hertz(&receiver["covers"][end]));
+            let [low, high] = [0, 1].map(|end| Hz::from_f64(number(&receiver["covers"][end]).round()));
             writeln!(out, "  {:<13} covers {low} to {high}", text(&receiver["name"]))?;
         }
         if source["spare_receivers"] != 0 {
@@ -62,7 +62,7 @@ fn print(out: &mut impl Write, status: &Value) -> io::Result<()> {
         }
         let [all, lost, overloaded] = ["samples", "lost_samples", "overloaded_samples"].map(|key| &source[key]);
         writeln!(out, "  samples       {all}, of which {lost} lost and {overloaded} overloaded")?;
-        writeln!(out, "  clients       {} streams", source["client_streams"])?;
+        writeln!(out, "  clients       {}", counted(&source["client_streams"], "streams"))?;
     }
     writeln!(out)?;
     for (name, chain) in entries(&status["chains"]) {
@@ -71,7 +71,7 @@ fn print(out: &mut impl Write, status: &Value) -> io::Result<()> {
     }
     for output in status["outputs"].as_array().into_iter().flatten() {
         let counts = COUNTS.iter().filter(|&key| output[key] != 0);
-        let counts: String = counts.map(|key| format!(", {} {}", output[key], key.replace('_', " "))).collect();
+        let counts: String = counts.map(|key| format!(", {}", counted(&output[key], &key.replace('_', " ")))).collect();
         let paused = if output["paused"] == true { ", PAUSED" } else { "" };
         writeln!(
             out,
@@ -83,6 +83,10 @@ fn print(out: &mut impl Write, status: &Value) -> io::Result<()> {
     entries(&status["servers"]).try_for_each(|(name, server)| {
         writeln!(out, "server.{name}: {} connected, {} turned away", server["clients"], server["refused"])
     })
+}
+
+fn counted(count: &Value, plural: &str) -> String {
+    format!("{count} {}", if count == 1 { plural.trim_end_matches('s') } else { plural })
 }
 
 /// Names come from the network, and must not steer the terminal.
@@ -104,4 +108,24 @@ fn number(value: &Value) -> f64 {
 
 fn hertz(value: &Value) -> Hz {
     Hz::from_f64(number(value))
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn coverage_is_in_whole_hertz_and_one_is_singular() {
+        let receivers = [json!({ "name": "rx1", "covers": [6_909_300.009_537, 7_290_700.009_537] })];
+        let source = json!({ "receivers": receivers, "client_streams": 1 });
+        let status = json!({ "sources": { "hf": source }, "outputs": [{ "files": 1, "removed_files": 2 }] });
+        let mut out = Vec::new();
+        print(&mut out, &status).unwrap();
+        let summary = String::from_utf8(out).unwrap();
+        for expected in ["covers 6.9093 MHz to 7.2907 MHz\n", " 1 stream\n", ", 1 file, 2 removed files"] {
+            assert!(summary.contains(expected), "{expected} is not in:\n{summary}");
+        }
+    }
 }

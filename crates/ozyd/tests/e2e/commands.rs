@@ -1,4 +1,4 @@
-//! The demo, `check`, and exit codes.
+//! The demo, `check`, exit codes, and the slips that a newcomer makes.
 
 use std::net::TcpListener;
 
@@ -48,4 +48,37 @@ fn a_port_that_another_program_has_exits_with_1_and_leaves_no_file() {
     let folder = Folder::new(&format!("{DEMO}{outputs}"));
     assert!(text(&folder.ozyd("run ozyd.toml", 1).stderr).contains(&format!("chain.a cannot listen on {address}")));
     assert!(!folder.path("a.cf32").exists());
+}
+
+#[test]
+fn a_recording_in_place_of_the_configuration_is_told_where_it_belongs() {
+    let folder = Folder::new("");
+    for bytes in [100, 9 << 20] {
+        folder.write("band.cu8", vec![0x80; bytes]);
+        assert!(text(&folder.ozyd("process band.cu8", 2).stderr).contains("if it is a recording"));
+    }
+}
+
+#[test]
+fn cat_says_that_the_http_server_needs_a_frequency() {
+    let folder = Folder::new(&format!("{DEMO}[server.http]\nlisten = 0\nhandshake_timeout = '0.2 s'"));
+    let daemon = folder.run();
+    let address = daemon.wait_for("server.http: listening on ");
+    for mistaken in [address.clone(), format!("http://{address}/"), "7.15M".into()] {
+        assert!(text(&folder.ozyd(&format!("cat {mistaken}"), 1).stderr).contains("--frequency"), "{mistaken}");
+    }
+}
+
+#[test]
+fn cat_says_that_it_is_waiting_and_then_takes_what_comes() {
+    let spectrum = "[spectrum.s]\nbins = 16\ninterval = '4 s'\noutput = { type = 'tcp', listen = 0 }";
+    let (folder, silent) = (Folder::new(&format!("{DEMO}{spectrum}")), TcpListener::bind("127.0.0.1:0").unwrap());
+    let daemon = folder.run();
+    let cat = |arguments: String| Daemon::spawn(&mut folder.command(&format!("cat {arguments}")));
+    let mut slow = cat(format!("{} --duration 4s", daemon.address("spectrum.s")));
+    for waiting in [cat(silent.local_addr().unwrap().to_string()), cat("--udp 0".into())] {
+        waiting.wait_for("nothing has come");
+    }
+    assert_eq!(slow.wait(), Some(0));
+    assert!(slow.log().lines().any(|row| row.split(", ").count() == 6 + 16));
 }

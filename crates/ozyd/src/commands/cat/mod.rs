@@ -2,10 +2,11 @@
 
 mod copy;
 mod meter;
+mod socket;
 mod tuning;
 
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
-use std::net::{TcpStream, UdpSocket};
+use std::net::UdpSocket;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
@@ -23,7 +24,7 @@ const READ_BYTES: usize = 1 << 16;
 spectrum as CSV.\nOn a terminal, levels are shown instead. A server's password is taken from OZYD_PASSWORD."
 )]
 pub struct Arguments {
-    /// HOST:PORT, or a port on this machine: a framed output, or with --frequency the HTTP server [default: 7373]
+    /// HOST:PORT, or a port on this machine: a framed output or, with --frequency, the HTTP server (7373 if left out)
     #[arg(required_unless_present = "frequency")]
     address: Option<String>,
     /// Listen on the address for a UDP output, instead of connecting to a TCP one
@@ -62,10 +63,9 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         query.push(("framing", "framed"));
         read(remote::get(&address, "/api/stream", &query)?, each)
     } else if arguments.udp {
-        receive(&UdpSocket::bind(&address).with_context(|| format!("cannot listen on {address}"))?, each)
+        receive(&socket::listen(&address)?, each)
     } else {
-        let failed = || format!("cannot connect to {address}; is ozyd running, with a tcp output there?");
-        read(TcpStream::connect(&address).with_context(failed)?, each)
+        read(socket::connect(&address)?, each)
     }
 }
 
