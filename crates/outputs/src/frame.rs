@@ -181,8 +181,8 @@ pub fn split(mut bytes: &[u8]) -> impl Iterator<Item = (Frame<'_>, &[u8])> {
 }
 
 /// Flags the encoded frame that `bytes` starts with.
-pub(crate) fn flag_missed(bytes: &mut [u8]) {
-    bytes[FLAGS_AT] |= Flags::MISSED.bits() as u8;
+pub(crate) fn add_flags(bytes: &mut [u8], flags: Flags) {
+    bytes[FLAGS_AT..].iter_mut().zip(flags.bits().to_le_bytes()).for_each(|(byte, bits)| *byte |= bits);
 }
 
 #[cfg(test)]

@@ -217,6 +217,18 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn a_break_in_what_was_missed_is_told_with_the_next_frame() {
+        let mut publisher = publisher();
+        let slow = publisher.subscribers().subscribe(Duration::ZERO, WhenFull::Skip);
+        (0..4).for_each(|index| publisher.publish(&Chunk::example(index, &VALUES)));
+        publisher.publish(&Chunk { flags: Flags::all() - Flags::MISSED, ..Chunk::example(4, &VALUES) });
+        take(&slow).await;
+        (5..7).for_each(|index| publisher.publish(&Chunk::example(index, &VALUES)));
+        let told = Flags::MISSED | Flags::PHASE_BREAK | Flags::TIME_STEP;
+        assert_eq!(take(&slow).await, [(5, told), (6, Flags::empty())]);
+    }
+
+    #[tokio::test]
     async fn a_reader_that_is_waited_for_misses_nothing() {
         let mut publisher = publisher();
         let reader = publisher.subscribers().subscribe(Duration::ZERO, WhenFull::Wait);

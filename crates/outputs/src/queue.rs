@@ -6,7 +6,7 @@ use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 
 use crate::consumer::{Consumer, DISCONNECTED, QUEUED_BYTES, SKIPPED_SAMPLES};
-use crate::frame;
+use crate::frame::{self, Flags};
 
 /// What a publisher does about a reader whose queue is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -32,7 +32,8 @@ pub(crate) struct Queue {
 #[derive(Default)]
 struct State {
     frames: Vec<u8>,
-    missed: bool,
+    /// For the next frame: that some were left out, and any break in phase or time among those.
+    owed: Flags,
     closed: bool,
     consumer: Consumer,
 }
@@ -56,8 +57,10 @@ impl Queue {
             match self.when_full {
                 WhenFull::Wait => self.emptied.wait(&mut state),
                 WhenFull::Skip => {
-                    state.missed = true;
-                    SKIPPED_SAMPLES.add(state.consumer, frame::split(frames).map(|(frame, _)| frame.samples()).sum());
+                    for (frame, _) in frame::split(frames) {
+                        state.owed |= Flags::MISSED | (frame.header.flags & Flags::AT_START);
+                        SKIPPED_SAMPLES.add(state.consumer, frame.samples());
+                    }
                     return true;
                 }
                 WhenFull::Disconnect => {
@@ -73,9 +76,8 @@ impl Queue {
         let start = state.frames.len();
         state.frames.extend_from_slice(frames);
         QUEUED_BYTES.add(state.consumer, frames.len());
-        if std::mem::take(&mut state.missed) {
-            frame::flag_missed(&mut state.frames[start..]);
-        }
+        let owed = std::mem::take(&mut state.owed);
+        frame::add_flags(&mut state.frames[start..], owed);
         drop(state);
         self.filled.notify_one();
         true
