@@ -8,6 +8,7 @@ use std::time::Duration;
 use ozyd_config::Request;
 use ozyd_dsp::Hz;
 use parking_lot::Mutex;
+use tokio::sync::MutexGuard;
 use tokio::time::Instant;
 
 use crate::door::Place;
@@ -92,11 +93,12 @@ impl Client {
 
     /// A chain or a view of its own, from the next block on.
     pub async fn open(&self, request: Request) -> Result<Tap, Refusal> {
-        self.take_turn().await;
+        let _turn = self.take_turn().await;
         Tap::open(self.charge()?, request)
     }
 
-    pub(crate) async fn take_turn(&self) {
+    /// To be kept while its stream is planned.
+    pub(crate) async fn take_turn(&self) -> MutexGuard<'_, ()> {
         let now = Instant::now();
         let turn = {
             let mut share = self.0.share.lock();
@@ -107,6 +109,7 @@ impl Client {
         if turn > now {
             tokio::time::sleep_until(turn).await;
         }
+        self.station().planning.lock().await
     }
 
     /// The spare receivers that it holds.

@@ -85,7 +85,7 @@ impl ConfiguredChain {
     /// Its outputs go on without a break, at the same rate whatever `settings` says. It stays there when `client`
     /// leaves, and keeps any spare receiver that it took. If this is refused, nothing changes.
     pub async fn retune(&self, client: &Client, frequency: Hz, settings: Settings) -> Result<(), Refusal> {
-        client.take_turn().await;
+        let _turn = client.take_turn().await;
         let (site, state) = (self.site.upgrade().ok_or(Refusal::Ended)?, &mut *self.state.lock());
         let settings = Settings { sample_rate: Some(self.stream.rate.as_f64() as u32), ..settings };
         let search = Search {

@@ -25,6 +25,8 @@ pub struct Station {
     pub reloads: Mutex<Reloads>,
     /// By the server's name.
     pub(crate) occupancies: Mutex<Vec<(String, Arc<Mutex<Occupancy>>)>>,
+    /// Clients wait here. At a planner's lock each would block a thread, until none was left for outputs.
+    pub(crate) planning: tokio::sync::Mutex<()>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -41,6 +43,7 @@ impl Station {
             started: Instant::now(),
             reloads: Mutex::default(),
             occupancies: Mutex::default(),
+            planning: Default::default(),
         })
     }
 

@@ -46,7 +46,8 @@ impl Tap {
     /// A chain that keeps its rate and format goes on at the old frequency up to the first sample at the new one,
     /// which has the phase-break flag. Otherwise what was still queued is dropped.
     pub async fn retune(&mut self, request: Request) -> Result<(), Refusal> {
-        self.charge.client.take_turn().await;
+        let client = self.charge.client.clone();
+        let _turn = client.take_turn().await;
         let lease = self.guest.berth.lock().seat.lease.clone();
         let (seat, Planned { stream, rate, work }) = plan(&self.charge, &request, lease)?;
         let (site, mut berth) = (seat.site.clone(), self.guest.berth.lock());
