@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
+use tracing::debug;
 
 use crate::Faults;
 
@@ -61,6 +62,9 @@ impl Ports {
     pub fn send_samples(&mut self, port: usize, packet: &[u8], to: SocketAddrV4, time: Duration) {
         let is_lost =
             self.chance.random_bool(self.faults.loss) || self.faults.dropouts.iter().any(|gap| gap.covers(time));
+        if is_lost {
+            debug!("lost the packet at {:.6} s", time.as_secs_f64());
+        }
         if !is_lost && self.delayed.is_none() && self.chance.random_bool(self.faults.reorder) {
             self.delayed = Some((packet.to_vec(), port, OVERTAKERS));
             return;

@@ -1,6 +1,9 @@
 //! Long runs: what clients and reloads leave behind, and whether faults ever cost a sample that is not marked.
 
+mod audit;
+mod crowd;
 mod cycles;
+mod soak;
 mod usage;
 
 use std::io::{self, BufRead, BufReader, Write};
