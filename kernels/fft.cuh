@@ -44,9 +44,11 @@ struct Radix {
   static constexpr u32 value = N;
 };
 
-// Calls `pass` with `radix` as a constant.
-template <class Pass>
+// Calls `pass` with `radix` as a constant. Radix 18 is only for `ROOMY` kernels, which have 128 registers.
+template <bool ROOMY, class Pass>
 INLINE void with_radix(u32 radix, Pass pass) {
+  if constexpr (ROOMY)
+    if (radix == 18) return pass(Radix<18>());
   switch (radix) {
 #define CASE(N) case N: return pass(Radix<N>());
     CASE(2) CASE(3) CASE(4) CASE(5) CASE(6) CASE(8) CASE(9) CASE(10) CASE(12) CASE(15) CASE(16)
@@ -86,7 +88,7 @@ INLINE const float2* after_pass(const float2* pass, u32 radix, u32 stride) {
 
 // Runs the passes `radices` on `rows` of `span` points, which lie `pitch` apart. If `from_first`, the rows are still
 // one transform, and the first pass works across them. Waits for the team before and after.
-template <class Points>
+template <bool ROOMY, class Points>
 INLINE void passes(Points points, u32 rows, u32 pitch, u32 span, u64 radices, const float2* twiddles, bool from_first, Team team) {
   u32 total = rows * span;
   team.sync();
@@ -94,7 +96,7 @@ INLINE void passes(Points points, u32 rows, u32 pitch, u32 span, u64 radices, co
     u32 radix_now = radices & RADIX_MASK, count = total / radix_now, stride = from_first ? span : span / radix_now;
     u32 step = from_first ? pitch : stride, across = from_first ? 1 : rows, a_row = count / across;
     SmallDivisor by_rows(across), by_stride(stride);
-    with_radix(radix_now, [&](auto radix) {
+    with_radix<ROOMY>(radix_now, [&](auto radix) {
 #pragma unroll 1
       for (u32 number = team.rank; number < count; number += team.size) {
         // Shared memory wants adjacent threads on adjacent rows, and global memory wants them on adjacent points.
@@ -115,7 +117,7 @@ INLINE void passes(Points points, u32 rows, u32 pitch, u32 span, u64 radices, co
 // Not inlined: one copy of the butterflies serves every caller.
 template <class Points>
 __device__ __noinline__ void all_passes(Points points, u32 pitch, u32 span, u64 radices, const float2* twiddles, Team team) {
-  passes(points, radices & RADIX_MASK, pitch, span, radices, twiddles, true, team);
+  passes<false>(points, radices & RADIX_MASK, pitch, span, radices, twiddles, true, team);
 }
 
 template <class Points>

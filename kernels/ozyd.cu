@@ -6,6 +6,7 @@
 #include "spectrum.cuh"
 #include "transform.cuh"
 #include "unpack.cuh"
+#include "warm.cuh"
 
 // copy: what `ozyd bench` times each route across the bus with. Reads 16 B a thread, writes 16 B.
 INLINE void run(const Copy& job, u32 item, u32 items) {
@@ -16,7 +17,7 @@ INLINE void run(const Copy& job, u32 item, u32 items) {
 
 KERNEL unpack(Step step) { run(step.unpack, blockIdx.x); }
 // 80 registers. With 64, a pass of radix 16 loses a fifth of its speed.
-KERNEL __launch_bounds__(256, 3) transform(Step step) { run(step.transform, blockIdx.x); }
+KERNEL __launch_bounds__(256, 3) transform(Step step) { run<false>(step.transform, blockIdx.x); }
 KERNEL __launch_bounds__(512, 1) chains(Step step) { run(step.chains, blockIdx.x); }
 KERNEL __launch_bounds__(512, 1) frames(Step step) { run(step.frames, blockIdx.x, gridDim.x); }
 KERNEL row(Step step) { run(step.row, blockIdx.x); }
@@ -28,18 +29,15 @@ KERNEL copy(Step step) { run(step.copy, blockIdx.x, gridDim.x); }
 KERNEL __launch_bounds__(512, 1) resident(Mailbox* mailbox, const u32* parking, Rendezvous* rendezvous, u32 command) {
   __shared__ Step steps[MAILBOX_STEPS];
   u32 arrivals = 0;
-  while ((command = next_command(mailbox, parking, rendezvous, command)) != LEAVE) {
+  while ((command = next_command(mailbox, parking, rendezvous, steps, command)) != LEAVE) {
     u32 count = command & 255;
-    if (threadIdx.x < count * sizeof(Step) / 16) ((uint4*)steps)[threadIdx.x] = __ldcv((const uint4*)mailbox->steps + threadIdx.x);
-    __syncthreads();
-
     for (u32 number = 0; number < count; number++) {
       const Step& step = steps[number];
       for (u32 item = blockIdx.x; item < step.items; item += gridDim.x) {
         // Copies, which stay in registers.
         switch (step.kind) {
           case UNPACK: run(Unpack(step.unpack), item); break;
-          case TRANSFORM: run(Transform(step.transform), item); break;
+          case TRANSFORM: run<true>(Transform(step.transform), item); break;
           case CHAINS: run(Chains(step.chains), item); break;
           case FRAMES: run(Frames(step.frames), item, step.items); break;
           case ROW: run(Row(step.row), item); break;
@@ -55,5 +53,7 @@ KERNEL __launch_bounds__(512, 1) resident(Mailbox* mailbox, const u32* parking, 
       __threadfence_system();
       *(volatile u32*)&mailbox->done = command;
     }
+    __syncthreads();
+    if (gridDim.x == 1) warm(steps, count);
   }
 }

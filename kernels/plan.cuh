@@ -169,15 +169,17 @@ struct __align__(16) Step {
 };
 
 constexpr u32 MAILBOX_STEPS = 16;
+// One warp reads the mailbox's first line and these many steps at once.
+constexpr u32 POLLED_STEPS = 3;
 
 // In mapped host memory. Each side writes its own cache lines.
 struct Mailbox {
   u32 posted;  // a serial number times 256, plus the count of steps
   u32 stop;
-  u32 unused[30];
-  u32 done;  // the last `posted` that is finished
-  u32 also_unused[31];
+  u64 seal;    // `posted` plus the digests of the polled steps' words
+  u32 unused[28];
   Step steps[MAILBOX_STEPS];
+  u32 done;  // the last `posted` that is finished
 };
 
 static_assert(sizeof(Step) == 128 && sizeof(Filter) == 136 && sizeof(Chain) == 64, "as in abi.rs");

@@ -20,13 +20,14 @@ INLINE void each_butterfly(u32 lines, u32 a_line, bool columns, Work work) {
   }
 }
 
+template <bool ROOMY>
 INLINE void run(const Transform& job, u32 item) {
   SharedPoints points{0};
   const FftPlan& plan = job.fft;
   u32 matrix = item / job.tiles, first_line = item % job.tiles * job.tile, lines = min(job.tile, job.lines - first_line);
   u32 rows = plan.radices & RADIX_MASK, last_shift = (63 - __clzll(plan.radices)) / RADIX_BITS * RADIX_BITS;
 
-  with_radix(rows, [&](auto radix) {
+  with_radix<ROOMY>(rows, [&](auto radix) {
     constexpr u32 RADIX = decltype(radix)::value;
     const float2* input = job.input + (u64)matrix * job.input_len;
     bool columns = job.flags & COLUMNS_IN;
@@ -40,9 +41,9 @@ INLINE void run(const Transform& job, u32 item) {
   });
 
   u64 between = (plan.radices & ((1ull << last_shift) - 1)) >> RADIX_BITS;
-  passes(points, lines * rows, plan.pitch, plan.span, between, after_pass(plan.twiddles, rows, plan.span), false, whole_block());
+  passes<ROOMY>(points, lines * rows, plan.pitch, plan.span, between, after_pass(plan.twiddles, rows, plan.span), false, whole_block());
 
-  with_radix(plan.radices >> last_shift, [&](auto radix) {
+  with_radix<ROOMY>(plan.radices >> last_shift, [&](auto radix) {
     constexpr u32 RADIX = decltype(radix)::value;
     float2* output = job.output + (u64)matrix * job.lines * plan.size;
     bool columns = job.flags & COLUMNS_OUT;

@@ -42,8 +42,9 @@ INLINE void run(const Unpack& job, u32 item) {
   }
   __syncthreads();
 
+  SmallDivisor by_rows(job.rows);
   for (u32 row = first + threadIdx.x; row < end; row += blockDim.x) {
-    u32 frame = row / job.rows;
+    u32 frame = by_rows.into(row);
     u32 byte = misalignment + frame * job.frame_bytes + job.header_bytes + (row - frame * job.rows) * job.row_stride;
     float2* sample = job.ring + wrap(job.position + tile_row + row - job.skip, job.ring_len);
 #pragma unroll 1

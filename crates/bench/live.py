@@ -54,9 +54,10 @@ def listen(ports: range, seconds: float) -> Heard:
         selector.register(socket.create_connection(("127.0.0.1", port)), selectors.EVENT_READ, bytearray())
     end = time.monotonic() + seconds
     while time.monotonic() < end:
-        for key, _ in selector.select(0.1):
+        ready = selector.select(0.1)
+        heard.arrivals += [time.monotonic()] * len(ready)
+        for key, _ in ready:
             data, pending = os.read(key.fd, 1 << 16), key.data
-            heard.arrivals.append(time.monotonic())
             if not data:
                 heard.faults += 1
                 selector.unregister(key.fileobj)

@@ -3,12 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
+use ozyd_cuda::LANES;
 use ozyd_dsp::Complex32;
 
 use crate::Workload;
-
-/// The copies of a block's input and output that a GPU has in flight.
-const LANES: usize = 3;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Demand {

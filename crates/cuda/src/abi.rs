@@ -1,6 +1,6 @@
 //! What the host hands to the kernels. `kernels/plan.cuh` is the twin of this file, and says what the fields mean.
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::{Pod, Zeroable};
 
@@ -93,15 +93,28 @@ impl Step {
 }
 
 pub const MAILBOX_STEPS: usize = 16;
+const POLLED_STEPS: usize = 3;
+/// What each lane reads in a poll.
+pub const POLL_BYTES: usize = 16;
 
 #[repr(C)]
 pub struct Mailbox {
     pub posted: AtomicU32,
     pub stop: AtomicU32,
-    unused: [u32; 30],
-    pub done: AtomicU32,
-    also_unused: [u32; 31],
+    pub seal: AtomicU64,
+    unused: [u32; 28],
     pub steps: std::cell::UnsafeCell<[Step; MAILBOX_STEPS]>,
+    pub done: AtomicU32,
+}
+
+/// The twin of `poll` and `digest` in `resident.cuh`.
+pub fn seal(posted: u32, steps: &[Step; MAILBOX_STEPS]) -> u64 {
+    const ODD: u64 = 0x9e37_79b9_7f4a_7c15;
+    let digest = |(position, word): (u64, &u64)| {
+        let mixed = (word ^ position << 56).wrapping_mul(ODD);
+        (mixed ^ mixed >> 32).wrapping_mul(ODD)
+    };
+    (0..).zip(bytemuck::cast_slice(&steps[..POLLED_STEPS])).map(digest).fold(posted.into(), u64::wrapping_add)
 }
 
 const _: () =

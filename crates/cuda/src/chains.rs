@@ -14,6 +14,8 @@ use crate::receivers::Receivers;
 
 /// The most points that one warp transforms alone.
 const WARP_POINTS: usize = 640;
+/// More threads would find no butterfly in a transform of that size.
+const LARGEST_SMALL_TEAM: usize = 128;
 const POINT: usize = size_of::<Complex32>();
 
 struct Filter {
@@ -78,7 +80,8 @@ impl Chains {
             self.chains.insert(entry.serial, chain);
         }
         self.groups.clear();
-        for ((priming, rest, team_points), team_size) in tables.into_iter().zip([WARP, abi::MOST_THREADS]) {
+        let team_sizes = [self.small_team(tables[0].0.len() + tables[0].1.len()), abi::MOST_THREADS];
+        for ((priming, rest, team_points), team_size) in tables.into_iter().zip(team_sizes) {
             let (priming_count, table) = (priming.len(), [priming, rest].concat());
             if !table.is_empty() {
                 let (count, table) = (table.len(), self.arena.copy_of(&table)?);
@@ -86,6 +89,12 @@ impl Chains {
             }
         }
         Ok(())
+    }
+
+    /// A warp each, unless launches can give so few `chains` a thread block each and still run them all at once.
+    fn small_team(&self, chains: usize) -> usize {
+        let share = self.arena.gpu.card.multiprocessors * abi::MOST_THREADS / chains.max(1);
+        Some(1 << share.clamp(WARP, LARGEST_SMALL_TEAM).ilog2()).filter(|&team| team >= self.threads).unwrap_or(WARP)
     }
 
     fn new_chain(

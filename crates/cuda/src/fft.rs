@@ -12,12 +12,14 @@ use crate::{Card, Result};
 
 /// In order of preference for the first pass. Powers of two go first, while strides are long.
 const RADICES: [usize; 11] = [16, 8, 12, 10, 4, 15, 9, 6, 5, 3, 2];
+/// The resident kernel has the registers for one more, which saves a USB read's transform a pass.
+const RESIDENT_RADICES: [usize; 12] = [16, 8, 12, 10, 4, 18, 15, 9, 6, 5, 3, 2];
 
 /// Only a transform that could fit shared memory has banks to think of.
 const MOST_PADDED: usize = 1 << 15;
 
 /// The fewest passes, and of those the most even, since a pass's threads are as many as the points over its radix.
-fn radices(size: usize) -> Vec<usize> {
+fn radices(size: usize, choices: &[usize]) -> Vec<usize> {
     fn search(size: usize, choices: &[usize]) -> Option<Vec<usize>> {
         if size == 1 {
             return Some(Vec::new());
@@ -26,7 +28,7 @@ fn radices(size: usize) -> Vec<usize> {
         let options = choices.iter().enumerate().filter(|&(_, &radix)| size.is_multiple_of(radix)).filter_map(with);
         options.min_by_key(|radices| (radices.len(), radices.iter().sum::<usize>()))
     }
-    search(size, &RADICES).expect("a size with no prime factor above 5")
+    search(size, choices).expect("a size with no prime factor above 5")
 }
 
 fn twiddle(numerator: usize, denominator: usize) -> Complex32 {
@@ -60,6 +62,29 @@ pub struct Fft {
 }
 
 impl Fft {
+    /// For the resident kernel's `transform` step alone.
+    pub fn resident(arena: &Arc<Arena>, size: usize) -> Result<Arc<Self>> {
+        Self::new(arena, size, &RESIDENT_RADICES)
+    }
+
+    fn new(arena: &Arc<Arena>, size: usize, choices: &[usize]) -> Result<Arc<Self>> {
+        let radices = radices(size, choices);
+        let span = size / radices[0];
+        let pad = usize::from(span.is_multiple_of(2) && size <= MOST_PADDED);
+        let order: Vec<_> = order(size, &radices).map(|place| (place + place / span * pad) as u32).collect();
+        let tables = [arena.copy_of(&twiddles(size, &radices))?, arena.copy_of(&order)?];
+        let plan = abi::FftPlan {
+            twiddles: tables[0].address,
+            order: tables[1].address,
+            radices: radices.iter().rev().fold(0, |packed, &radix| packed << RADIX_BITS | radix as u64),
+            size: size as u32,
+            span: span as u32,
+            pitch: (span + pad) as u32,
+            padding: ((pad as u64) << 32).div_ceil(span as u64) as u32,
+        };
+        Ok(Arc::new(Self { points: radices[0] * (span + pad), plan, _tables: tables }))
+    }
+
     pub fn shared_bytes(&self) -> usize {
         self.points * size_of::<Complex32>()
     }
@@ -74,21 +99,7 @@ impl Ffts {
         if let Some(fft) = self.0.get(&size).and_then(Weak::upgrade) {
             return Ok(fft);
         }
-        let radices = radices(size);
-        let span = size / radices[0];
-        let pad = usize::from(span.is_multiple_of(2) && size <= MOST_PADDED);
-        let order: Vec<_> = order(size, &radices).map(|place| (place + place / span * pad) as u32).collect();
-        let tables = [arena.copy_of(&twiddles(size, &radices))?, arena.copy_of(&order)?];
-        let plan = abi::FftPlan {
-            twiddles: tables[0].address,
-            order: tables[1].address,
-            radices: radices.iter().rev().fold(0, |packed, &radix| packed << RADIX_BITS | radix as u64),
-            size: size as u32,
-            span: span as u32,
-            pitch: (span + pad) as u32,
-            padding: ((pad as u64) << 32).div_ceil(span as u64) as u32,
-        };
-        let fft = Arc::new(Fft { points: radices[0] * (span + pad), plan, _tables: tables });
+        let fft = Fft::new(arena, size, &RADICES)?;
         self.0.insert(size, Arc::downgrade(&fft));
         Ok(fft)
     }
@@ -164,7 +175,7 @@ mod tests {
     #[test]
     fn the_tables_make_a_dft() {
         for size in [2, 30, 162, 320, 1000] {
-            let (radices, impulse_at) = (radices(size), size / 2 - 1);
+            let (radices, impulse_at) = (radices(size, &RESIDENT_RADICES), size / 2 - 1);
             let mut points: Vec<_> = (0..size).map(|i| Complex32::from(f32::from(i == impulse_at))).collect();
             let (table, mut offset, mut span) = (twiddles(size, &radices), 0, size);
             let turn = |k: usize, n: usize| Complex32::cis(-std::f32::consts::TAU * (k % n) as f32 / n as f32);

@@ -131,7 +131,7 @@ impl Gpu {
             card,
             pinned_rings: Mutex::default(),
             launch_gate: RwLock::default(),
-            parking: RawPinned::new(size_of::<u32>())?,
+            parking: RawPinned::new(abi::POLL_BYTES)?,
             allocations: AtomicU64::new(0),
             _module: module,
             context,

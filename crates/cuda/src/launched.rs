@@ -1,5 +1,6 @@
-//! Runs each step as a kernel launch, with one block uploading, one computing and one downloading.
+//! Runs steps as kernel launches, with one block uploading, one computing and one downloading.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use ozyd_dsp::Geometry;
@@ -8,10 +9,14 @@ use crate::Result;
 use crate::abi::{Address, Step};
 use crate::arena::{Arena, Region};
 use crate::executor::Executor;
+use crate::graph::Graph;
 use crate::host_memory::Pinned;
 use crate::stream::{Event, Stream};
 
-const LANES: usize = 3;
+/// Blocks in flight, each with its own copy of input and output.
+pub const LANES: usize = 3;
+/// The lengths that a block's list of steps usually has. Others are launched one by one.
+const GRAPH_STEPS: RangeInclusive<usize> = 3..=8;
 /// Up to this size, kernels reach across the bus themselves sooner than a copy could be set up.
 const MAPPED_BYTES: usize = 128 << 10;
 /// The unpacker's last load may reach this far past the frames.
@@ -20,6 +25,7 @@ const SLACK_BYTES: usize = 16;
 /// What one block in flight needs.
 struct Lane {
     stream: Stream,
+    graphs: Vec<Graph>,
     computed: Event,
     done: Event,
     /// On the device, unless kernels use host memory in place.
@@ -46,6 +52,7 @@ impl Launched {
         let lane = |_| {
             Ok(Lane {
                 stream: Stream::new()?,
+                graphs: arena.gpu.manage_memory(|| GRAPH_STEPS.map(|steps| Graph::new(&arena.gpu, steps)).collect())?,
                 computed: Event::new()?,
                 done: Event::new()?,
                 input: staging(arena, input_bytes)?,
@@ -83,7 +90,13 @@ impl Launched {
         if self.has_copies() && self.collected < self.finished {
             self.stream().wait_for(&self.lanes[(self.finished - 1) % LANES].computed)?;
         }
-        self.steps.iter().try_for_each(|step| self.stream().launch(&self.arena.gpu, step))?;
+        let (gpu, stream) = (&self.arena.gpu, self.stream());
+        // A graph gains in a backlog. For a lone block, after a sleep, it takes longer than its launches would.
+        let has_backlog = self.collected < self.finished;
+        match self.lane().graphs.iter().find(|graph| has_backlog && graph.steps() == self.steps.len()) {
+            Some(graph) => graph.launch(gpu, &self.steps, stream)?,
+            None => self.steps.iter().try_for_each(|step| stream.launch(gpu, step))?,
+        }
         self.steps.clear();
         Ok(())
     }

@@ -10,6 +10,7 @@ mod driver;
 mod executor;
 mod fft;
 mod gpu;
+mod graph;
 mod headphones;
 mod host_memory;
 mod launched;
@@ -21,6 +22,7 @@ mod stream;
 
 pub use backend::CudaBackend;
 pub use gpu::{Card, Gpu};
+pub use launched::LANES;
 use ozyd_engine::EngineError;
 
 type Result<T> = std::result::Result<T, EngineError>;

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::abi::{self, Address, COLUMNS_IN, COLUMNS_OUT, Step};
 use crate::arena::{Arena, Region};
 use crate::combine::Combiner;
-use crate::fft::{Ffts, Pass};
+use crate::fft::{Fft, Ffts, Pass};
 
 /// The resident kernel takes a whole USB read as one tile; launches spread a block over many multiprocessors.
 const RESIDENT_TILE_BYTES: usize = 16 << 10;
@@ -39,7 +39,11 @@ pub struct Receivers {
 impl Receivers {
     pub fn new(geometry: Geometry, arena: &Arc<Arena>, ffts: &mut Ffts) -> Result<Self> {
         let (card, size, points) = (&arena.gpu.card, geometry.size, geometry.size * geometry.receivers());
-        let whole = (size <= WHOLE).then(|| ffts.get(arena, size)).transpose()?;
+        let whole = match geometry.latency {
+            _ if size > WHOLE => None,
+            Latency::Normal => Some(ffts.get(arena, size)?),
+            Latency::Lowest => Some(Fft::resident(arena, size)?),
+        };
         let forward = if let Some(fft) = whole.filter(|fft| fft.shared_bytes() <= card.shared_bytes) {
             Forward::Whole(Pass::new(card, fft, 1, 0))
         } else {

@@ -29,8 +29,9 @@ pub struct Resident {
     output_bytes: usize,
     rendezvous: Region,
     thread_blocks: usize,
-    /// In the mailbox and not yet posted.
-    steps: usize,
+    /// A copy of the mailbox's, but for the first `queued`. The kernel polls those lines, so they are written at once.
+    steps: [Step; MAILBOX_STEPS],
+    queued: usize,
     posted: u32,
     launched: bool,
     stream: Stream,
@@ -46,7 +47,8 @@ impl Resident {
             output_bytes: 0,
             rendezvous: arena.reserve::<u32>(2)?,
             thread_blocks: 1,
-            steps: 0,
+            steps: bytemuck::Zeroable::zeroed(),
+            queued: 0,
             posted: 0,
             launched: false,
             stream: Stream::new()?,
@@ -60,7 +62,11 @@ impl Resident {
     }
 
     fn post(&mut self) -> Result<()> {
-        self.posted = (self.posted | 255).wrapping_add(1) | std::mem::take(&mut self.steps) as u32;
+        let count = std::mem::take(&mut self.queued);
+        self.posted = (self.posted | 255).wrapping_add(1) | count as u32;
+        // SAFETY: the kernel uses steps only between a post and its answer.
+        unsafe { (&mut *self.mailbox().steps.get())[..count].copy_from_slice(&self.steps[..count]) };
+        self.mailbox().seal.store(abi::seal(self.posted, &self.steps), Ordering::Relaxed);
         self.mailbox().posted.store(self.posted, Ordering::Release);
         if self.launched { Ok(()) } else { self.launch() }
     }
@@ -143,13 +149,12 @@ impl Executor for Resident {
     }
 
     fn run(&mut self, step: Step) -> Result<()> {
-        if self.steps == MAILBOX_STEPS {
+        if self.queued == MAILBOX_STEPS {
             self.post()?;
             self.await_answer()?;
         }
-        // SAFETY: the kernel reads steps only between a post and its answer.
-        unsafe { (*self.mailbox().steps.get())[self.steps] = step };
-        self.steps += 1;
+        self.steps[self.queued] = step;
+        self.queued += 1;
         Ok(())
     }
 

@@ -35,6 +35,25 @@ impl Patience {
     }
 }
 
+impl Step {
+    /// Lends out the step as the driver wants it. Each stage's kernel takes one `Step`.
+    pub fn as_launch<T>(&self, gpu: &Gpu, with: impl FnOnce(&sys::CUDA_KERNEL_NODE_PARAMS) -> T) -> T {
+        let mut parameters = [std::ptr::from_ref(self).cast_mut().cast()];
+        with(&sys::CUDA_KERNEL_NODE_PARAMS {
+            func: gpu.kernels[self.kind as usize].0,
+            gridDimX: self.items,
+            gridDimY: 1,
+            gridDimZ: 1,
+            blockDimX: self.threads,
+            blockDimY: 1,
+            blockDimZ: 1,
+            sharedMemBytes: self.shared_bytes,
+            kernelParams: parameters.as_mut_ptr(),
+            extra: std::ptr::null_mut(),
+        })
+    }
+}
+
 pub struct Stream(cust::stream::Stream);
 
 impl Stream {
@@ -74,26 +93,12 @@ impl Stream {
     }
 
     pub fn launch(&self, gpu: &Gpu, step: &Step) -> Result<()> {
-        let (kernel, mut parameters) =
-            (gpu.kernels[step.kind as usize].0, [std::ptr::from_ref(step).cast_mut().cast()]);
-        let (parameters, extra) = (parameters.as_mut_ptr(), std::ptr::null_mut());
-        // SAFETY: each of these kernels takes one Step, which the driver copies.
-        unsafe {
-            sys::cuLaunchKernel(
-                kernel,
-                step.items,
-                1,
-                1,
-                step.threads,
-                1,
-                1,
-                step.shared_bytes,
-                self.raw(),
-                parameters,
-                extra,
-            )
-        }
-        .doing("to launch a kernel")
+        // SAFETY: the driver copies the parameters.
+        let launch = |with: &sys::CUDA_KERNEL_NODE_PARAMS| unsafe {
+            let (grid, threads, shared) = (with.gridDimX, with.blockDimX, with.sharedMemBytes);
+            sys::cuLaunchKernel(with.func, grid, 1, 1, threads, 1, 1, shared, self.raw(), with.kernelParams, with.extra)
+        };
+        step.as_launch(gpu, launch).doing("to launch a kernel")
     }
 
     pub fn record(&self, event: &Event) -> Result<()> {

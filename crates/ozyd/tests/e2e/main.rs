@@ -11,6 +11,7 @@ mod examples;
 mod files;
 mod front_ends;
 mod ft8;
+mod gpu_failure;
 mod hpsdr;
 mod http;
 mod machines;
