@@ -2,12 +2,14 @@
 
 delay  from a read's arrival to a TCP client: 16 chains at 384 kS/s, each with a client
 quiet  the processor time and memory of the same, from a capture of Ozy frames, without the clients and with them
+start  from a request over HTTP to the first sample of a new chain, by mode
 crowd  30.72 MS/s into 1024 chains, 1000 of them with a client, for a minute
 """
 
 import argparse
 import bisect
 import os
+import random
 import selectors
 import socket
 import struct
@@ -15,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import urllib.request
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
@@ -23,6 +26,7 @@ from pathlib import Path
 from resource import RLIMIT_NOFILE, getrlimit, setrlimit
 
 FIRST_PORT = 21000
+HTTP_PORT = FIRST_PORT - 1
 BLOCK_SECONDS = 0.02
 # A frame's header size, payload size, index and flags.
 HEADER = struct.Struct("<5xB2xI4xQ28xI")
@@ -76,7 +80,7 @@ def listen(ports: range, seconds: float) -> Heard:
 @contextmanager
 def daemon(arguments: argparse.Namespace, source: str, rate: int, chains: int) -> Iterator[int]:
     """Runs ozyd in the current folder, and yields its process id once it is in its stride."""
-    config = f"[source.noise]\n{source}\nsample_rate = {rate}\ncenter = {rate}\nhistory = 2\n"
+    config = f"[server.http]\nlisten = {HTTP_PORT}\n[source.noise]\n{source}\nsample_rate = {rate}\ncenter = {rate}\nhistory = 2\n"
     for n in range(chains):
         config += f"[chain.c{n}]\nfrequency = {rate * (0.55 + 0.9 * n / chains):.3f}\npassband = [-5000, 5000]\n"
         config += f"transition = 1000\nstopband_db = 100\noutput = {{ type = 'tcp', listen = {FIRST_PORT + n} }}\n"
@@ -130,9 +134,28 @@ def delay(arguments: argparse.Namespace) -> None:
     print(f"p50 {p50:.2f} ms, p99 {p99:.2f} ms, worst {delays[-1]:.2f} ms; {len(delays)} frames, {heard.faults} faults")
 
 
-def quiet(arguments: argparse.Namespace) -> None:
+def ozy_capture() -> str:
     Path("noise.ozy").write_bytes(b"".join(b"\x7f\x7f\x7f" + bytes(5) + os.urandom(504) for _ in range(6400)))
-    with daemon(arguments, "type = 'file'\npath = 'noise.ozy'\nreceivers = 1\nloop = true", 384_000, 16) as pid:
+    return "type = 'file'\npath = 'noise.ozy'\nreceivers = 1\nloop = true"
+
+
+def start(arguments: argparse.Namespace) -> None:
+    def first_sample(mode: str) -> float:
+        time.sleep(random.uniform(0, BLOCK_SECONDS))
+        url = f"http://127.0.0.1:{HTTP_PORT}/api/stream?frequency={random.randrange(300_000, 500_000)}&mode={mode}"
+        asked = time.monotonic()
+        with urllib.request.urlopen(url) as stream:
+            stream.read(1)
+            return 1e3 * (time.monotonic() - asked)
+
+    with daemon(arguments, ozy_capture(), 384_000, 16):
+        for mode in ("iq", "usb", "cw", "am", "fm"):
+            times = sorted(first_sample(mode) for _ in range(50))
+            print(f"{mode}: median {times[len(times) // 2]:.0f} ms, worst {times[-1]:.0f} ms")
+
+
+def quiet(arguments: argparse.Namespace) -> None:
+    with daemon(arguments, ozy_capture(), 384_000, 16) as pid:
         before = processor_seconds(pid)
         time.sleep(10)
         print(f"no clients; {10 * (processor_seconds(pid) - before):.1f}% of a core")
@@ -146,7 +169,7 @@ def crowd(arguments: argparse.Namespace) -> None:
 
 
 def main() -> None:
-    jobs = {job.__name__: job for job in (delay, quiet, crowd)}
+    jobs = {job.__name__: job for job in (delay, quiet, start, crowd)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("ozyd", type=os.path.abspath, help="the binary")
     parser.add_argument("job", choices=jobs)
