@@ -33,6 +33,7 @@ INLINE u32 poll(const Mailbox* mailbox, const u32* parking, Step* steps, u32 las
   for (u64 deadline = now_ns() + PATIENCE_NS;;) {
     ulonglong2 words;
     asm volatile("ld.volatile.global.v2.u64 {%0, %1}, [%2];" : "=l"(words.x), "=l"(words.y) : "l"(mine));
+    if (__any_sync(ALL, lane == 0 ? words.x >> 32 : lane == 1 && (u32)words.x)) return LEAVE;
     u32 posted = __shfl_sync(ALL, (u32)words.x, 0);
     if (posted != last) {
       u32 position = 2 * (lane - HEADER_LANES);
@@ -43,8 +44,7 @@ INLINE u32 poll(const Mailbox* mailbox, const u32* parking, Step* steps, u32 las
         return posted;
       }
     }
-    bool is_told = lane == 0 ? words.x >> 32 : lane == 1 && (u32)words.x;
-    if (__any_sync(ALL, is_told || now_ns() > deadline)) return LEAVE;
+    if (__any_sync(ALL, now_ns() > deadline)) return LEAVE;
   }
 }
 

@@ -1,6 +1,6 @@
 //! One card: its limits, its context and the loaded kernels. Every engine on the card shares them.
 
-use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
 
 use cust::context::{Context, CurrentContext};
@@ -8,10 +8,11 @@ use cust::device::Device;
 use cust::module::Module;
 use cust::sys::{self, CUdevice_attribute as Attribute};
 use ozyd_engine::EngineError;
-use parking_lot::{Mutex, RwLock};
+use parking_lot::Mutex;
 
 use crate::driver::{self, Doing};
-use crate::host_memory::{PinnedRing, RawPinned};
+use crate::host_memory::PinnedRing;
+use crate::parking::Parked;
 use crate::{Result, abi};
 
 const PTX: &str = include_str!("../../../kernels/ozyd.ptx");
@@ -93,13 +94,11 @@ pub struct Gpu {
     pub(crate) kernels: Vec<Kernel>,
     pub(crate) resident: Kernel,
     pub(crate) pinned_rings: Mutex<Vec<Weak<PinnedRing>>>,
-    /// Held to read while a resident kernel is launched, and to write while none may run.
-    pub(crate) launch_gate: RwLock<()>,
-    /// A word that every resident kernel watches, and leaves when it is set.
-    pub(crate) parking: RawPinned,
+    /// See [`Parked::add_word`].
+    pub(crate) parking: abi::Address,
     allocations: AtomicU64,
-    _module: Module,
-    context: Context,
+    /// Until it is dropped.
+    loaded: Option<(Module, Context)>,
 }
 
 impl Gpu {
@@ -114,6 +113,7 @@ impl Gpu {
             || EngineError(format!("there is no GPU {ordinal}: this machine has {}, counted from 0", cards.len()));
         let mut card = cards.get(ordinal as usize).ok_or_else(missing)?.clone();
         modest(&mut card);
+        let mut parked = Parked::now();
         let context = Device::get_device(ordinal).and_then(Context::new).doing("to open")?;
         let module =
             Module::from_ptx(PTX, &[]).doing("to load the kernels, which need a GTX 10 or later and driver 535")?;
@@ -130,11 +130,9 @@ impl Gpu {
             resident: kernel("resident")?,
             card,
             pinned_rings: Mutex::default(),
-            launch_gate: RwLock::default(),
-            parking: RawPinned::new(abi::POLL_BYTES)?,
+            parking: parked.add_word()?,
             allocations: AtomicU64::new(0),
-            _module: module,
-            context,
+            loaded: Some((module, context)),
         }))
     }
 
@@ -151,21 +149,16 @@ impl Gpu {
 
     /// Directs this thread's calls to this card.
     pub(crate) fn enter(&self) -> Result<()> {
-        CurrentContext::set_current(&self.context).doing("to take a thread")
+        let (_, context) = self.loaded.as_ref().expect("it is not being dropped");
+        CurrentContext::set_current(context).doing("to take a thread")
     }
 
-    /// Takes or returns memory. The driver may wait for every kernel then, so resident ones are sent away first;
-    /// each comes back with its engine's next block.
+    /// Takes or returns memory, for which the driver may wait for every kernel.
     pub(crate) fn manage_memory<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         self.enter()?;
-        let _gate = self.launch_gate.write();
-        // SAFETY: the allocation is a page-aligned word that lives as long as `self`.
-        let parking = unsafe { AtomicU32::from_ptr(self.parking.host.cast()) };
-        parking.store(1, Ordering::SeqCst);
-        let result = work();
-        parking.store(0, Ordering::SeqCst);
+        let _parked = Parked::now();
         self.allocations.fetch_add(1, Ordering::Relaxed);
-        result
+        work()
     }
 
     /// [`Self::manage_memory`] for a destructor. Without a context there is nothing left to give back.
@@ -180,7 +173,9 @@ impl Gpu {
 
 impl Drop for Gpu {
     fn drop(&mut self) {
-        // The fields free what they hold in whatever context is current.
+        let mut parked = Parked::now();
         self.enter().ok();
+        parked.remove_word(self.parking);
+        self.loaded = None;
     }
 }

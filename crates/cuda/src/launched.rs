@@ -177,5 +177,6 @@ impl Executor for Launched {
 impl Drop for Launched {
     fn drop(&mut self) {
         self.arena.gpu.enter().and_then(|()| self.pause()).ok();
+        self.arena.gpu.release_memory(|| self.lanes.iter_mut().for_each(|lane| lane.graphs.clear()));
     }
 }

@@ -14,6 +14,7 @@ mod graph;
 mod headphones;
 mod host_memory;
 mod launched;
+mod parking;
 pub mod probe;
 mod receivers;
 mod resident;

@@ -16,6 +16,7 @@ use crate::arena::{Arena, Region};
 use crate::driver::Doing;
 use crate::executor::Executor;
 use crate::host_memory::Pinned;
+use crate::parking;
 use crate::stream::{Patience, Stream};
 
 /// Transform points that one thread block gets through sooner than several could meet at their barriers.
@@ -73,10 +74,10 @@ impl Resident {
 
     fn launch(&mut self) -> Result<()> {
         let gpu = &self.arena.gpu;
-        let _gate = gpu.launch_gate.read();
+        let _gate = parking::hold_off();
         let done = self.mailbox().done.load(Ordering::Acquire);
         self.stream.upload(self.rendezvous.address, &[done, 0])?;
-        let addresses = [self.mailbox.address, gpu.parking.address, self.rendezvous.address];
+        let addresses = [self.mailbox.address, gpu.parking, self.rendezvous.address];
         let [mailbox, parking, rendezvous] =
             addresses.each_ref().map(|address| std::ptr::from_ref(address).cast_mut().cast());
         let mut parameters: [*mut c_void; 4] =

@@ -71,11 +71,10 @@ fn gpu_is_free_a_second_after_the_host_stalls_and_then_goes_on() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn gpu_memory_comes_and_goes_beside_a_busy_resident_kernel() {
-    let gpu = Gpu::open(0).unwrap();
-    let mut steady = Radio::new(&gpu);
+fn gpu_is_opened_used_and_closed_beside_a_busy_resident_kernel() {
+    let mut steady = Radio::new(&Gpu::open(0).unwrap());
     std::thread::scope(|scope| {
-        let guests = scope.spawn(|| (0..20).for_each(|_| Radio::new(&gpu).assert_answers()));
+        let guests = scope.spawn(|| (0..20).for_each(|_| Radio::new(&Gpu::open(0).unwrap()).assert_answers()));
         let start = Instant::now();
         while !guests.is_finished() {
             assert!(start.elapsed() < Duration::from_secs(60), "the guests are stuck");

@@ -1,10 +1,12 @@
-//! A kernel that faults while the daemon runs.
+//! A GPU that fails, or is given up and taken again, while the daemon runs.
 
 use std::process::Command;
+use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
 use ozyd_outputs::frame::Flags;
 
-use crate::support::{Client, Daemon, Folder, cf32, level_dbfs, tone};
+use crate::support::{Client, Daemon, Folder, Received, cf32, eventually, level_dbfs, tone};
 
 const CONFIG: &str = "
 [source.hf]
@@ -21,37 +23,53 @@ transition = 100
 output = { type = 'tcp', listen = 0 }
 ";
 
-fn run_with_trap(backend: &str) -> (Folder, Daemon) {
-    let folder = Folder::new(&format!("backend = '{backend}'{CONFIG}"));
-    folder.write("tone.cf32", cf32(tone(1000.0, -20.0, 96e3).take(96_000)));
-    folder.write("trap.c", include_str!("trap.c"));
-    let compile = "cc -std=gnu17 -shared -fPIC trap.c -o trap.so";
-    assert!(Command::new("sh").args(["-c", compile]).current_dir(folder.path("")).status().unwrap().success());
-    let daemon = Daemon::spawn(folder.command("run ozyd.toml").env("LD_PRELOAD", folder.path("trap.so")));
-    daemon.wait_for("INFO ready");
-    (folder, daemon)
+struct Station {
+    daemon: Daemon,
+    folder: Folder,
+    listener: JoinHandle<Vec<Received>>,
 }
 
-#[test]
-#[ignore = "needs an NVIDIA GPU"]
-fn gpu_failure_costs_auto_no_sample_and_a_reload_tries_the_card_again() {
-    let (folder, mut daemon) = run_with_trap("auto");
-    daemon.wait_for("kHz on NVIDIA");
-    let mut client = Client::connect(daemon.address("chain.narrow"));
-    client.samples(6000);
-    let mut frames = Vec::from_iter(client.next());
-    folder.write("trap", "");
-    daemon.wait_for("the CPU takes over");
-    frames.extend(client.by_ref().take(50));
-    daemon.signal("HUP");
-    daemon.wait_for("back on NVIDIA");
-    frames.extend(client.take(200));
-    assert_eq!(daemon.stop("TERM"), Some(0));
-
-    for pair in frames.windows(2) {
-        assert_eq!(pair[1].header.index, pair[0].header.index + pair[0].values.len() as u64 / 2);
-        assert!(!pair[1].header.flags.contains(Flags::GAP));
+impl Station {
+    fn start(keys: &str) -> Self {
+        let folder = Folder::new(&format!("{keys}{CONFIG}"));
+        folder.write("tone.cf32", cf32(tone(1000.0, -20.0, 96e3).take(96_000)));
+        folder.write("saboteur.c", include_str!("saboteur.c"));
+        let compile = "cc -std=gnu17 -shared -fPIC saboteur.c -o saboteur.so";
+        assert!(Command::new("sh").args(["-c", compile]).current_dir(folder.path("")).status().unwrap().success());
+        let daemon = Daemon::spawn(folder.command("run ozyd.toml").env("LD_PRELOAD", folder.path("saboteur.so")));
+        daemon.wait_for("INFO ready");
+        assert!(daemon.log().contains("kHz on NVIDIA"));
+        let mut client = Client::connect(daemon.address("chain.narrow"));
+        client.samples(6000);
+        Self { daemon, folder, listener: thread::spawn(|| client.collect()) }
     }
+
+    fn sabotage(&self, how: &str) {
+        self.folder.write(how, "");
+        eventually(how, || (!self.folder.path(how).exists()).then_some(()));
+    }
+
+    fn reload(&self, config: String) {
+        self.folder.write("ozyd.toml", config);
+        self.daemon.signal("HUP");
+    }
+
+    /// A second later, and without the filter's tail.
+    fn stop(mut self) -> Vec<Received> {
+        thread::sleep(Duration::from_secs(1));
+        assert_eq!(self.daemon.stop("TERM"), Some(0));
+        println!("{}", self.daemon.log());
+        let mut frames = self.listener.join().unwrap();
+        frames.truncate(frames.len() - 25);
+        for pair in frames.windows(2) {
+            assert_eq!(pair[1].header.index, pair[0].header.index + pair[0].values.len() as u64 / 2);
+        }
+        frames
+    }
+}
+
+fn assert_steady(frames: &[Received]) {
+    assert!(frames.iter().all(|frame| !frame.header.flags.contains(Flags::GAP)));
     let values: Vec<f32> = frames.iter().flat_map(|frame| frame.values.clone()).collect();
     assert!((level_dbfs(&values, 1000.0, 12e3) + 20.0).abs() < 0.02);
     // The tone repeats every 12 samples, so a click or a step shows against the period before.
@@ -60,9 +78,51 @@ fn gpu_failure_costs_auto_no_sample_and_a_reload_tries_the_card_again() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
-fn gpu_failure_ends_cuda_for_a_restart() {
-    let (folder, mut daemon) = run_with_trap("cuda");
-    folder.write("trap", "");
-    assert_eq!(daemon.wait(), Some(1));
-    daemon.wait_for("the GPU failed");
+fn gpu_fault_costs_auto_no_sample_and_a_reload_tries_the_card_again() {
+    let station = Station::start("");
+    station.sabotage("trap");
+    station.daemon.wait_for("the CPU takes over");
+    station.reload(CONFIG.into());
+    // Whether a process can go on after a fault is up to the driver.
+    let has_tried = |log: String| log.contains("back on NVIDIA") || log.contains("staying on the CPU");
+    eventually("another try", || has_tried(station.daemon.log()).then_some(()));
+    assert_steady(&station.stop());
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_out_of_memory_costs_auto_no_sample_and_a_reload_gets_the_card_back() {
+    let station = Station::start("");
+    station.sabotage("hoard");
+    let larger = format!("{CONFIG}[spectrum.fine]\nbins = 1048576\ninterval = '60 s'");
+    station.reload(larger.clone());
+    station.daemon.wait_for("the CPU takes over");
+    eventually("the card to come back", || {
+        station.reload(larger.clone());
+        thread::sleep(Duration::from_secs(1));
+        station.daemon.log().contains("back on NVIDIA").then_some(())
+    });
+    assert_steady(&station.stop());
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_fault_ends_cuda_for_a_restart() {
+    let mut station = Station::start("backend = 'cuda'");
+    station.folder.write("trap", "");
+    assert_eq!(station.daemon.wait(), Some(1));
+    station.daemon.wait_for("the GPU failed");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_settings_change_in_a_reload_also_beside_a_resident_kernel() {
+    let station = Station::start("latency = 'lowest'");
+    for (done, keys) in (1..).zip(["backend = 'cuda'", "backend = 'cpu'", "latency = 'lowest'"]) {
+        station.reload(format!("{keys}{CONFIG}"));
+        eventually(keys, || (station.daemon.log().matches("reloaded: ").count() == done).then_some(()));
+    }
+    assert_eq!(station.daemon.log().matches("kHz on NVIDIA").count(), 3);
+    let frames = station.stop();
+    assert_steady(&frames[frames.len() - 50..]);
 }
