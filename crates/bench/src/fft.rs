@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ThreadTime;
 use ozyd_cuda::probe::fft_times;
 use ozyd_datasheet::{db, difference};
-use ozyd_dsp::{Complex32, Complex64};
+use ozyd_dsp::{Complex32, widened};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use rustfft::FftPlanner;
@@ -45,8 +45,7 @@ pub fn on_the_gpu(machine: &Machine) -> Result<Vec<Figure>> {
     let Some(gpu) = &machine.gpu else { return Ok(Vec::new()) };
     let (pattern, points) = (noise(1 << 20), POINTS.min((gpu.card.memory_bytes / 64).next_power_of_two()));
     let batches = (6..=12).map(|log2| (1 << log2, points >> log2)).chain([(512, 800), (1024, 1024)]);
-    let widen =
-        |points: &[Complex32]| -> Vec<_> { points.iter().map(|x| Complex64::new(x.re.into(), x.im.into())).collect() };
+    let widen = |points: &[Complex32]| -> Vec<_> { points.iter().copied().map(widened).collect() };
     let measure = |(size, lines): (usize, usize)| {
         let times = fft_times(gpu, &pattern, size, lines)?;
         let mut expected = widen(&pattern[(lines - 1) * size % pattern.len()..][..size]);

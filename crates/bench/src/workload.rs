@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use ozyd_datasheet::{Open, db, decoded, difference, noise_frames};
 use ozyd_dsp::combine::Program;
-use ozyd_dsp::{ChainPlan, Complex64, Geometry, SpectrumPlan, reference};
+use ozyd_dsp::{ChainPlan, Geometry, SpectrumPlan, reference, widened};
 use ozyd_engine::{Batch, Engine, Step, StreamId, with_workers};
 use ozyd_ring::{Flags, Pace, Reader, Ring, Writer};
 
@@ -120,7 +120,7 @@ impl Bench<'_> {
             let input = decoded(layout, &self.noise, plan.spec.receiver);
             let expected =
                 reference::chain(plan, |t| input(t % period), first as i64..(first as usize + samples.len()) as i64);
-            let got: Vec<_> = samples.iter().map(|sample| Complex64::new(sample.re.into(), sample.im.into())).collect();
+            let got: Vec<_> = samples.iter().copied().map(widened).collect();
             let error = db(difference(&got, &expected));
             if error.is_nan() || error > -plan.spec.stopband_db.min(120.0) {
                 return Err(format!("chain {} is {error:.0} dBFS from the reference", id.0).into());

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::f64::consts::TAU;
 use std::sync::{Arc, Weak};
 
-use ozyd_dsp::{Complex32, Complex64};
+use ozyd_dsp::{Complex32, Complex64, narrowed};
 
 use crate::abi::{self, Address, RADIX_BITS, Step, TWIDDLE_GROUP, WARP};
 use crate::arena::{Arena, Region, address};
@@ -32,8 +32,7 @@ fn radices(size: usize, choices: &[usize]) -> Vec<usize> {
 }
 
 fn twiddle(numerator: usize, denominator: usize) -> Complex32 {
-    let turn = Complex64::cis(-TAU * numerator as f64 / denominator as f64);
-    Complex32::new(turn.re as f32, turn.im as f32)
+    narrowed(Complex64::cis(-TAU * numerator as f64 / denominator as f64))
 }
 
 fn twiddles(size: usize, radices: &[usize]) -> Vec<Complex32> {

@@ -8,6 +8,7 @@ use std::time::Duration;
 use ozyd_dsp::combine::Program;
 use ozyd_dsp::{
     ChainPlan, ChainSpec, Complex64, Encoding, Geometry, Hz, Latency, Layout, Planner, SpectrumPlan, SpectrumSpec,
+    widened,
 };
 use ozyd_engine::{Backend, CpuBackend, Engine, EngineError, Step, StreamId};
 use ozyd_ring::{Flags, Pace, Reader, Ring, Writer};
@@ -208,7 +209,7 @@ impl Run {
                 if *chain.first.get_or_insert(first as i64) + chain.samples.len() as i64 != first as i64 {
                     return Err(format!("the index jumped to {first}: {}", chain.describe()).into());
                 }
-                chain.samples.extend(samples.iter().map(|sample| Complex64::new(sample.re.into(), sample.im.into())));
+                chain.samples.extend(samples.iter().copied().map(widened));
             }
             for (id, index, row) in block.rows() {
                 if self.spectra[!id.0 as usize].rows.insert(index, row.to_vec()).is_some() {

@@ -1,11 +1,13 @@
 //! What the engine asks of a CPU or a GPU.
 
+use ozyd_dsp::Layout;
 use ozyd_ring::Piece;
 
 use crate::Roster;
 
-pub const HEADPHONE_FRAME_BYTES: usize = 512;
-pub const HEADPHONE_FRAME_SAMPLES: usize = 63;
+/// A frame to the radio has the shape of one from it with a single receiver.
+pub const HEADPHONE_FRAME_BYTES: usize = Layout::ozy(1).frame_bytes;
+pub const HEADPHONE_FRAME_SAMPLES: usize = Layout::ozy(1).rows;
 
 /// A back end has failed, and is of no further use.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use anyhow::Result;
-use ozyd_dsp::{Complex32, Complex64, Hz};
+use ozyd_dsp::{Complex32, Complex64, Hz, narrowed};
 use ozyd_sources::{Band, Source};
 
 use crate::recording::Playback;
@@ -112,7 +112,7 @@ impl Receiver {
         }
         for (next, turn) in &mut self.tones {
             for sample in &mut self.block {
-                *sample += Complex32::new(next.re as f32, next.im as f32);
+                *sample += narrowed(*next);
                 *next *= *turn;
             }
         }

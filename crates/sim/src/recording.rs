@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use ozyd_dsp::{Complex32, Complex64, Hz};
+use ozyd_dsp::{Complex32, Complex64, Hz, narrowed};
 use ozyd_ring::{Pace, Piece, Reader, Ring};
 use ozyd_sources::{Source, Speed};
 use rustfft::{Fft, FftPlanner};
@@ -92,7 +92,7 @@ impl Playback {
                     self.input.extend((skip..skip + samples).zip(self.index..).map(|(row, index)| {
                         let turn = Complex64::cis(TAU * (self.remainder * index as f64).fract());
                         let sample = layout.encoding.decode(&frames[layout.offset(row, 0)..]) * turn;
-                        Complex32::new(sample.re as f32, sample.im as f32)
+                        narrowed(sample)
                     }));
                 }
             }

@@ -4,7 +4,7 @@ use num_complex::{Complex32, Complex64};
 use rustfft::FftPlanner;
 
 use crate::kaiser::Kernel;
-use crate::smooth;
+use crate::{narrowed, smooth};
 
 /// Each block transforms its samples and the previous block's, padded with zeros to `size`. The last `partitions`
 /// of those spectra, each times its part of `responses`, sum to a spectrum whose inverse holds the block's output
@@ -38,8 +38,7 @@ impl Sharp {
             spectrum[..part.len()].copy_from_slice(part);
         }
         FftPlanner::new().plan_fft_forward(size).process(&mut spectra);
-        let scaled = spectra.iter().map(|bin| bin / size as f64);
-        let responses = scaled.map(|bin| Complex32::new(bin.re as f32, bin.im as f32)).collect();
+        let responses = spectra.iter().map(|bin| narrowed(bin / size as f64)).collect();
         Self { size, partitions, delay, responses, kernel }
     }
 }

@@ -2,11 +2,11 @@
 //!
 //! Adjacent columns share the lanes of a vector, so the pass reads and writes memory once, in long runs.
 
-use ozyd_dsp::{Complex32, Turns};
+use ozyd_dsp::{Complex32, Turns, narrowed};
 use pulp::{Simd, WithSimd};
 
 use super::block_ring::BlockRing;
-use super::simd::{dispatch, narrow};
+use super::simd::dispatch;
 
 pub const MOST_ROWS: usize = 64;
 /// Columns that are transformed together, in the nearest cache.
@@ -28,7 +28,7 @@ pub struct Columns {
 impl Columns {
     /// `rows` is a power of two.
     pub fn new(rows: usize, row_len: usize) -> Self {
-        let twiddle = |product: usize| narrow(Turns::of(-(product as i128), (rows * row_len) as i128).phasor());
+        let twiddle = |product: usize| narrowed(Turns::of(-(product as i128), (rows * row_len) as i128).phasor());
         let starts = (0..row_len).step_by(WIDTH).flat_map(|column| (0..rows).map(move |row| twiddle(row * column)));
         Self {
             row_len,

@@ -1,7 +1,7 @@
 //! Runs a computed receiver's program, an instruction at a time over a run of samples.
 
 use ozyd_dsp::combine::{Instruction, Operation, Program};
-use ozyd_dsp::{Complex32, Encoding};
+use ozyd_dsp::{Complex32, Encoding, narrowed};
 
 use super::simd::vectorised;
 
@@ -30,9 +30,7 @@ impl Combiner {
                             Instruction::Receiver(receiver) => {
                                 load(receiver, number * RUN, &mut self.stack[top][..output.len()])
                             }
-                            Instruction::Constant(value) => {
-                                self.stack[top].fill(Complex32::new(value.re as f32, value.im as f32))
-                            }
+                            Instruction::Constant(value) => self.stack[top].fill(narrowed(value)),
                             Instruction::Apply(operation) => {
                                 top -= operation.operands();
                                 apply(operation, &mut self.stack[top..]);

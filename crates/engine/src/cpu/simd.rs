@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use aligned_vec::{ABox, avec};
-use ozyd_dsp::{Complex32, Complex64, Turns};
+use ozyd_dsp::{Complex32, Complex64, Turns, narrowed};
 use pulp::{Arch, Simd, WithSimd};
 
 static ARCH: LazyLock<Arch> = LazyLock::new(Arch::new);
@@ -77,7 +77,7 @@ pub struct Rotator {
 impl Rotator {
     pub fn new(step: Turns) -> Self {
         Self {
-            ramp: std::array::from_fn(|i| narrow((step * i as u64).phasor())),
+            ramp: std::array::from_fn(|i| narrowed((step * i as u64).phasor())),
             stride: (step * RAMP as u64).phasor(),
         }
     }
@@ -92,7 +92,7 @@ impl Rotator {
                 let Self(rotator, mut phasor, input, output) = self;
                 let ramp = S::as_simd_c32s(&rotator.ramp).0;
                 for (input, output) in input.chunks(RAMP).zip(output.chunks_mut(RAMP)) {
-                    let (input, output, base) = (S::as_simd_c32s(input), S::as_mut_simd_c32s(output), narrow(phasor));
+                    let (input, output, base) = (S::as_simd_c32s(input), S::as_mut_simd_c32s(output), narrowed(phasor));
                     for ((output, &input), &ramp) in output.0.iter_mut().zip(input.0).zip(ramp) {
                         *output = simd.mul_e_c32s(input, simd.mul_e_c32s(ramp, simd.splat_c32s(base)));
                     }
@@ -106,9 +106,4 @@ impl Rotator {
         }
         dispatch(Work(self, phasor, input, output));
     }
-}
-
-#[inline(always)]
-pub fn narrow(value: Complex64) -> Complex32 {
-    Complex32::new(value.re as f32, value.im as f32)
 }

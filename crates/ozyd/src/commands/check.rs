@@ -139,9 +139,12 @@ fn print_demand(out: &mut impl Write, source: &Source, hardware: Option<&Hardwar
     let cores = std::thread::available_parallelism()?.get();
     let load =
         workload.measure(&|geometry, ring| hardware.backend(geometry, ring), cores).map_err(Error::from_boxed)?;
-    let verdict = if load.wall < 1.0 { "it fits" } else { "it does NOT fit" };
     let (busy, speed) = (100.0 * load.wall, 1.0 / load.wall);
-    Ok(line(out, "measured", format_args!("{busy:.2}% busy, {speed:.1} × real time on {}: {verdict}", load.backend))?)
+    line(out, "engine", format_args!("{busy:.2}% busy, {speed:.1} × real time on {}", load.backend))?;
+    let demodulators = ozyd_bench::demodulating(source.chains.iter().map(|chain| (&chain.plan, &chain.stage)));
+    line(out, "demodulators", format_args!("{:.2}% of the one core that they can use", 100.0 * demodulators))?;
+    let fits = load.wall < 1.0 && demodulators < 1.0 && load.cpu + demodulators < cores as f64;
+    Ok(line(out, "measured", if fits { "it fits" } else { "it does NOT fit" })?)
 }
 
 fn print_outputs(out: &mut impl Write, stream: &Stream, outputs: &[Output]) -> io::Result<()> {

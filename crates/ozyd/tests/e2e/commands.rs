@@ -82,3 +82,14 @@ fn cat_says_that_it_is_waiting_and_then_takes_what_comes() {
     assert_eq!(slow.wait(), Some(0));
     assert!(slow.log().lines().any(|row| row.split(", ").count() == 6 + 16));
 }
+
+#[test]
+fn check_measures_the_engine_and_the_demodulators() {
+    let folder = Folder::new("[source.hf]\ntype = 'demo'\n[chain.a]\nfrequency = '7.1 MHz'\nmode = 'fm'");
+    let plan = text(&folder.ozyd("check --measure ozyd.toml", 0).stdout);
+    for part in ["  engine ", "  demodulators "] {
+        let percent: f64 = plan.split_once(part).unwrap().1.split('%').next().unwrap().trim().parse().unwrap();
+        assert!(percent > 0.0, "{plan}");
+    }
+    assert!(plan.contains("it fits"), "{plan}");
+}

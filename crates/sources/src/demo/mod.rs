@@ -8,7 +8,7 @@ mod voice;
 use std::sync::Arc;
 
 pub use band::Band;
-use ozyd_dsp::{Complex64, Hz, Layout};
+use ozyd_dsp::{Hz, Layout, widened};
 use ozyd_hpsdr::{MAX_RECEIVERS, Packer};
 use ozyd_ring::{Closed, Flags, Writer};
 
@@ -61,7 +61,7 @@ impl DemoSettings {
             let samples = bands[0].block().len();
             bytes.clear();
             for n in 0..samples {
-                let row = bands.iter().map(|band| band.block()[n]).map(|z| Complex64::new(z.re.into(), z.im.into()));
+                let row = bands.iter().map(|band| band.block()[n]).map(widened);
                 if let Some(frame) = packer.push(row) {
                     bytes.extend_from_slice(frame);
                 }
