@@ -7,6 +7,8 @@ use num_complex::Complex64;
 use super::ExpressionError;
 
 const SYMBOLS: [&str; 13] = ["<=", ">=", "==", "!=", "<", ">", "+", "-", "*", "/", "(", ")", ","];
+/// The minus sign and the en dash, as they come from web pages and word processors.
+const PASTED_MINUS: [char; 2] = ['−', '–'];
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Token<'a> {
@@ -23,6 +25,8 @@ pub fn tokens(text: &str) -> Result<Vec<(Token<'_>, Range<usize>)>, ExpressionEr
         let start = text.len() - rest.len();
         let (token, len) = if let Some(symbol) = SYMBOLS.into_iter().find(|symbol| rest.starts_with(symbol)) {
             (Token::Symbol(symbol), symbol.len())
+        } else if PASTED_MINUS.contains(&first) {
+            (Token::Symbol("-"), first.len_utf8())
         } else if first.is_ascii_digit() || first == '.' {
             let word = number_at(rest);
             let fix = "write numbers like 0.6, 1e-3 or 0.3j, and put * before a name";

@@ -63,7 +63,10 @@ impl Planner {
             Some(filter) => filter,
             None => {
                 let filter = Arc::new(self.design(spec, room.as_f64())?);
-                self.filters.retain(|_, filter| filter.strong_count() > 0);
+                // Only when the table is about to grow, or planning many filters would take quadratic time.
+                if self.filters.len() == self.filters.capacity() {
+                    self.filters.retain(|_, filter| filter.strong_count() > 0);
+                }
                 self.filters.insert(key, Arc::downgrade(&filter));
                 filter
             }

@@ -3,7 +3,7 @@
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
-use super::field;
+use super::{field, invalid};
 use crate::wav::METADATA_ID;
 
 const HEADER_BYTES: u64 = 8;
@@ -13,6 +13,8 @@ const FILE_HEADER_BYTES: u64 = 12;
 const WELL_KNOWN: [&[u8; 4]; 7] = [b"data", b"kiwi", b"auxi", b"LIST", b"fmt ", b"RIFF", &METADATA_ID];
 /// How much of a crashed file's end is searched for ozyd's own chunk.
 const TAIL_BYTES: u64 = 4 << 20;
+/// Lengths that no file which holds under a thousandth of them can have had. Larger ones stand for "not known yet".
+const ABSURD_BYTES: Range<u64> = 1_000_000_000_000..1 << 62;
 
 pub(super) struct Chunk {
     pub id: [u8; 4],
@@ -62,6 +64,10 @@ impl<R: Read + Seek> Chunks<R> {
             b"RIFF" => FILE_HEADER_BYTES - HEADER_BYTES,
             _ => size,
         });
+        if ABSURD_BYTES.contains(&stated_end) && stated_end / 1000 > self.length {
+            let terabytes = stated_end as f64 / 1e12;
+            return Err(invalid(format!("its header claims {terabytes:.1} TB, but it has only {} bytes", self.length)));
+        }
         let end = if &id == b"data" { self.end_of_samples(stated_end)? } else { stated_end.min(self.length) };
         if &id == b"data"
             && end > stated_end

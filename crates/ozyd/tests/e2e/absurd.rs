@@ -134,12 +134,12 @@ fn recordings() {
         exits(&folder, "process ozyd.toml --backend cpu", code, cause);
     };
     let wav = Header { coding: Coding::Integer, channels: 2, bits: 16, rate: 48_000, room: Room::Unlimited };
-    let terabytes = |header: Header, samples: usize| [header.encode(4 << 40, 0), vec![1; samples]].concat();
-    check("b.wav", &terabytes(wav, 0), 2, "holds no samples");
-    // A recorder that crashed leaves such a header, so the samples that are there are read.
-    check("b.wav", &terabytes(wav, 4000), 0, "header has the wrong length");
-    check("b.wav", &terabytes(Header { rate: u32::MAX, ..wav }, 4000), 2, "cannot run at 4.294967295 GHz");
-    check("b.wav", &terabytes(Header { channels: 4000, ..wav }, 8000), 2, "cannot have 2000 receivers");
+    let claiming = |bytes: u64, header: Header| [header.encode(bytes, 0), vec![1; 8000]].concat();
+    check("b.wav", &claiming(4 << 40, wav), 2, "its header claims 4.4 TB");
+    // A recorder that writes into a pipe cannot know the length.
+    check("b.wav", &claiming(i64::MAX as u64, wav), 0, "header has the wrong length");
+    check("b.wav", &claiming(8000, Header { rate: u32::MAX, ..wav }), 2, "cannot run at 4.294967295 GHz");
+    check("b.wav", &claiming(8000, Header { channels: 4000, ..wav }), 2, "cannot have 2000 receivers");
 
     let sigmf = |global: &str, captures: &str, cause| {
         let global = format!(r#""core:datatype": "ci16_le", "core:sample_rate": {global}"#);
