@@ -1,7 +1,7 @@
 // The address holds the tuning, as in #frequency=7074000&mode=usb.
 
 import { MODES, isMode } from "./radio/modes.js";
-import { covers, isSameReceiver } from "./radio/status.js";
+import { fullName, isSameReceiver } from "./radio/status.js";
 import { parseFrequency } from "./units.js";
 
 /** @import { Radio } from "./radio/radio.js" */
@@ -28,9 +28,7 @@ export function readLink(radio) {
   const mode = keys.get("mode")?.toLowerCase() ?? "";
   const typed = keys.get("frequency") ?? "";
   return {
-    frequency: /^-?\d+$/.test(typed)
-      ? Number(typed)
-      : parseFrequency(typed, (hertz) => radio.receivers.some((one) => covers(one, hertz))),
+    frequency: /^-?\d+$/.test(typed) ? Number(typed) : parseFrequency(typed, (hertz) => Boolean(radio.covering(hertz))),
     mode: isMode(mode) ? mode : undefined,
     passband: pair("passband"),
     view: pair("view"),
@@ -39,14 +37,14 @@ export function readLink(radio) {
 }
 
 /** @param {Radio} radio */
-export function writeLink({ listener, viewport, receiver, receivers }) {
+export function writeLink(radio) {
+  const { listener, viewport, receiver } = radio;
   if (!receiver) return;
   const { frequency, mode, passband } = listener.tuning;
   let hash = `#frequency=${Math.round(frequency)}&mode=${mode}`;
   if (`${passband}` !== `${MODES[mode].passband}`) hash += `&passband=${passband}`;
   if (!viewport.isWhole) hash += `&view=${Math.round(viewport.center)},${viewport.span}`;
-  const usual = receivers.find((one) => covers(one, frequency));
-  if (usual && !isSameReceiver(usual, receiver))
-    hash += `&receiver=${encodeURIComponent(`${receiver.source}.${receiver.name}`)}`;
+  const usual = radio.covering(frequency);
+  if (usual && !isSameReceiver(usual, receiver)) hash += `&receiver=${encodeURIComponent(fullName(receiver))}`;
   if (hash !== location.hash) history.replaceState(null, "", hash);
 }

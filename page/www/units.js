@@ -37,6 +37,9 @@ export function kilohertz(hertz, decimals) {
   return signed(hertz / 1000, decimals).replace(/\d+/, (whole) => whole.replace(/\B(?=(\d{3})+$)/g, THIN_SPACE));
 }
 
+/** @type {(hertz: number) => string} To the hertz, but without a last zero. */
+export const dialReading = (hertz) => kilohertz(hertz, hertz % 10 ? 3 : 2);
+
 /**
  * Such as "2.8 kHz".
  * @param {number} hertz

@@ -2,8 +2,8 @@
 
 import { byId, element, setText } from "../dom.js";
 import { MODES } from "../radio/modes.js";
-import { covers, isSameReceiver } from "../radio/status.js";
-import { kilohertz, parseFrequency, roundTo, signed, withUnit } from "../units.js";
+import { covers, fullName, isSameReceiver } from "../radio/status.js";
+import { dialReading, parseFrequency, roundTo, signed, withUnit } from "../units.js";
 import { tell } from "./notices.js";
 
 /** @import { Radio } from "../radio/radio.js" */
@@ -38,7 +38,7 @@ export class Deck {
     this.#receivers.onchange = () => {
       const receiver = radio.receivers[this.#receivers.selectedIndex];
       const tuning = covers(receiver, radio.listener.tuning.frequency) ? radio.listener.tuning : {};
-      radio.open({ ...tuning, receiver: `${receiver.source}.${receiver.name}` });
+      radio.open({ ...tuning, receiver: fullName(receiver) });
     };
   }
 
@@ -60,7 +60,7 @@ export class Deck {
   show() {
     const { frequency, mode, passband } = this.#radio.listener.tuning;
     if (!this.#radio.status) return;
-    const dial = kilohertz(frequency, frequency % 10 ? 3 : 2);
+    const dial = dialReading(frequency);
     if (document.activeElement !== this.#frequency && this.#frequency.value !== dial) this.#frequency.value = dial;
     const title = `${withUnit(frequency, 10)} ${mode.toUpperCase()} · ozyd`;
     if (document.title !== title) document.title = title;
@@ -87,7 +87,7 @@ export class Deck {
 
   #enter() {
     const typed = this.#frequency.value;
-    const frequency = parseFrequency(typed, (hertz) => this.#radio.receivers.some((one) => covers(one, hertz)));
+    const frequency = parseFrequency(typed, (hertz) => Boolean(this.#radio.covering(hertz)));
     if (frequency !== undefined) this.#tuneTo(frequency);
     else if (typed.trim()) tell(`“${typed.slice(0, 40)}” is no frequency. Try 7074, 7.074 or 7074 kHz.`);
   }

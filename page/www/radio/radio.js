@@ -7,7 +7,7 @@ import { Connection } from "./connection.js";
 import { FLAGS } from "./frames.js";
 import { Listener } from "./listener.js";
 import { MODES, isMode } from "./modes.js";
-import { covers, fetchStatus, isSameReceiver, receiversOf } from "./status.js";
+import { covers, fetchStatus, fullName, isSameReceiver, receiversOf } from "./status.js";
 import { View } from "./view.js";
 
 /** @import { Answer, Keys } from "./connection.js" */
@@ -87,6 +87,11 @@ export class Radio {
     return { state: (sources[this.receiver?.source ?? ""] ?? Object.values(sources)[0])?.state ?? "down", reason: "" };
   }
 
+  /** @param {number} frequency */
+  covering(frequency) {
+    return this.receivers.find((one) => covers(one, frequency));
+  }
+
   async refreshStatus() {
     if (this.#isAsking) return;
     this.#isAsking = true;
@@ -102,9 +107,9 @@ export class Radio {
 
   /** @param {Link} link What it leaves out is taken from the receiver's first audio chain. */
   open(link) {
-    const named = this.receivers.filter(({ source, name }) => `${source}.${name}` === link.receiver);
+    const named = this.receivers.filter((one) => fullName(one) === link.receiver);
     const { frequency: wanted = NaN } = link;
-    const receiver = named[0] ?? this.receivers.find((one) => covers(one, wanted)) ?? this.receivers[0];
+    const receiver = named[0] ?? this.covering(wanted) ?? this.receivers[0];
     if (receiver) this.#show(receiver);
     const [, chain] =
       this.chains.find(([, { mode, frequency }]) => isMode(mode) && receiver && covers(receiver, frequency)) ?? [];

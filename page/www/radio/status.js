@@ -80,3 +80,6 @@ export const covers = ({ covers: [low, high] }, frequency) => low <= frequency &
 
 /** @type {(a: Receiver | undefined, b: Receiver) => boolean} */
 export const isSameReceiver = (a, b) => a?.source === b.source && a.name === b.name && a.center === b.center;
+
+/** @type {(receiver: Receiver) => string} As a link names it. */
+export const fullName = ({ source, name }) => `${source}.${name}`;

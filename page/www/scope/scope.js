@@ -2,7 +2,7 @@
 
 import { byId, setText } from "../dom.js";
 import { MODES, isMode } from "../radio/modes.js";
-import { clamp, duration, kilohertz, niceStep, roundTo, timeOfDay, withUnit } from "../units.js";
+import { clamp, dialReading, duration, niceStep, roundTo, timeOfDay, withUnit } from "../units.js";
 import { Box } from "./box.js";
 import { watchGestures } from "./gestures.js";
 import { placeLabels } from "./labels.js";
@@ -118,7 +118,7 @@ export class Scope {
     if (!this.#hover) return;
     const { frequency, utc } = this.#aim(this.#hover);
     const when = utc ? `\nListen from ${timeOfDay(utc)}, ${duration((this.#radio.rows.now ?? 0) - utc)} ago` : "";
-    setText("pointer-tip", `${kilohertz(frequency, frequency % 10 ? 3 : 2)} kHz${when}`);
+    setText("pointer-tip", `${dialReading(frequency)} kHz${when}`);
     const frame = this.#surface.getBoundingClientRect();
     const [x, y] = [this.#hover.x - frame.x, this.#hover.y - frame.y];
     const left = x + 16 + tip.offsetWidth < frame.width ? x + 16 : x - 16 - tip.offsetWidth;
