@@ -43,6 +43,10 @@ impl StagePlan {
         Duration::from_secs_f64(slices as f64 / self.slices_a_second())
     }
 
+    pub fn output_rate(&self) -> Hz {
+        Hz::new(self.rate.into())
+    }
+
     /// The numbers that make one sample of output.
     pub fn parts(&self) -> usize {
         if self.mode == Mode::Iq { 2 } else { 1 }

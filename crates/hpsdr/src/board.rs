@@ -57,6 +57,10 @@ impl Board {
         Hz::new(if matches!(self, Self::HermesLite2) { 76_800_000 } else { 122_880_000 })
     }
 
+    pub const fn speaks(self, protocol: Protocol) -> bool {
+        !matches!((self, protocol), (Self::HermesLite2 | Self::RedPitaya, Protocol::Two))
+    }
+
     pub const fn adcs(self) -> u8 {
         if matches!(self, Self::Angelia | Self::Orion | Self::Orion2 | Self::Saturn) { 2 } else { 1 }
     }

@@ -1,7 +1,6 @@
 //! The choices that a radio's registers offer. Discriminants are the values on the wire.
 
 use ozyd_dsp::Hz;
-use serde::Deserialize;
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
 /// The sample rate, common to all receivers.
@@ -27,8 +26,7 @@ impl Rate {
 }
 
 /// A socket on Alex. The last three can only receive, and do not pass through the low-pass filter.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Display, EnumString, VariantArray, VariantNames)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Antenna {
     #[default]
@@ -58,8 +56,7 @@ impl Antenna {
 }
 
 /// Where an Atlas system takes its 10 MHz from.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, Display, EnumString, VariantArray, VariantNames)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
 pub enum Reference {
     /// The Atlas bus, driven by Excalibur or another standard.

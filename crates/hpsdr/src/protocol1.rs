@@ -2,7 +2,7 @@
 
 use crate::{FRAME_BYTES, Frame};
 
-pub const PAYLOAD_BYTES: usize = 2 * FRAME_BYTES;
+const PAYLOAD_BYTES: usize = 2 * FRAME_BYTES;
 
 pub const STOP: [u8; 64] = command(0);
 

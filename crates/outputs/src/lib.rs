@@ -13,6 +13,8 @@ pub mod frame;
 mod heartbeat;
 pub mod keeper;
 pub mod listener;
+mod log_targets;
+pub mod orphans;
 mod publisher;
 mod quantizer;
 mod queue;
@@ -29,12 +31,13 @@ pub use counts::Counts;
 pub use format::Format;
 pub use heartbeat::{Heartbeat, STALLED_AFTER};
 pub use listener::Listener;
+pub use log_targets::{CHATTER, DECODED, RECURRING};
 pub use publisher::{Publisher, Subscribers};
 pub use quantizer::Quantizer;
 pub use queue::{Subscription, WhenFull};
 pub use stream::{Chunk, Framing, Shape, Stream};
 pub use supervisor::Supervisor;
-pub use tally::{CHATTER, DECODED, RECURRING, Tally};
+pub use tally::Tally;
 
 /// An output's I/O. It ends once the [`Publisher`] is dropped and what was queued has been delivered.
 pub type Task = Pin<Box<dyn Future<Output = std::io::Result<()>> + Send>>;

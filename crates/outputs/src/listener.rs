@@ -15,6 +15,8 @@ use tokio::sync::Notify;
 use tracing::{error, info, warn};
 
 const RETRY: Duration = Duration::from_millis(500);
+/// Out of descriptors, most likely: the connection stays pending, and would spin the caller's loop.
+const AFTER_FAILURE: Duration = Duration::from_millis(100);
 const BACKLOG: u32 = 1024;
 
 /// Clones are the same listener.
@@ -93,7 +95,12 @@ impl Listener {
                 _ => Poll::Pending,
             });
             tokio::select! {
-                accepted = accepted => return accepted,
+                accepted = accepted => {
+                    if accepted.is_err() {
+                        tokio::time::sleep(AFTER_FAILURE).await;
+                    }
+                    return accepted;
+                }
                 () = opened => {}
                 () = tokio::time::sleep(RETRY), if is_waiting => self.try_again(),
             }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
 
+use crate::Framing;
 use crate::consumer::{Consumer, DISCONNECTED, QUEUED_BYTES, SKIPPED_SAMPLES};
 use crate::frame::{self, Flags};
 
@@ -17,6 +18,17 @@ pub enum WhenFull {
     Disconnect,
     /// Waits. Never for a live stream.
     Wait,
+}
+
+impl WhenFull {
+    /// For a client of a live stream.
+    pub fn for_client(framing: Framing) -> Self {
+        if framing.is_bare() { Self::Disconnect } else { Self::Skip }
+    }
+
+    pub fn is_live(self) -> bool {
+        self != Self::Wait
+    }
 }
 
 /// Two buffers change places between the ends, so a queue allocates only while it grows.

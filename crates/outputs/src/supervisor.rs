@@ -5,41 +5,32 @@ use std::path::PathBuf;
 use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
-use tokio::sync::{Semaphore, SemaphorePermit, watch};
+use tokio::sync::{SemaphorePermit, watch};
 
 use crate::consumer::Consumer;
 use crate::counts::{Counters, Counts, Register};
+use crate::decoder::pool::Pool;
 
 #[derive(Clone)]
 pub struct Supervisor(Arc<Shared>);
 
 struct Shared {
-    pool: Semaphore,
+    pool: Pool,
     ledgers: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
-    places: Mutex<Places>,
     stopping: watch::Sender<bool>,
     counters: Mutex<Register>,
-}
-
-/// The pool's permits. Those beyond the limit are taken away as they come free.
-struct Places {
-    issued: usize,
-    limit: usize,
 }
 
 impl Supervisor {
     /// At most `decoders` programs run on finished files at once.
     pub fn new(decoders: usize) -> Self {
         let (ledgers, stopping, counters) = Default::default();
-        let places = Mutex::new(Places { issued: decoders, limit: decoders });
-        Self(Arc::new(Shared { pool: Semaphore::new(decoders), places, ledgers, stopping, counters }))
+        Self(Arc::new(Shared { pool: Pool::new(decoders), ledgers, stopping, counters }))
     }
 
     /// From now on. Programs that are running go on.
     pub fn allow(&self, decoders: usize) {
-        let mut places = self.0.places.lock();
-        self.0.pool.add_permits(decoders.saturating_sub(places.issued));
-        *places = Places { issued: places.issued.max(decoders), limit: decoders };
+        self.0.pool.resize(decoders);
     }
 
     /// Ends the decoders. Without this, an output whose stream has ended waits for them.
@@ -73,15 +64,7 @@ impl Supervisor {
     }
 
     pub(crate) async fn turn(&self) -> SemaphorePermit<'_> {
-        loop {
-            let permit = self.0.pool.acquire().await.expect("the pool is never closed");
-            let mut places = self.0.places.lock();
-            if places.issued <= places.limit {
-                return permit;
-            }
-            places.issued -= 1;
-            permit.forget();
-        }
+        self.0.pool.turn().await
     }
 
     pub(crate) async fn stopping(&self) {

@@ -2,12 +2,6 @@
 
 use std::time::{Duration, Instant};
 
-/// The log target of a line that a lasting fault can repeat, though it is no warning.
-pub const RECURRING: &str = "recurring";
-/// Those of what a program prints on its standard output, and on its standard error.
-pub const DECODED: &str = "decoded";
-pub const CHATTER: &str = "chatter";
-
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(600);
 

@@ -14,12 +14,13 @@ use tracing::{debug, warn};
 use crate::frame::{self, Flags};
 use crate::{Format, Framing, Listener, Output, Publisher, Stream, Subscribers, Subscription, Tally, WhenFull, zmq};
 
-pub const MAX_CLIENTS: usize = 256;
+const MAX_CLIENTS: usize = 256;
 /// How far a client may fall behind, beyond what the kernel buffers.
-const BACKLOG: Duration = Duration::from_secs(2);
+pub const BACKLOG: Duration = Duration::from_secs(2);
 /// How long clients get to read the end of a stream.
 const FAREWELL: Duration = Duration::from_millis(500);
-const MAX_PAYLOAD_BYTES: usize = 1 << 20;
+/// Of a frame for a client.
+pub const MAX_PAYLOAD_BYTES: usize = 1 << 20;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
@@ -36,7 +37,7 @@ pub fn open(stream: &Stream, settings: &Settings, listener: Listener) -> Output 
 }
 
 async fn accept(listener: Listener, subscribers: Subscribers, framing: Framing, name: String) -> io::Result<()> {
-    let when_full = if framing.is_bare() { WhenFull::Disconnect } else { WhenFull::Skip };
+    let when_full = WhenFull::for_client(framing);
     let (mut clients, mut refused) = (JoinSet::new(), Tally::default());
     loop {
         let accepted = tokio::select! {
@@ -51,11 +52,7 @@ async fn accept(listener: Listener, subscribers: Subscribers, framing: Framing, 
                 continue;
             }
             Ok(_) => format!("an output takes at most {MAX_CLIENTS}"),
-            Err(error) => {
-                // Out of descriptors, most likely: the connection stays pending, and would spin this loop.
-                tokio::time::sleep(Duration::from_millis(100)).await;
-                error.to_string()
-            }
+            Err(error) => error.to_string(),
         };
         if let Some(sum) = refused.add(1, Instant::now()) {
             warn!("{name}: turned away {sum} clients: {cause}");

@@ -34,7 +34,7 @@ pub async fn monitor(station: Arc<Station>) {
     let (mut shown, mut hangs) = (String::new(), Vec::new());
     loop {
         let sites = station.sites();
-        let faults = Fault::all(sites.iter().map(Arc::as_ref), &station.supervisor);
+        let faults = Fault::all(&sites, &station.supervisor);
         let earlier = std::mem::replace(&mut hangs, faults.iter().filter(|fault| fault.is_hang()).cloned().collect());
         hangs.iter().filter(|hang| !earlier.contains(hang)).for_each(|hang| error!(target: RECURRING, "{hang}"));
         for Fault { owner, stage, .. } in earlier.iter().filter(|hang| !hangs.contains(hang)) {

@@ -25,7 +25,7 @@ const LONGEST_TICK: Duration = Duration::from_millis(100);
 /// Batches between two looks at the marks of unfinished rows.
 const GATHER_EVERY: u64 = 8;
 
-pub enum Message {
+pub(crate) enum Message {
     Batch(Batch),
     /// Until the next batch.
     Outage,

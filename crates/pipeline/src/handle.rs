@@ -6,70 +6,15 @@
 use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender};
-use ozyd_audio::{Meter, Stage};
-use ozyd_dsp::{ChainPlan, Hz, SpectrumPlan};
-use ozyd_engine::{Backend, Engine, StreamId};
+use ozyd_audio::Meter;
+use ozyd_dsp::Hz;
+use ozyd_engine::Backend;
 use ozyd_outputs::Publisher;
 use ozyd_sources::Radio;
 
 use crate::failover::Failover;
-use crate::rewind::{Join, samples_in};
-use crate::view::Zoom;
-use crate::{Gauges, Sink};
-
-/// What a stream computes.
-pub enum Job {
-    Chain { plan: ChainPlan, stage: Box<Stage> },
-    Spectrum(SpectrumPlan),
-    Zoom(Box<Zoom>),
-}
-
-impl From<&ozyd_config::Chain> for Job {
-    fn from(chain: &ozyd_config::Chain) -> Self {
-        Self::Chain { plan: chain.plan.clone(), stage: Box::new(Stage::new(chain.stage.clone())) }
-    }
-}
-
-impl From<&ozyd_config::Spectrum> for Job {
-    fn from(spectrum: &ozyd_config::Spectrum) -> Self {
-        Self::Spectrum(spectrum.plan.clone())
-    }
-}
-
-/// The same work, from its beginning.
-impl Clone for Job {
-    fn clone(&self) -> Self {
-        match self {
-            Self::Chain { plan, stage } => {
-                Self::Chain { plan: plan.clone(), stage: Box::new(Stage::new(stage.plan().clone())) }
-            }
-            Self::Spectrum(plan) => Self::Spectrum(plan.clone()),
-            Self::Zoom(zoom) => Self::Zoom(zoom.clone()),
-        }
-    }
-}
-
-impl Job {
-    /// Its receiver, and the source's samples on either side that bear on an instant.
-    pub(crate) fn extent(&self) -> (usize, u64) {
-        let of_chain = |plan: &ChainPlan| (plan.spec.receiver, samples_in(plan.delay(), &plan.geometry));
-        match self {
-            Self::Chain { plan, .. } => of_chain(plan),
-            Self::Zoom(zoom) => of_chain(zoom.chain()),
-            Self::Spectrum(plan) => (plan.spec.receiver, plan.window.len() as u64 / 2),
-        }
-    }
-
-    /// Gives `engine` its part. Returns the index of a chain's first output.
-    pub fn start(&self, engine: &mut Engine, stream: u32) -> u64 {
-        match self {
-            Self::Chain { plan, stage } => return stage.first_output(engine.add_chain(StreamId(stream), plan.clone())),
-            Self::Zoom(zoom) => _ = engine.add_chain(StreamId(stream), zoom.chain().clone()),
-            Self::Spectrum(plan) => engine.add_spectrum(StreamId(stream), plan.clone()),
-        }
-        0
-    }
-}
+use crate::rewind::Join;
+use crate::{Gauges, Job, Sink};
 
 pub(crate) enum Command {
     Add {
@@ -154,13 +99,9 @@ impl Handle {
         self.failover.iter().for_each(|failover| failover.try_gpu_again(self.clone()));
     }
 
-    /// Computes `job` from the next block on. No other stream of this pipeline may have, or have had, this id.
-    pub fn add(&self, stream: u32, job: Job) -> StreamGuard {
-        self.add_while(stream, job, None)
-    }
-
-    /// Likewise, but with a `center` it delivers only what its receiver took while it was tuned there.
-    pub fn add_while(&self, stream: u32, job: Job, center: Option<Hz>) -> StreamGuard {
+    /// Computes `job` from the next block on. No other stream of this pipeline may have, or have had, this id. With a
+    /// `center`, it delivers only what its receiver took while it was tuned there.
+    pub fn add(&self, stream: u32, job: Job, center: Option<Hz>) -> StreamGuard {
         let guard = self.guard(stream, &job);
         self.send(Command::Add { stream, addition: Addition::new(job, center, None) });
         guard
@@ -168,7 +109,7 @@ impl Handle {
 
     /// Likewise, with a sink that lasts as long as the stream and its successors.
     pub fn add_with(&self, stream: u32, job: Job, center: Option<Hz>, publisher: Publisher) -> StreamGuard {
-        let guard = self.add_while(stream, job, center);
+        let guard = self.add(stream, job, center);
         self.send(Command::Attach { stream, sink: Sink::new(publisher, None) });
         guard
     }
@@ -206,7 +147,7 @@ impl StreamGuard {
     }
 
     /// Puts a chain at `frequency`, with the same rate and shape, in place of this one. The sinks get the old chain
-    /// up to the new one's first sample, which is flagged. `stream` and `center` are as in [`Handle::add_while`].
+    /// up to the new one's first sample, which is flagged. `stream` and `center` are as in [`Handle::add`].
     pub fn replace(&mut self, stream: u32, job: Job, center: Option<Hz>, frequency: Hz) {
         self.pass_on(stream, job, center, frequency, false);
     }

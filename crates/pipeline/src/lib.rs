@@ -8,6 +8,7 @@ mod gauges;
 mod handle;
 mod hardware;
 mod headphones;
+mod job;
 mod losses;
 mod noise;
 mod rewind;
@@ -38,14 +39,14 @@ use failover::Failover;
 use gauges::LoadMeter;
 pub use gauges::{Gauges, Load};
 use handle::Command;
-pub use handle::{Handle, Job, SinkGuard, StreamGuard};
+pub use handle::{Handle, SinkGuard, StreamGuard};
 pub use hardware::Hardware;
+pub use job::Job;
 use noise::NoiseEstimates;
 pub use rewind::{History, Past};
-use route::Seam;
-pub use route::{Route, Scratch, Sink};
-use vitals::Pulse;
-pub use vitals::Vitals;
+pub use route::Sink;
+use route::{Route, Scratch, Seam};
+use vitals::{Pulse, Vitals};
 
 /// Beyond the history: for the engine to fall behind by, and for the run-up of a replay from its far end.
 const RING_SECONDS: f64 = 2.0;

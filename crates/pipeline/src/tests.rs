@@ -38,12 +38,12 @@ async fn streams_and_sinks_come_and_go_while_it_runs_and_nobody_else_notices() {
     let hardware = Hardware::choose(BackendChoice::Cpu, 0, source.geometry().latency).unwrap();
     let (pipeline, handle) = Pipeline::new(&source, Speed::RealTime, &hardware).unwrap();
     let [(first, steady), (second, visitor), (third, stayer)] = [(); 3].map(|()| sink(&source, Framing::Framed));
-    let configured = handle.add(1, Job::from(&source.chains[0]));
+    let configured = handle.add(1, Job::from(&source.chains[0]), None);
     let _sink = configured.attach(first);
     let (ring, running) = (pipeline.ring().clone(), pipeline.start().await.unwrap());
     let mut all = read(&steady, 1000).await;
 
-    let later = handle.add(2, Job::from(&source.chains[0]));
+    let later = handle.add(2, Job::from(&source.chains[0]), None);
     let (visit, _stay) = (later.attach(second), later.attach(third));
     let visited = read(&visitor, 1000).await;
     drop(visit);

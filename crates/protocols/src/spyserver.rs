@@ -10,7 +10,7 @@ use crate::{Decoded, Violation};
 const VERSION: u32 = 0x0200_06a4;
 const MAX_COMMAND_BYTES: usize = 256;
 /// Clients refuse a longer body.
-pub const MAX_BODY_BYTES: usize = 1 << 20;
+const MAX_BODY_BYTES: usize = 1 << 20;
 /// An Airspy HF+: clients offer it no gain control, and let it tune below 24 MHz.
 const DEVICE_TYPE: u32 = 2;
 

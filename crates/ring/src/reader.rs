@@ -10,7 +10,7 @@ use ozyd_dsp::Hz;
 
 use crate::ring::{Hold, State};
 use crate::trail::Trail;
-use crate::{Flags, OUTAGE_AFTER, Pace, Ring};
+use crate::{Flags, Pace, Ring};
 
 /// How far the stream has come.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -108,8 +108,7 @@ impl Reader {
             return Some(state.origin);
         }
         let gap = state.timeline.marks(index..index + 1).find(|mark| mark.flag == Flags::GAP)?.samples;
-        let grace = (OUTAGE_AFTER.as_secs_f64() * self.ring.rate().as_f64()) as u64;
-        (index >= gap.start.max(state.origin) + grace.max(settling)).then_some(gap.end)
+        (index >= gap.start.max(state.origin) + self.ring.samples_before_outage().max(settling)).then_some(gap.end)
     }
 
     /// The first piece of `samples`. Gaps and whatever lies past the end read as zeros. So do samples that the

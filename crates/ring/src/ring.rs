@@ -13,7 +13,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::memory::Memory;
 use crate::timeline::{Anchor, Timeline};
-use crate::{Flags, Mark, Tuned, Writer};
+use crate::{Flags, Mark, OUTAGE_AFTER, Tuned, Writer};
 
 /// Who gives way when the ring is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,6 +120,10 @@ impl Ring {
     /// The oldest sixteenth is closed to readers, so that one at the far end is not in the writer's way.
     pub(crate) fn margin_frames(&self) -> u64 {
         self.capacity_frames / 16
+    }
+
+    pub(crate) fn samples_before_outage(&self) -> u64 {
+        (OUTAGE_AFTER.as_secs_f64() * self.rate.as_f64()) as u64
     }
 
     pub fn layout(&self) -> Layout {

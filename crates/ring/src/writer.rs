@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::ring::{Segment, State};
 use crate::timeline::Anchor;
-use crate::{Flags, OUTAGE_AFTER, Pace, Ring, Totals};
+use crate::{Flags, Pace, Ring, Totals};
 
 /// Marks and times outlive their samples by this long, because the slowest filter delivers that late.
 const TIMELINE_SECONDS: f64 = 120.0;
@@ -109,7 +109,7 @@ impl Writer {
             let index = state.totals.samples;
             let under_way = state.timeline.marks(index.saturating_sub(1)..index).find(|mark| mark.flag == Flags::GAP);
             let start = under_way.map(|gap| gap.samples.start.max(state.origin));
-            let grace = (OUTAGE_AFTER.as_secs_f64() * self.ring.rate().as_f64()) as u64;
+            let grace = self.ring.samples_before_outage();
             state.totals.outage += (index + samples - start.unwrap_or(index)).saturating_sub(grace).min(samples);
             state.totals.gaps += u64::from(start.is_none());
             state.totals.lost += samples;

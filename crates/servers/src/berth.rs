@@ -96,7 +96,7 @@ fn run(seat: &Seat, rewind: Option<Rewind>, mut publisher: Publisher, work: Work
         Work::View(rows, pixels) => {
             let rows = match rows {
                 Rows::Shared(spec) => site.shared_spectrum(spec, center)?,
-                Rows::Own(zoom) => Arc::new(site.handle.add_while(site.next_id(), Job::Zoom(zoom), center)),
+                Rows::Own(zoom) => Arc::new(site.handle.add(site.next_id(), Job::Zoom(zoom), center)),
             };
             Running::View { _sink: rows.attach_sink(Sink::new(publisher, Some(pixels))), _rows: rows }
         }
@@ -106,7 +106,7 @@ fn run(seat: &Seat, rewind: Option<Rewind>, mut publisher: Publisher, work: Work
 fn start_in_the_past(seat: &Seat, rewind: Rewind, publisher: Publisher, work: Work) -> Result<Running, Refusal> {
     let (site, center) = (&seat.site, seat.movable_center());
     let (start, joins) = (site.index_of(rewind.start)?, !seat.is_on_a_spare() || seat.lease.is_some());
-    let add = |job: &Job| site.handle.add_while(site.next_id(), job.clone(), center);
+    let add = |job: &Job| site.handle.add(site.next_id(), job.clone(), center);
     let replay = |job, pixels, live: &StreamGuard| {
         let past = Past { job, start, paced: rewind.paced, center, joins };
         let started = site.history.replay(past, Sink::new(publisher, pixels), live);

@@ -75,8 +75,7 @@ impl Client {
 
     /// What is wrong with its sources, and with any output.
     pub(crate) fn faults(&self) -> Vec<Fault> {
-        let sites = self.sites();
-        Fault::all(sites.iter().map(|site| -> &Site { site }), &self.station().supervisor)
+        Fault::all(&self.sites(), &self.station().supervisor)
     }
 
     /// Whether it was let into a full server, for the one request that it had sent.

@@ -50,7 +50,7 @@ impl ConfiguredChain {
     /// Starts it, with no outputs yet.
     pub fn start(site: &Arc<Site>, chain: &Chain, job: Job) -> Arc<Self> {
         let receiver = chain.plan.spec.receiver;
-        let guard = site.handle.add_while(site.next_configured_id(), job, site.center_to_hold(receiver));
+        let guard = site.handle.add(site.next_configured_id(), job, site.center_to_hold(receiver));
         let state = State { tuning: Tuning::of(chain, &guard), guard, receiver, lease: None };
         Arc::new(Self { stream: chain.stream.clone(), site: Arc::downgrade(site), state: Mutex::new(state) })
     }

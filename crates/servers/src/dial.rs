@@ -26,7 +26,7 @@ impl Dial {
             Some(tap) => tap.retune(request).await,
             None => client.open(request).await.map(|tap| self.0 = Some(tap)),
         };
-        outcome.inspect_err(|refusal| client.door().note_refusal(&refusal.to_string()))
+        outcome.inspect_err(|refusal| client.door().note_refusal(refusal))
     }
 
     /// For a client that would take the old stream for the new one: if this is refused, the stream stops.

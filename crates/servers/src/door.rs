@@ -1,14 +1,14 @@
 //! What every server does with a connection before its protocol starts.
 
-use std::collections::HashMap;
 use std::error::Error;
+use std::fmt::Display;
 use std::io;
-use std::net::{IpAddr, Ipv6Addr, SocketAddr};
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use ozyd_config::Server;
-use ozyd_config::server::{Limits, Protocol};
+use ozyd_config::server::Protocol;
 use ozyd_outputs::{Listener, Tally};
 use ozyd_protocols::Violation;
 use parking_lot::Mutex;
@@ -19,6 +19,7 @@ use tokio::sync::watch;
 use tokio::task::JoinSet;
 use tracing::{debug, warn};
 
+use crate::occupancy::Occupancy;
 use crate::{Client, Refusal, Station, http};
 
 /// A peer that has answered nothing for this long, or read nothing, is gone.
@@ -36,13 +37,6 @@ pub struct Door {
     occupancy: Arc<Mutex<Occupancy>>,
     refusals: Mutex<Tally>,
     is_closed: watch::Sender<bool>,
-}
-
-#[derive(Default)]
-pub(crate) struct Occupancy {
-    pub clients: usize,
-    pub refused: u64,
-    by_address: HashMap<IpAddr, usize>,
 }
 
 /// What a client counts for against the limits, until it is dropped.
@@ -99,9 +93,7 @@ impl Door {
             let (socket, peer) = match accepted {
                 Ok(accepted) => accepted,
                 Err(error) => {
-                    // Out of descriptors, most likely: the connection stays pending, and would spin this loop.
-                    self.note_refusal(&error.to_string());
-                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    self.note_refusal(&error);
                     continue;
                 }
             };
@@ -119,7 +111,7 @@ impl Door {
                         match async { prepared.and(talking.await) }.await {
                             Ok(()) => debug!("{label} left"),
                             Err(error) if error.get_ref().is_some_and(is_worth_telling) => {
-                                door.note_refusal(&error.to_string());
+                                door.note_refusal(&error);
                             }
                             Err(error) => debug!("{label} left: {error}"),
                         }
@@ -131,7 +123,7 @@ impl Door {
                     asked.spawn(self.clone().reserve_for(socket, peer));
                 }
                 Err(refusal) => {
-                    self.note_refusal(&refusal.to_string());
+                    self.note_refusal(&refusal);
                     // Closing a socket with a request unread resets it, and the client may never see the cause.
                     let told = SockRef::from(&socket).send(&refuse(&refusal));
                     if told.is_ok_and(|bytes| bytes > 0) && lingering.len() < MOST_LINGERING {
@@ -156,7 +148,7 @@ impl Door {
     }
 
     pub(crate) fn admit(self: &Arc<Self>, address: Option<IpAddr>, proxy: Option<&Client>) -> Result<Place, Refusal> {
-        self.place(address, proxy, 0).inspect_err(|refusal| self.note_refusal(&refusal.to_string()))
+        self.place(address, proxy, 0).inspect_err(|refusal| self.note_refusal(refusal))
     }
 
     /// With `reserve` more places than the limits allow.
@@ -168,29 +160,15 @@ impl Door {
     ) -> Result<Place, Refusal> {
         let Server { allow, limits, .. } = &self.server;
         let is_barred =
-            |address: IpAddr| allow.as_ref().is_some_and(|nets| !nets.iter().any(|net| net.contains(&address)));
-        let is_crowded = |address: IpAddr, occupancy: &Occupancy| {
-            let most = limits.clients_per_address.or((!address.is_loopback()).then_some(Limits::PER_REMOTE_ADDRESS))?;
-            (occupancy.by_address.get(&household(address)).copied().unwrap_or_default() >= most.saturating_add(reserve))
-                .then_some(most)
-        };
-        let mut occupancy = self.occupancy.lock();
-        let refusal = if let Some(address) = address.filter(|&address| is_barred(address)) {
-            Refusal::Forbidden(format!("{address} is not in this server's `allow` list"))
-        } else if let Some(most) = address.and_then(|address| is_crowded(address, &occupancy)) {
-            Refusal::Limit(format!("this server takes at most {most} connections from one address"))
-        } else if proxy.is_none() && occupancy.clients >= limits.clients.saturating_add(reserve) {
-            Refusal::Busy(format!("this server is full, with {} connections", limits.clients))
-        } else {
-            let address = address.map(household);
-            occupancy.clients += usize::from(proxy.is_none());
-            address.into_iter().for_each(|address| *occupancy.by_address.entry(address).or_default() += 1);
-            return Ok(Place { door: self.clone(), proxy: proxy.cloned(), address, is_reserved: reserve > 0 });
-        };
-        Err(refusal)
+            |address: &IpAddr| allow.as_ref().is_some_and(|nets| !nets.iter().any(|net| net.contains(address)));
+        if let Some(address) = address.filter(is_barred) {
+            return Err(Refusal::Forbidden(format!("{address} is not in this server's `allow` list")));
+        }
+        self.occupancy.lock().enter(address, proxy.is_none(), limits, reserve)?;
+        Ok(Place { door: self.clone(), proxy: proxy.cloned(), address, is_reserved: reserve > 0 })
     }
 
-    pub(crate) fn note_refusal(&self, cause: &str) {
+    pub(crate) fn note_refusal(&self, cause: &dyn Display) {
         self.occupancy.lock().refused += 1;
         if let Some(sum) = self.refusals.lock().add(1, Instant::now()) {
             warn!("server.{}: turned away {sum} clients: {cause}", self.server.name);
@@ -200,29 +178,13 @@ impl Door {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        let occupancy = &mut *self.door.occupancy.lock();
-        occupancy.clients -= usize::from(self.proxy.is_none());
-        if let Some(address) = self.address {
-            let count = occupancy.by_address.entry(address).or_insert(1);
-            *count -= 1;
-            if *count == 0 {
-                occupancy.by_address.remove(&address);
-            }
-        }
+        self.door.occupancy.lock().leave(self.address, self.proxy.is_none());
     }
 }
 
 /// Most protocols cannot tell a client why it is disconnected, so the log must.
 fn is_worth_telling(error: &(dyn Error + Send + Sync + 'static)) -> bool {
     error.is::<Violation>() || error.downcast_ref() == Some(&Refusal::TooSlow)
-}
-
-/// One IPv6 host has a whole /64 to choose from.
-fn household(address: IpAddr) -> IpAddr {
-    match address {
-        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
-        IpAddr::V4(_) => address,
-    }
 }
 
 async fn hang_up(mut socket: TcpStream) -> io::Result<u64> {

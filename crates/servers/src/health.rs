@@ -1,6 +1,7 @@
 //! What is wrong just now, for `/healthz`, the status line and the watchdog.
 
 use std::fmt;
+use std::sync::Arc;
 
 use ozyd_outputs::Supervisor;
 use ozyd_sources::State;
@@ -19,12 +20,12 @@ pub struct Fault {
 
 impl Fault {
     /// Those of the `sites`, and then those of the outputs.
-    pub fn all<'a>(sites: impl IntoIterator<Item = &'a Site>, supervisor: &Supervisor) -> Vec<Self> {
+    pub fn all(sites: &[Arc<Site>], supervisor: &Supervisor) -> Vec<Self> {
         let outputs = supervisor.counts().into_iter().filter_map(|counts| {
             let state = counts.is_stalled().then_some("stalled").or(counts.paused.then_some("paused"))?;
             Some(Self { owner: counts.owner, stage: "output", state })
         });
-        sites.into_iter().flat_map(Self::of).chain(outputs).collect()
+        sites.iter().flat_map(|site| Self::of(site)).chain(outputs).collect()
     }
 
     fn of(site: &Site) -> impl Iterator<Item = Self> {

@@ -109,7 +109,7 @@ impl Rig {
             return rigctl::DONE;
         }
         let outcome = chain.retune(client, frequency, settings).await;
-        let outcome = outcome.inspect_err(|refusal| client.door().note_refusal(&refusal.to_string()));
+        let outcome = outcome.inspect_err(|refusal| client.door().note_refusal(refusal));
         if outcome.is_ok() { rigctl::DONE } else { rigctl::INVALID }
     }
 }

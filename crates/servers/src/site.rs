@@ -71,7 +71,7 @@ impl Site {
     }
 
     pub fn add_spectrum(&self, spectrum: &Spectrum, job: Job) -> StreamGuard {
-        self.handle.add_while(self.next_configured_id(), job, self.center_to_hold(spectrum.plan.spec.receiver))
+        self.handle.add(self.next_configured_id(), job, self.center_to_hold(spectrum.plan.spec.receiver))
     }
 
     /// All but the spare ones. Each covers [`Geometry::coverage`] around its centre.
@@ -150,7 +150,7 @@ impl Site {
             return Ok(running);
         }
         let plan = tokio::task::block_in_place(|| Planner::new(self.geometry).spectrum(&spec))?;
-        let guard = Arc::new(self.handle.add_while(self.next_id(), Job::Spectrum(plan), center));
+        let guard = Arc::new(self.handle.add(self.next_id(), Job::Spectrum(plan), center));
         spectra.retain(|_, guard| guard.strong_count() > 0);
         spectra.insert(key, Arc::downgrade(&guard));
         Ok(guard)

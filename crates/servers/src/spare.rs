@@ -48,7 +48,7 @@ impl Lease {
     /// Returns the exact centre. If the radio cannot go there, the receiver stays where it is.
     pub fn tune(&self, center: Hz) -> Result<Hz, Refusal> {
         let Spares { radio, ring, .. } = &*self.spares;
-        let tuned = radio.retune(ring, self.receiver, center, drop);
+        let tuned = radio.retune(ring, self.receiver, center);
         let center = tuned.map_err(|error| Refusal::Uncovered(format!("{}: {}", error.problem, error.fix)))?;
         self.center.send_replace(Some(center));
         Ok(center)

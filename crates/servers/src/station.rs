@@ -9,7 +9,7 @@ use ozyd_outputs::{Supervisor, Tally};
 use parking_lot::Mutex;
 use tracing::warn;
 
-use crate::door::Occupancy;
+use crate::occupancy::Occupancy;
 use crate::{ConfiguredChain, Refusal, Site};
 
 /// An engine that is busier than this takes on no more for clients.

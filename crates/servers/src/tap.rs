@@ -6,6 +6,7 @@ use std::time::Duration;
 use ozyd_audio::StagePlan;
 use ozyd_config::{Request, Wanted};
 use ozyd_dsp::{Hz, PlanError};
+use ozyd_outputs::tcp::{BACKLOG, MAX_PAYLOAD_BYTES};
 use ozyd_outputs::{Publisher, Stream, Subscription, WhenFull};
 use parking_lot::Mutex;
 
@@ -17,11 +18,8 @@ use crate::seat::{Search, Seat};
 use crate::spare::Lease;
 use crate::{Client, Refusal, Site};
 
-/// How far a client may fall behind, beyond what the kernel buffers.
-const BACKLOG: Duration = Duration::from_secs(2);
-/// Fast streams get less, so that a stalled client holds no more than this twice over.
+/// Fast streams get less than [`BACKLOG`], so that a stalled client holds no more than this twice over.
 const BACKLOG_BYTES: f64 = (16 << 20) as f64;
-const MAX_PAYLOAD_BYTES: usize = 1 << 20;
 
 /// Dropping it closes the stream.
 pub struct Tap {
@@ -171,9 +169,7 @@ fn start(
     work: Work,
 ) -> Result<(Subscription, Berth), Refusal> {
     let publisher = Publisher::new(stream, request.format, request.framing, MAX_PAYLOAD_BYTES);
-    let may_skip = !request.framing.is_bare();
     let backlog = BACKLOG.min(Duration::from_secs_f64(BACKLOG_BYTES / stream.bytes_per_second(request.format)));
-    let subscription =
-        publisher.subscribers().subscribe(backlog, if may_skip { WhenFull::Skip } else { WhenFull::Disconnect });
+    let subscription = publisher.subscribers().subscribe(backlog, WhenFull::for_client(request.framing));
     Ok((subscription, Berth::start(client.clone(), request.clone(), seat, stream.clone(), work, publisher)?))
 }

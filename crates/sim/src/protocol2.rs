@@ -4,6 +4,7 @@ use std::net::SocketAddrV4;
 use std::time::{Duration, Instant};
 
 use ozyd_dsp::Hz;
+use ozyd_hpsdr::protocol2::ROWS;
 use ozyd_hpsdr::{Board, Rate};
 
 use crate::Firmware;
@@ -13,7 +14,6 @@ use crate::radio::Radio;
 const DDCS: usize = 10;
 const FIRST_DDC_PORT: usize = 11;
 pub const PORTS: usize = FIRST_DDC_PORT + DDCS;
-const ROWS: usize = 238;
 const WATCHDOG: Duration = Duration::from_secs(2);
 const STATUS_PERIOD: Duration = Duration::from_millis(50);
 

@@ -1,8 +1,7 @@
 //! Spare receivers, retuned while the simulator streams.
 
 use std::f64::consts::TAU;
-use std::sync::mpsc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ozyd_dsp::{Complex64, Hz};
 use ozyd_hpsdr::discovery::Mac;
@@ -24,6 +23,18 @@ fn offsets(reader: &mut Reader, receiver: usize, index: u64) -> Vec<f64> {
     }
     reader.release(end);
     all.windows(2).map(|pair| (pair[1] * pair[0].conj()).arg() / TAU * 48_000.0).collect()
+}
+
+/// The index from which the receiver's newest centre holds, once the ring knows it.
+fn settled(ring: &Ring, receiver: usize) -> u64 {
+    let started = Instant::now();
+    loop {
+        if let Some(tuned) = ring.tuned(receiver, u64::MAX - 1) {
+            return tuned.samples.start;
+        }
+        assert!(started.elapsed() < DEADLINE);
+        std::thread::sleep(Duration::from_millis(5));
+    }
 }
 
 #[test]
@@ -49,13 +60,12 @@ fn the_ring_tells_from_which_sample_each_centre_holds() {
         let (mut reader, radio) = (Reader::new(ring.clone()), source.radio().unwrap());
         let handle = source.start("hf", writer, Speed::RealTime).unwrap();
         assert_eq!((radio.spares(), ring.tuned(2, 0)), (1..3, None));
-        assert!(radio.retune(&ring, 2, Hz::new(145_000_000), drop).is_err());
+        assert!(radio.retune(&ring, 2, Hz::new(145_000_000)).is_err());
 
         let mut history = Vec::new();
         for (tone, below) in [(TONES[1], 5000), (TONES[2], -7000), (TONES[1], 300)] {
-            let (tell, told) = mpsc::channel();
-            let center = radio.retune(&ring, 2, tone - Hz::new(below), move |index| tell.send(index).unwrap()).unwrap();
-            let index = told.recv_timeout(DEADLINE).unwrap();
+            let center = radio.retune(&ring, 2, tone - Hz::new(below)).unwrap();
+            let index = settled(&ring, 2);
             for (receiver, expected) in [(2, (tone - center).as_f64()), (0, 1000.0)] {
                 let heard = offsets(&mut reader, receiver, index);
                 assert!(heard.iter().all(|hertz| (hertz - expected).abs() < 1.0), "{expected} Hz: {:?}", &heard[..9]);

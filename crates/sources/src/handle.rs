@@ -44,11 +44,6 @@ impl Handle {
         self.status.report().state
     }
 
-    /// Samples so far, gaps included. Out of [`crate::Source::length`], this is a file's progress.
-    pub fn position(&self) -> u64 {
-        self.ring.totals().samples
-    }
-
     /// Closes the ring and waits for the source, which takes under a second. Gives the failure, if there was one.
     pub fn stop(self) -> Result<(), Error> {
         self.ring.close();

@@ -3,6 +3,7 @@
 //! [`Settings::describe`] checks what the user asked for without touching a radio. The [`Source`] that it returns
 //! says what ring to make, and [`Source::start`] fills that ring until it is closed.
 
+mod centers;
 mod command;
 mod demo;
 mod error;
@@ -17,6 +18,7 @@ mod radio;
 mod relay;
 mod source;
 mod status;
+mod warnings;
 
 pub use command::CommandSettings;
 pub use demo::{Band, DemoSettings};

@@ -56,7 +56,9 @@ impl Source {
     /// What a recording of its raw frames fills its placeholders from.
     pub fn raw_stream(&self) -> Stream {
         let (name, shape) = (self.name.clone(), Shape::Iq { fixed_gain: true });
-        Stream { id: 0, name, frequency: self.input.centers[0], rate: self.input.rate, shape }
+        // The centre that a radio is asked for, without the remainder that its oscillator leaves.
+        let frequency = self.settings.radio().map_or(self.input.centers[0], |radio| radio.center[0]);
+        Stream { id: 0, name, frequency, rate: self.input.rate, shape }
     }
 
     /// The index of the receiver that the table names, if it names one.

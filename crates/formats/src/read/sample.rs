@@ -68,11 +68,7 @@ impl SampleType {
         match self.number {
             Number::Float if self.width == 4 => f32::from_bits(word as u32).into(),
             Number::Float => f64::from_bits(word),
-            Number::MuLaw => {
-                let code = !word as i32;
-                let size = (((code & 0x0f) << 3 | 0x84) << (code >> 4 & 7)) - 0x84;
-                f64::from(if code & 0x80 == 0 { size } else { -size }) / 32_768.0
-            }
+            Number::MuLaw => f64::from(audio_codec_algorithms::decode_ulaw(word as u8)) / 32_768.0,
             Number::Signed => (word ^ half) as f64 / half as f64 - 1.0,
             Number::Unsigned => (word as f64 + 0.5) / half as f64 - 1.0,
         }

@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Settings;
 use super::lines::Lines;
+use crate::orphans::Claim;
 use crate::{Supervisor, keeper};
 
 const NICENESS: i32 = 10;
@@ -25,6 +26,7 @@ const LAST_LINES_IN_A_STOP: Duration = Duration::from_millis(200);
 pub struct Child {
     program: process::Child,
     keeper: process::Child,
+    _claim: Claim,
 }
 
 impl Child {
@@ -36,10 +38,13 @@ impl Child {
         let mut start = move || {
             let unmade = |error| io::Error::other(format!("cannot make {}: {error}; set `workdir`", workdir.display()));
             fs::create_dir_all(&workdir).map_err(unmade)?;
+            let claim = Claim::ahead();
             let keeper = Command::from(keeper::command(&["KILL"])).spawn()?;
             let group = keeper.id().expect("nothing has waited for it");
             setpriority_process(None, getpriority_process(None)?.max(0) + NICENESS)?;
-            Ok(Self { program: command.process_group(group as i32).spawn()?, keeper })
+            let program = command.process_group(group as i32).spawn()?;
+            claim.name(program.id().into_iter().chain([group]).collect());
+            Ok(Self { program, keeper, _claim: claim })
         };
         // Niceness belongs to a thread, is inherited from it and cannot be taken back, so each start has its own.
         let ((report, started), runtime) = (oneshot::channel(), Handle::current());

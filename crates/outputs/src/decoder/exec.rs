@@ -71,7 +71,7 @@ pub fn open(stream: &Stream, settings: &Settings, when_full: WhenFull, superviso
         lines: Lines::new(stream, &settings.decoder, counters.clone()),
         counters,
     };
-    Ok(Output { publisher, task: Box::pin(exec.run(input, when_full != WhenFull::Wait)) })
+    Ok(Output { publisher, task: Box::pin(exec.run(input, when_full.is_live())) })
 }
 
 impl Exec {

@@ -4,6 +4,7 @@ mod child;
 mod command;
 pub mod exec;
 mod lines;
+pub(crate) mod pool;
 pub(crate) mod then;
 
 use std::path::PathBuf;

@@ -12,6 +12,7 @@ use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use jiff::Timestamp;
+use ozyd_dsp::Hz;
 use serde::{Deserialize, Serialize};
 use tracing::warn;
 
@@ -112,6 +113,11 @@ impl Ledger {
         Ok(Self { keep, template, folder, path, entries, bytes, lines, counters, failures })
     }
 
+    /// The ledger itself stays where it is.
+    pub fn retune(&mut self, frequency: Hz) {
+        self.template = self.template.tuned_to(frequency);
+    }
+
     pub fn opened(&mut self, files: &[PathBuf]) -> io::Result<()> {
         if self.lines > 2 * self.entries.len() + SPARE_LINES {
             let text: Vec<u8> = self.entries.iter().flat_map(line).collect();
@@ -168,10 +174,12 @@ impl Ledger {
             }
             _ => self.counters.lock().removed_files += 1,
         }
-        // Dated folders go once they are empty, but for the present one, which other outputs may be about to use.
-        let present = self.template.at(now);
-        let dated = path.ancestors().skip(1).take_while(|&folder| !present.starts_with(folder));
-        dated.take_while(|folder| folder.starts_with(&self.folder)).try_for_each(fs::remove_dir).ok();
+        // Folders named for a time or a frequency go once they are empty, but for the present one, which other outputs
+        // may be about to use.
+        let [path, present, root] =
+            [path, self.template.at(now), self.template.root().join(".")].map(|it| resolve(&it));
+        let named = path.ancestors().skip(1).take_while(|&folder| !present.starts_with(folder));
+        named.take_while(|folder| folder.starts_with(&root)).try_for_each(fs::remove_dir).ok();
     }
 
     fn entry(&self, files: &[PathBuf], state: State) -> Entry {

@@ -13,6 +13,7 @@ mod recording;
 mod run;
 mod samples;
 mod slots;
+mod store;
 mod task;
 mod template;
 #[cfg(test)]
@@ -28,6 +29,7 @@ pub use download::Download;
 pub use keep::Keep;
 use recorder::Recorder;
 use run::Track;
+use store::Store;
 pub use template::{MAX_PATH_BYTES, PathTemplate, TemplateError, resolve};
 pub use trigger::Trigger;
 
@@ -83,11 +85,11 @@ fn prepare(
     policy: Policy,
 ) -> io::Result<(Recorder, Option<then::Worker>)> {
     refuse_existing(settings, policy)?;
-    let (counters, live) =
-        (policy.supervisor.register(&track.owner, Consumer::File), policy.when_full != WhenFull::Wait);
+    let (counters, live) = (policy.supervisor.register(&track.owner, Consumer::File), policy.when_full.is_live());
     let then = settings.then.as_ref().map(|then| then::open(stream, then, live, policy.supervisor, &counters));
     let (jobs, worker) = then.transpose()?.unzip();
-    Ok((Recorder::new(track, settings.clone(), policy.if_exists, live, jobs, counters), worker))
+    let store = Store::new(settings.clone(), policy.if_exists, jobs, counters.clone());
+    Ok((Recorder::new(track, settings, live, store, counters), worker))
 }
 
 /// Before any work is done, where the name is known by then.

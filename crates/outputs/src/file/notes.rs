@@ -46,10 +46,11 @@ impl Notes {
         });
         if !carries_on {
             self.capture = Some((at, run.utc, run.full_scale));
+            let exact_center = self.metadata.global.frames.as_ref().map(|frames| frames.centers[0]);
             self.metadata.captures.push(Capture {
                 sample_start: at,
                 global_index: Some(run.index),
-                frequency: Some(run.frequency.as_f64()),
+                frequency: exact_center.or(Some(run.frequency.as_f64())),
                 datetime: Some(run.utc.to_string()),
                 full_scale: Some(run.full_scale).filter(|&full_scale| full_scale != 1.0),
             });

@@ -35,7 +35,8 @@ impl Recording {
     }
 }
 
-/// Starts at the ring's next sample. `source` has the source's name, and its first receiver's frequency.
+/// Starts at the ring's next sample. `source` has the source's name, and the frequency that names its files.
+/// `centers` are the exact ones.
 pub fn open(
     source: &Stream,
     ring: Arc<Ring>,

@@ -77,6 +77,11 @@ impl PathTemplate {
         self.folder.join(self.parts().0)
     }
 
+    /// The same, whatever the frequency.
+    pub(super) fn root(&self) -> PathBuf {
+        Self { pattern: self.pieces.join("%"), ..self.clone() }.fixed_folder()
+    }
+
     /// A hidden place beside the files, for something that belongs to this template alone.
     pub fn state_path(&self, extension: &str) -> PathBuf {
         let name = self.parts().1.to_string_lossy().replace('/', "+");

@@ -4,6 +4,7 @@ use std::fs;
 use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
+use ozyd_dsp::Hz;
 use ozyd_formats::sigmf::{Event, Metadata};
 use tempfile::TempDir;
 
@@ -39,13 +40,17 @@ impl Rig {
 
     /// One life of the daemon.
     fn record(&self, chunks: &[Chunk]) -> Counts {
+        self.record_tuned(chunks, |_| self.stream.frequency)
+    }
+
+    fn record_tuned(&self, chunks: &[Chunk], frequency: impl Fn(&Chunk) -> Hz) -> Counts {
         let policy = Policy { if_exists: IfExists::Renumber, when_full: WhenFull::Skip, supervisor: &self.supervisor };
         let track = Track::of(&self.stream, self.settings.contents);
         let (mut recorder, _) = prepare(&self.stream, track, &self.settings, policy).unwrap();
         let mut encoder = Encoder::new(&self.stream, self.settings.contents.format(), MAX_PAYLOAD_BYTES);
         for chunk in chunks {
             let mut frames = Vec::new();
-            encoder.encode(&self.stream, chunk, &mut frames);
+            encoder.encode(&Stream { frequency: frequency(chunk), ..self.stream.clone() }, chunk, &mut frames);
             recorder.write(&frames).ok();
         }
         recorder.end().unwrap();
@@ -185,6 +190,16 @@ fn keep_leaves_neither_empty_dated_folders_nor_a_growing_ledger() {
     rig.record(&in_chunks(&ramp, 6_000));
     assert_eq!(rig.names(), ["0059"]);
     assert!(rig.read(".ozyd/%M%S+%3f.files").split(|&byte| byte == b'\n').count() < 300);
+}
+
+#[test]
+fn keep_leaves_no_empty_folders_of_earlier_frequencies() {
+    let (mut rig, ramp) = (Rig::slotted("{frequency}/%M/%S", 1.0), ramp(6));
+    rig.settings.keep = Some(Keep { age: None, bytes: Some(2 * 48_000) });
+    rig.record_tuned(&in_chunks(&ramp, 12_000), |chunk| Hz::new(7_074_000 + (chunk.index / RATE) as i64));
+    // The first holds the ledger.
+    assert_eq!(rig.names(), ["7074000", "7074004", "7074005"]);
+    assert!(!rig.folder.path().join("7074000/00").exists());
 }
 
 #[test]

@@ -17,7 +17,7 @@ use crate::frame::{self, Flags, HEADER_BYTES};
 use crate::{Format, Framing, Output, Publisher, Stream, Subscription, Tally, WhenFull};
 
 /// Every IPv6 path carries this whole (1280 less its headers), and so do tunnels such as WireGuard.
-pub const MAX_DATAGRAM_BYTES: usize = 1232;
+const MAX_DATAGRAM_BYTES: usize = 1232;
 const BACKLOG: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug, PartialEq)]
@@ -32,7 +32,7 @@ pub struct Settings {
 }
 
 pub fn open(stream: &Stream, settings: &Settings, when_full: WhenFull) -> io::Result<Output> {
-    let link = Link::open(stream.to_string(), settings, when_full != WhenFull::Wait)?;
+    let link = Link::open(stream.to_string(), settings, when_full.is_live())?;
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_DATAGRAM_BYTES - HEADER_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full).read_by(Consumer::Udp);
     let datagrams = Datagrams::new(settings.framing, stream.id);

@@ -62,8 +62,8 @@ pub struct Arguments {
 
 pub fn run(arguments: Arguments) -> Result<()> {
     let Arguments { listen, protocol, board, mac, ppm, loss, reorder, duplicate, .. } = arguments;
-    if protocol == Protocol::Two && matches!(board, Board::HermesLite2 | Board::RedPitaya) {
-        refuse(format!("the board {board} does not speak protocol 2"));
+    if !board.speaks(protocol) {
+        refuse(format!("the board {board} does not speak protocol {protocol}"));
     }
     let programme = match arguments.recording {
         Some(path) => {

@@ -15,9 +15,11 @@ mod stream;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Error, Result, anyhow};
+use anyhow::{Error, Result, anyhow, ensure};
 pub use origin::Origin;
 use ozyd_config::Config;
+use ozyd_outputs::Supervisor;
+use ozyd_outputs::orphans::Adoption;
 use ozyd_pipeline::Hardware;
 use ozyd_ring::Ring;
 use ozyd_servers::{Serving, Station};
@@ -80,6 +82,8 @@ pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
         let hangups = (mode == Mode::Live).then(|| signal(SignalKind::hangup())).transpose()?;
         let mut daemon = Daemon::new(mode);
         let stop = Stop::watch()?;
+        let _adoption =
+            Adoption::begin().inspect_err(|error| debug!("cannot adopt what programs leave behind: {error}"));
         let work = async {
             daemon.start(origin).await?;
             on_ready(&Vec::from_iter(daemon.sources.iter().map(|source| source.site.ring.clone())));
@@ -100,7 +104,7 @@ pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
 
 impl Daemon {
     fn new(mode: Mode) -> Self {
-        let station = Station::new(ozyd_outputs::Supervisor::new(0));
+        let station = Station::new(Supervisor::new(0));
         Self {
             mode,
             station,
@@ -131,7 +135,7 @@ impl Daemon {
             tokio::select! {
                 ended = self.tasks.join_next() => match ended {
                     Some(ended) => self.note(ended?)?,
-                    None => return self.failure.take().map_or(Ok(()), Err),
+                    None => return self.verdict(),
                 },
                 Some(()) = async { hangups.as_mut()?.recv().await } => {
                     systemd::reloading();
@@ -186,6 +190,18 @@ impl Daemon {
             }
             outcome => outcome,
         }
+    }
+
+    /// Once all have ended. A batch has not done its work if a decoder has not.
+    fn verdict(&mut self) -> Result<()> {
+        let sums = self.station.supervisor.sums();
+        let runs: u64 = sums.values().map(|counts| counts.runs).sum();
+        let failed: u64 = sums.values().map(|counts| counts.failed_runs + counts.timed_out_runs).sum();
+        ensure!(
+            self.mode == Mode::Live || failed == 0,
+            "{failed} of {runs} runs of decoders failed; all files are written"
+        );
+        self.failure.take().map_or(Ok(()), Err)
     }
 
     /// Ends every stream where it stands, and lets the outputs write what they hold.

@@ -20,7 +20,7 @@ pub struct Opened {
 pub fn open(site: &Site, stream: &Stream, settings: &ozyd_config::Output, policy: Policy) -> Result<Option<Opened>> {
     let (Policy { when_full, supervisor, .. }, mut listener) = (policy, None);
     let output = match settings {
-        ozyd_config::Output::Tcp(_) if when_full == WhenFull::Wait => {
+        ozyd_config::Output::Tcp(_) if !when_full.is_live() => {
             warn!("{stream}: leaving out {settings}, since `process` takes no clients");
             return Ok(None);
         }

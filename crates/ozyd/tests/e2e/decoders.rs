@@ -1,11 +1,12 @@
 //! `then` and `exec`, with small shell scripts for decoders.
 
-use std::fs;
+use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
 use crate::recording::tone_from;
-use crate::support::{Folder, eventually, text};
+use crate::support::{Daemon, Folder, eventually, is_running, text};
 
 /// A file output with slots of a second, which runs `script` with the file as `$0`.
 fn then(script: &str, keys: &str) -> String {
@@ -24,10 +25,6 @@ pub fn entries(folder: &Folder, name: &str) -> Vec<Value> {
 
 fn lines(folder: &Folder) -> Vec<String> {
     entries(folder, "log.jsonl").iter().map(|entry| entry["line"].as_str().unwrap().into()).collect()
-}
-
-fn is_running(pid: &str) -> bool {
-    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
 }
 
 #[test]
@@ -52,7 +49,7 @@ fn process_waits_for_a_niced_decoder_whose_folder_lasts_and_keep_waits_too() {
     let folder = tone_from("12:00:00", 20.0, &format!("output = {}", then(script, ", keep = 0, log = 'log.jsonl'")));
     folder.ozyd("process ozyd.toml", 0);
     folder.ozyd("process ozyd.toml", 0);
-    let own: i32 = text(&std::process::Command::new("nice").output().unwrap().stdout).trim().parse().unwrap();
+    let own: i32 = text(&Command::new("nice").output().unwrap().stdout).trim().parse().unwrap();
     let niced = (own.max(0) + 10).min(19);
     assert_eq!(lines(&folder), (1..=40).map(|run| format!("{run} {niced}")).collect::<Vec<_>>());
     assert!(folder.names("out").is_empty());
@@ -72,7 +69,8 @@ fn the_pool_bounds_how_many_run_at_once() {
 fn a_decoder_that_hangs_or_fails_is_counted_and_leaves_no_children() {
     let script = "case $0 in *0000.wav) sleep 600 & echo $!; wait;; *) echo bad >&2; exit 3;; esac";
     let folder = tone_from("12:00:00", 2.0, &format!("output = {}", then(script, ", timeout = 3, log = 'log.jsonl'")));
-    let log = text(&folder.ozyd("process ozyd.toml", 0).stderr);
+    let log = text(&folder.ozyd("process ozyd.toml", 1).stderr);
+    assert!(log.contains("error: 2 of 2 runs of decoders failed"), "{log}");
     assert!(log.contains("timed out after 3s") && log.contains("runs=2 failed=1 timed_out=1"), "{log}");
     let [grandchild, complaint] = &lines(&folder)[..] else { panic!("{log}") };
     assert_eq!(complaint, "bad");
@@ -107,6 +105,21 @@ fn a_decoder_that_leaves_its_process_group_does_not_outlive_the_daemon() {
     let pid = daemon.wait_for("sh: pid ");
     assert_eq!(daemon.stop("KILL"), None);
     eventually("the decoder to end", || (!is_running(&pid)).then_some(()));
+}
+
+#[test]
+fn what_left_its_session_is_reaped_or_ends_with_the_daemon_but_an_inherited_child_stays() {
+    let script = "(setsid true & echo brief $!); setsid sh -c 'sleep 100 & echo lasting $$ $!; wait' & cat > /dev/null";
+    let folder = tone_from("12:00:00", 60.0, &format!("output = {}", exec(script, "")));
+    let start = ["-c", "sleep 100 & echo inherited $!; exec $0 run ozyd.toml", env!("CARGO_BIN_EXE_ozyd")];
+    let mut daemon = Daemon::spawn(Command::new("sh").args(start).current_dir(folder.path(".")));
+    let [inherited, brief, lasting] = ["inherited ", "sh: brief ", "sh: lasting "].map(|it| daemon.wait_for(it));
+    eventually("the zombie to go", || (!Path::new("/proc").join(&brief).exists()).then_some(()));
+    assert!(lasting.split(' ').all(is_running));
+    assert_eq!(daemon.stop("TERM"), Some(0));
+    eventually("the orphans to end", || (!lasting.split(' ').any(is_running)).then_some(()));
+    assert!(is_running(&inherited));
+    Command::new("sh").args(["-c", "kill $0", &inherited]).status().unwrap();
 }
 
 #[test]

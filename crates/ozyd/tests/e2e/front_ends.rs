@@ -7,7 +7,7 @@ use ozyd_dsp::Complex64;
 use ozyd_outputs::Format;
 use ozyd_outputs::frame::Flags;
 
-use crate::support::{Client, Folder, cf32, eventually, level_dbfs, text, tone};
+use crate::support::{Client, Folder, cf32, eventually, is_running, level_dbfs, text, tone};
 
 const CHAIN: &str = "[chain.a]\nfrequency = '7.074 MHz'";
 
@@ -50,16 +50,14 @@ fn a_program_that_falls_silent_is_gone_before_the_next_starts() {
 
 #[test]
 fn no_child_or_grandchild_outlives_the_daemon() {
-    let is_gone =
-        |pid: &str| fs::read_to_string(format!("/proc/{pid}/stat")).map_or(true, |stat| stat.contains(") Z "));
     for (signal, wrapper) in [("TERM", ""), ("KILL", ""), ("KILL", "timeout 600")] {
         let folder = front_end(&format!("exec {wrapper} sh stubborn"), "timeout = 600");
         folder.write("stubborn", "trap '' TERM HUP PIPE; sleep 600 & echo pids $$ $! >&2; exec sleep 600");
         let mut daemon = folder.run();
         let pids = daemon.wait_for("sh: pids ");
-        assert!(!pids.split(' ').any(is_gone));
+        assert!(pids.split(' ').all(is_running));
         daemon.stop(signal);
-        eventually("the children to end", || pids.split(' ').all(is_gone).then_some(()));
+        eventually("the children to end", || (!pids.split(' ').any(is_running)).then_some(()));
     }
 }
 

@@ -7,16 +7,16 @@ use parking_lot::Mutex;
 use crate::Route;
 
 /// Empty once the dispatch thread has taken it.
-pub type Baton = Arc<Mutex<Option<Leg>>>;
+pub(crate) type Baton = Arc<Mutex<Option<Leg>>>;
 
-pub struct Leg {
+pub(crate) struct Leg {
     pub route: Route,
     /// While it may be taken: the index of the sample or row that it needs next.
     pub next: Option<u64>,
 }
 
 /// The dispatch thread's end.
-pub struct Join {
+pub(crate) struct Join {
     pub stream: u32,
     pub sink: u64,
     baton: Baton,

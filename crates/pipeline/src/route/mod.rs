@@ -2,7 +2,9 @@
 //!
 //! A route belongs to no thread: whoever runs an engine can feed it that engine's blocks.
 
+mod held;
 mod sink;
+mod succession;
 mod turn;
 
 use std::ops::Range;
@@ -13,6 +15,7 @@ use ozyd_dsp::{Complex32, Hz, SpectrumPlan};
 use ozyd_outputs::{Chunk, frame};
 use ozyd_ring::{Flags, Mark, Ring};
 
+use self::held::Held;
 pub use self::sink::Sink;
 use self::turn::Turn;
 use crate::Job;
@@ -22,7 +25,7 @@ use crate::view::Zoom;
 /// More than a filter or a row can span.
 const MOST_BLANKS: usize = 256;
 
-pub struct Route {
+pub(crate) struct Route {
     work: Work,
     /// For a receiver that can be retuned.
     held: Option<Held>,
@@ -47,15 +50,6 @@ enum Work {
     Zoom(Box<Zoom>),
 }
 
-/// Where a stream's receiver must have been.
-#[derive(Clone, Copy)]
-struct Held {
-    receiver: usize,
-    center: Hz,
-    /// The source's samples on either side that bear on an instant.
-    reach: u64,
-}
-
 /// Where the pipeline before this one ended, in its samples.
 #[derive(Clone, Copy)]
 pub(crate) struct Seam {
@@ -65,7 +59,7 @@ pub(crate) struct Seam {
 
 /// Buffers that all routes share.
 #[derive(Default)]
-pub struct Scratch {
+pub(crate) struct Scratch {
     input_marks: Vec<Mark>,
     output_marks: Vec<Mark>,
     values: Vec<f32>,
@@ -92,10 +86,10 @@ impl Route {
     }
 
     /// Its sinks get nothing from before the source's sample `index`.
-    pub(crate) fn start_at(&mut self, ring: &Ring, index: u64) {
+    pub fn start_at(&mut self, ring: &Ring, index: u64) {
         let first_row = match &mut self.work {
             Work::Chain { stage, turn, .. } => {
-                return turn.indices.start = ring.rate().rescale(index, Hz::new(stage.plan().rate.into()));
+                return turn.indices.start = ring.rate().rescale(index, stage.plan().output_rate());
             }
             Work::Zoom(zoom) => zoom.row_at(ring.rate().rescale(index, zoom.chain().rate())),
             Work::Spectrum { plan, .. } => plan.row_at(index),
@@ -104,10 +98,10 @@ impl Route {
     }
 
     /// Its sinks get nothing that they had before the seam, and their first row has the gap's flag.
-    pub(crate) fn resume(&mut self, seam: Seam, ring: &Ring) {
+    pub fn resume(&mut self, seam: Seam, ring: &Ring) {
         match &mut self.work {
             Work::Chain { stage, turn, .. } => {
-                turn.indices.start = seam.rate.rescale(seam.index, Hz::new(stage.plan().rate.into()));
+                turn.indices.start = seam.rate.rescale(seam.index, stage.plan().output_rate());
             }
             Work::Spectrum { plan, .. } => {
                 let (origin, cut) = (ring.origin(), plan.row_at(ring.origin()));
@@ -121,7 +115,7 @@ impl Route {
     }
 
     /// The source's `samples` are a gap, for this route alone.
-    pub(crate) fn blank(&mut self, samples: Range<u64>) {
+    pub fn blank(&mut self, samples: Range<u64>) {
         match self.blanks.last_mut() {
             Some(last) if last.end == samples.start => last.end = samples.end,
             _ => self.blanks.push(samples),
@@ -129,12 +123,12 @@ impl Route {
         self.blanks.drain(..self.blanks.len().saturating_sub(MOST_BLANKS));
     }
 
-    pub(crate) fn flags(&self, ring: &Ring, samples: Range<u64>) -> Flags {
+    pub fn flags(&self, ring: &Ring, samples: Range<u64>) -> Flags {
         flags_of(ring, &self.blanks, samples)
     }
 
     /// Goes on where a replay of the same job has left off.
-    pub(crate) fn adopt(&mut self, replayed: Self) {
+    pub fn adopt(&mut self, replayed: Self) {
         // Others may share a spectrum, whose rows depend on nothing that came before.
         if !matches!(self.work, Work::Spectrum { .. }) {
             (self.work, self.blanks) = (replayed.work, replayed.blanks);
@@ -215,61 +209,6 @@ impl Route {
         scratch.values.clear();
         scratch.values.resize(stage.plan().parts() * (end - start), 0.0);
         self.sinks.iter_mut().for_each(|sink| sink.publisher.publish_silence(&scratch.values));
-    }
-
-    /// A successor delivers from `index` on.
-    pub(crate) fn stop_at(&mut self, index: u64) {
-        if let Work::Chain { turn, .. } = &mut self.work {
-            turn.indices.end = index;
-        }
-    }
-
-    /// Keeps its output until [`Self::succeed`].
-    pub(crate) fn await_sinks(&mut self) {
-        if let Work::Chain { turn, .. } = &mut self.work {
-            turn.early = Some((0, Vec::new()));
-        }
-    }
-
-    /// Whether it is delivering, and has yet to reach the index at which it is to stop.
-    pub(crate) fn has_more_to_deliver(&self) -> bool {
-        matches!(&self.work, Work::Chain { turn, .. } if turn.is_flowing && !turn.indices.is_empty())
-    }
-
-    pub(crate) fn has_early_output(&self) -> bool {
-        matches!(&self.work, Work::Chain { turn: Turn { early: Some((_, values)), .. }, .. } if !values.is_empty())
-    }
-
-    /// Takes over the sinks of `predecessors`, and goes on where those left off.
-    pub(crate) fn succeed(
-        &mut self,
-        predecessors: Vec<Self>,
-        frequency: Hz,
-        keeps_count: bool,
-        ring: &Ring,
-        scratch: &mut Scratch,
-    ) {
-        let Work::Chain { stage, turn, .. } = &mut self.work else { return };
-        for predecessor in predecessors {
-            if let Work::Chain { turn: earlier, .. } = predecessor.work {
-                turn.indices.start = turn.indices.start.max(earlier.indices.start);
-            }
-            self.sinks.extend(predecessor.sinks);
-        }
-        let (index, values) = turn.early.take().unwrap_or_default();
-        if keeps_count {
-            turn.fill_up_to(index, stage, ring, &mut self.sinks);
-        }
-        self.sinks.iter_mut().for_each(|sink| sink.publisher.retune(frequency));
-        turn.flags = frame::Flags::PHASE_BREAK;
-        turn.publish(stage, (index, &values), ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
-    }
-}
-
-impl Held {
-    fn holds(self, ring: &Ring, samples: Range<u64>) -> bool {
-        let tuned = ring.tuned(self.receiver, samples.start.saturating_sub(self.reach));
-        tuned.is_some_and(|tuned| tuned.center == self.center && samples.end + self.reach <= tuned.samples.end)
     }
 }
 

@@ -3,7 +3,6 @@
 use std::ops::Range;
 
 use ozyd_audio::Stage;
-use ozyd_dsp::Hz;
 use ozyd_outputs::Chunk;
 use ozyd_outputs::frame::{self, Levels};
 use ozyd_ring::{Mark, OUTAGE_AFTER, Ring};
@@ -26,7 +25,7 @@ pub(super) struct Turn {
 impl Turn {
     /// What neither chain could deliver, as while a receiver moves, is a gap.
     pub(super) fn fill_up_to(&self, end: u64, stage: &Stage, ring: &Ring, sinks: &mut [Sink]) {
-        let (index, rate) = (self.indices.start, Hz::new(stage.plan().rate.into()));
+        let (index, rate) = (self.indices.start, stage.plan().output_rate());
         let missing = end.saturating_sub(index);
         if index > 0 && missing as f64 <= OUTAGE_AFTER.as_secs_f64() * rate.as_f64() {
             let zeros = vec![0.0; stage.plan().parts() * missing as usize];
@@ -49,7 +48,7 @@ impl Turn {
             *first = if early.is_empty() { index } else { *first };
             return early.extend_from_slice(values);
         }
-        let (rate, parts, meter) = (Hz::new(stage.plan().rate.into()), stage.plan().parts(), stage.meter());
+        let (rate, parts, meter) = (stage.plan().output_rate(), stage.plan().parts(), stage.meter());
         let levels = Levels { signal_dbfs: meter.level_dbfs(), noise_dbfs_per_hz: meter.noise_dbfs_per_hz() };
         let peak = stage.take_peak_dbfs_per_hz();
         let due = index.max(self.indices.start)..(index + (values.len() / parts) as u64).min(self.indices.end);

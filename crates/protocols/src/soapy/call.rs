@@ -6,6 +6,7 @@ use super::value::{Arguments, Tag, Value};
 use crate::{Decoded, Violation};
 
 const RECEIVE: u8 = 1;
+const ONE_CHANNEL: &str = "the only channel is receive channel 0";
 /// Activation flags that ask for a start time or a burst.
 const TIMED: i32 = 2 | 4;
 
@@ -66,7 +67,7 @@ pub fn decode(bytes: &[u8]) -> Decoded<Call> {
 fn call(arguments: &mut Arguments) -> Result<Call, Violation> {
     let number = arguments.tagged(Tag::Call)?.int()?;
     if matches!(number, 703 | 704 | 800 | 801 | 900) && (arguments.char()?, arguments.int()?) != (RECEIVE, 0) {
-        return Ok(refusal("the only channel is receive channel 0"));
+        return Ok(refusal(ONE_CHANNEL));
     }
     let answer = |value| Call::Answered(vec![value]);
     Ok(match number {
@@ -136,7 +137,7 @@ fn set_up(arguments: &mut Arguments) -> Result<Result<Setup, &'static str>, Viol
     let (options, data_port) = (arguments.kwargs()?, arguments.text()?);
     let (format, sample_bytes) = match format {
         _ if direction != RECEIVE || !matches!(channels[..], [] | [0]) => {
-            return Ok(Err("the only channel is receive channel 0"));
+            return Ok(Err(ONE_CHANNEL));
         }
         "CF32" => (Format::Cf32, 8),
         "CS16" => (Format::Cs16, 4),

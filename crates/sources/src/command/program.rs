@@ -6,6 +6,7 @@ use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
 use ozyd_outputs::keeper;
+use ozyd_outputs::orphans::Claim;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::pipe::fcntl_setpipe_size;
 
@@ -16,17 +17,20 @@ pub const PIPE_BYTES: usize = 1 << 20;
 pub struct Program {
     child: Child,
     keeper: Child,
+    _claim: Claim,
 }
 
 impl Program {
     /// With its standard error.
     pub fn start(command: &mut Command) -> io::Result<(Self, ChildStderr)> {
+        let claim = Claim::ahead();
         // TERM comes first, so that the program can let go of its hardware.
         let mut keeper = keeper::command(&["TERM", "KILL"]).spawn()?;
         command.process_group(keeper.id() as i32).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().inspect_err(|_| drop(keeper.wait()))?;
         let stderr = child.stderr.take().expect("it is a pipe");
-        let mut program = Self { child, keeper };
+        claim.name(vec![child.id(), keeper.id()]);
+        let mut program = Self { child, keeper, _claim: claim };
         writeln!(program.keeper.stdin.as_mut().expect("it is a pipe"), "{}", program.child.id())?;
         if let Err(cause) = fcntl_setpipe_size(program.child.stdout.as_ref().expect("it is a pipe"), PIPE_BYTES) {
             tracing::debug!("the pipe keeps its small size: {cause}");

@@ -8,7 +8,7 @@ use ozyd_dsp::{Hz, Layout};
 use strum::VariantNames;
 
 use super::FrontEnd;
-use crate::file::{one_for_each, receivers_given};
+use crate::centers::{one_for_each, receivers_given};
 use crate::live::SILENCE;
 use crate::{FileFormat, SettingError, Source};
 

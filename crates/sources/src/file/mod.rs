@@ -1,6 +1,7 @@
 //! Recordings: WAV, SigMF, bare samples, or Ozy frames as they came off the USB.
 
 mod format;
+mod probe;
 mod recording;
 mod samples;
 mod score;
@@ -16,7 +17,6 @@ use ozyd_ring::{Closed, Flags, Writer};
 use samples::{Location, Samples};
 use score::{Seam, Stretch};
 pub use settings::FileSettings;
-pub(crate) use settings::{one_for_each, receivers_given};
 use tracing::warn;
 
 use crate::frames::FrameWriter;

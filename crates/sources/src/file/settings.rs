@@ -9,17 +9,14 @@ use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use ozyd_dsp::{Hz, Layout};
 use ozyd_formats::read::NamedTime;
-use ozyd_hpsdr::{Ending, Found, Frame, FrameSync, MAX_RECEIVERS, detect_receivers};
 use strum::VariantNames;
 
 use super::format::Decoding;
 use super::recording::{self, Recording};
 use super::{FileFormat, Player, score};
+use crate::centers::{one_for_each, receivers_given};
 use crate::{SettingError, Source};
 
-/// An Ozy capture's receivers are counted from this many frames, if they lie within this many bytes of its start.
-const PROBE_FRAMES: usize = 512;
-const PROBE_BYTES: u64 = 4 << 20;
 const FASTEST_AUDIO: Hz = Hz::new(192_000);
 
 /// Whatever is left out comes from the recording's header or metadata, or else from its name.
@@ -100,7 +97,7 @@ impl FileSettings {
         })
     }
 
-    fn unreadable(&self, cause: io::Error) -> SettingError {
+    pub(super) fn unreadable(&self, cause: io::Error) -> SettingError {
         let fix = match cause.kind() {
             io::ErrorKind::NotFound => "name a recording, relative to the configuration file",
             _ => "name a recording that is whole and readable; bare samples need their `format`",
@@ -141,38 +138,6 @@ impl FileSettings {
             _ => Decoding::Converted(sample, receivers),
         };
         Ok((decoding, recording.container.map_or(format.to_string(), |container| format!("{container} ({sample})"))))
-    }
-
-    fn ozy_receivers(&self, recording: &Recording) -> Result<usize, SettingError> {
-        let mut head = Vec::new();
-        let probed = recording.location.open().and_then(|mut samples| samples.fill(&mut head, PROBE_BYTES));
-        probed.map_err(|cause| self.unreadable(cause))?;
-        match (receivers_given(self.receivers, &self.center)?, detect_receivers(&self.first_frames(&head)?)) {
-            (Some((key, count)), Some(found)) if count != found => {
-                let problem = format!("the frames of {} hold {found} receivers, not {count}", self.path.display());
-                Err(SettingError::new(key, problem, format!("give {found}")))
-            }
-            (Some((_, count)), _) | (None, Some(count)) => Ok(count),
-            (None, None) => {
-                let problem = format!("the frames of {} do not show how many receivers they hold", self.path.display());
-                Err(SettingError::new("receivers", problem, "say how many, such as receivers = 1"))
-            }
-        }
-    }
-
-    fn first_frames(&self, head: &[u8]) -> Result<Vec<Frame>, SettingError> {
-        let mut frames = Vec::new();
-        let Ok(()) = FrameSync::new(Layout::ozy(1)).feed::<std::convert::Infallible>(head, Ending::Last, |found| {
-            if let Found::Frames(found) = found {
-                frames.extend_from_slice(found);
-            }
-            Ok(())
-        });
-        if frames.is_empty() {
-            let problem = format!("{} does not start with Ozy frames", self.path.display());
-            return Err(SettingError::new("format", problem, "if it holds bare samples, name their format"));
-        }
-        Ok(frames.iter().step_by(frames.len().div_ceil(PROBE_FRAMES)).copied().collect())
     }
 
     /// The centres, and for a recording that is retuned, the one of its frequencies that is played.
@@ -216,29 +181,5 @@ impl FileSettings {
         zone.to_ambiguous_timestamp(local).unambiguous().map(Some).map_err(|_| {
             SettingError::new("start_time", format!("{problem}, just when the clocks changed"), "give start_time")
         })
-    }
-}
-
-/// The count of receivers that was given or that several centres imply, with its key.
-pub fn receivers_given(receivers: Option<usize>, center: &[Hz]) -> Result<Option<(&'static str, usize)>, SettingError> {
-    let listed = (center.len() > 1).then_some(("center", center.len()));
-    match receivers.map(|count| ("receivers", count)).or(listed) {
-        Some((key, count)) if !(1..=MAX_RECEIVERS).contains(&count) => {
-            let problem = format!("a source cannot have {count} receivers");
-            Err(SettingError::new(key, problem, format!("give 1 to {MAX_RECEIVERS}")))
-        }
-        given => Ok(given),
-    }
-}
-
-pub fn one_for_each(centers: &[Hz], receivers: usize) -> Result<Vec<Hz>, SettingError> {
-    match centers {
-        [] => Ok(vec![Hz::ZERO; receivers]),
-        [center] => Ok(vec![*center; receivers]),
-        _ if centers.len() == receivers => Ok(centers.to_vec()),
-        _ => {
-            let problem = format!("{} centres do not suit {receivers} receivers", centers.len());
-            Err(SettingError::new("center", problem, "give one for each receiver, or one for all"))
-        }
     }
 }

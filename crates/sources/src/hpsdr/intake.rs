@@ -9,9 +9,9 @@ use tracing::warn;
 use super::Ended;
 use super::reorder::{Ordered, Reorder};
 use crate::Status;
-use crate::frames::{Throttle, Warnings};
 use crate::live::Feed;
 use crate::radio::RateCheck;
+use crate::warnings::{Throttle, Warnings};
 
 /// How long a missing packet is waited for, in seconds and at least in frames.
 const REORDERING: (f64, usize) = (0.02, 16);

@@ -71,7 +71,8 @@ impl HpsdrSettings {
         }
         let (radio, receivers) = (Radio::new(&self.radio, self.board, self.protocol)?, self.radio.receivers());
         let layout = match (self.protocol, self.board) {
-            (Some(Protocol::One), _) | (_, Some(Board::HermesLite2 | Board::RedPitaya)) => Layout::ozy(receivers),
+            (Some(Protocol::One), _) => Layout::ozy(receivers),
+            (_, Some(board)) if !board.speaks(Protocol::Two) => Layout::ozy(receivers),
             (Some(Protocol::Two), _) => protocol2::layout(receivers),
             _ if self.radio.sample_rate > Rate::K384.hz() => protocol2::layout(receivers),
             // The ring is made before the radio answers, and plain rows can be had from either protocol.

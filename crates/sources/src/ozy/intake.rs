@@ -10,8 +10,9 @@ use ozyd_ring::{Closed, Writer};
 use tracing::info;
 
 use super::loss::{LossDetector, Verdict};
-use crate::frames::{FrameWriter, Warnings};
+use crate::frames::FrameWriter;
 use crate::live::Feed;
+use crate::warnings::Warnings;
 
 /// A place among the held frames where sync broke.
 struct Break {

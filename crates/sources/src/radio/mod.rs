@@ -128,6 +128,6 @@ fn candidates(board: Option<Board>, protocol: Option<Protocol>) -> impl Iterator
     let boards = [Board::Hermes].iter().chain(Board::VARIANTS);
     let pairs = boards.flat_map(|&board| Protocol::VARIANTS.iter().map(move |&protocol| (board, protocol)));
     pairs
-        .filter(|pair| !matches!(pair, (Board::HermesLite2 | Board::RedPitaya, Protocol::Two)))
+        .filter(|&(board, protocol)| board.speaks(protocol))
         .filter(move |pair| board.is_none_or(|board| board == pair.0) && protocol.is_none_or(|only| only == pair.1))
 }

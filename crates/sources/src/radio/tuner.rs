@@ -26,7 +26,6 @@ pub struct Retune {
     pub receiver: usize,
     pub center: Hz,
     pub version: u64,
-    pub settled: Box<dyn FnOnce(u64) + Send>,
 }
 
 impl Tuning {
@@ -55,21 +54,13 @@ impl Radio {
 
     /// Moves a spare receiver near `center`, and widens the filters to pass it. Returns the exact centre.
     ///
-    /// `ring`, the source's, shows no centre for the receiver from now until the new one holds. `settled` is called
-    /// with that index on the radio's thread, so it must not block. It waits while the radio is down, and is dropped
-    /// if the receiver is retuned or released first.
-    pub fn retune(
-        &self,
-        ring: &Ring,
-        receiver: usize,
-        center: Hz,
-        settled: impl FnOnce(u64) + Send + 'static,
-    ) -> Result<Hz, SettingError> {
+    /// `ring`, the source's, shows no centre for the receiver from now until the new one holds.
+    pub fn retune(&self, ring: &Ring, receiver: usize, center: Hz) -> Result<Hz, SettingError> {
         let tuning = &mut *self.tuning.lock();
         let hertz = self.settings.hertz(tuning.board, center)?;
         let center = self.settings.corrected(tuning.board.tuned(hertz));
         self.set_spare(tuning, ring, receiver, Some(hertz));
-        tuning.pending.push(Retune { receiver, center, version: tuning.version, settled: Box::new(settled) });
+        tuning.pending.push(Retune { receiver, center, version: tuning.version });
         Ok(center)
     }
 
@@ -83,7 +74,7 @@ impl Radio {
         let tuning = &mut *self.tuning.lock();
         tuning.settings.center[receiver] = asked;
         tuning.unsettle(ring, receiver);
-        tuning.pending.push(Retune { receiver, center: exact, version: tuning.version, settled: Box::new(drop) });
+        tuning.pending.push(Retune { receiver, center: exact, version: tuning.version });
     }
 
     /// The filters need no longer pass this spare receiver.

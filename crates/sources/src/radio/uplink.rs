@@ -55,10 +55,8 @@ impl Uplink<'_> {
         self.confirmed = true;
         let mut tuning = self.radio.tuning.lock();
         let index = index.max(feed.ring().totals().samples);
-        let sent: Vec<_> = tuning.pending.extract_if(.., |retune| retune.version <= self.version).collect();
-        sent.iter().for_each(|retune| feed.ring().tune(retune.receiver, index, Some(retune.center)));
-        drop(tuning);
-        sent.into_iter().for_each(|retune| (retune.settled)(index));
+        let sent = tuning.pending.extract_if(.., |retune| retune.version <= self.version);
+        sent.for_each(|retune| feed.ring().tune(retune.receiver, index, Some(retune.center)));
     }
 }
 

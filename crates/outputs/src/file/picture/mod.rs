@@ -6,7 +6,7 @@ mod waterfall;
 
 use std::io::{self, Write};
 
-use tracing::{info, warn};
+use tracing::{error, info, warn};
 use waterfall::Waterfall;
 
 use super::create::{create, naming};
@@ -16,7 +16,7 @@ use crate::{Stream, Subscription, Task, frame};
 
 pub fn task(stream: &Stream, settings: &Settings, policy: Policy, subscription: Subscription) -> Task {
     let (owner, template, if_exists) = (stream.to_string(), settings.path.clone(), policy.if_exists);
-    let counters = policy.supervisor.register(&owner, Consumer::File);
+    let (counters, live) = (policy.supervisor.register(&owner, Consumer::File), policy.when_full.is_live());
     Box::pin(async move {
         let (mut frames, mut waterfall) = (Vec::new(), None);
         while subscription.next(&mut frames).await {
@@ -28,6 +28,7 @@ pub fn task(stream: &Stream, settings: &Settings, policy: Policy, subscription: 
             warn!("{owner}: there was no row to draw");
             return Ok(());
         };
+        let name = owner.clone();
         let save = move || -> io::Result<()> {
             let (png, path) = (axes::draw(&owner, &waterfall).to_png()?, template.at(waterfall.first.utc));
             let (mut file, path) = create(&path, Contents::Png, if_exists).map_err(|error| naming(&path, error))?;
@@ -37,6 +38,11 @@ pub fn task(stream: &Stream, settings: &Settings, policy: Policy, subscription: 
             (counts.files, counts.bytes) = (1, png.len() as u64);
             Ok(())
         };
-        tokio::task::spawn_blocking(save).await?
+        // A reload can end this stream alone, and its failure must not end the others.
+        match tokio::task::spawn_blocking(save).await? {
+            Err(error) if live => error!("{name}: {error}"),
+            saved => saved?,
+        }
+        Ok(())
     })
 }

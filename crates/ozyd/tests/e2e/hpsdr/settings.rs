@@ -20,6 +20,15 @@ fn ppm_and_the_tuning_remainder_are_taken_out() {
 }
 
 #[test]
+fn a_raw_recording_is_named_for_the_centre_that_was_asked_for_and_states_the_exact_one() {
+    let output = "output = { type = 'file', path = '{frequency}.sigmf-data' }";
+    let sim = Sim::start(TONE);
+    let folder = sim.station(&format!("center = '10 MHz'\nsample_rate = '48k'\n{output}"), "");
+    folder.run().wait_for("source.hf: writing ");
+    assert_eq!(crate::recording::metadata(&folder, "10000000").captures[0].frequency, Some(9_999_999.990_463));
+}
+
+#[test]
 fn overload_is_flagged() {
     for protocol in [1, 2] {
         let sim = Sim::start(&format!("--tone 7.1015M,3 --protocol {protocol}"));

@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::time::Instant;
 
 use super::*;
+use crate::support::is_running;
 
 const WAV: &str = "{ type = 'file', path = 'a.wav' }";
 
@@ -66,9 +67,7 @@ fn with_stuck_clients_and_stuck_programs() {
     terminate(&mut station.daemon, "stuck clients, decoders and front end");
     assert_whole(&station, &mut follower);
     sim.wait_for("stopped");
-    let is_running =
-        |pid: &String| fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "));
-    eventually("the children to end", || (!pids.iter().any(is_running)).then_some(()));
+    eventually("the children to end", || (!pids.iter().any(|pid| is_running(pid))).then_some(()));
 }
 
 #[test]

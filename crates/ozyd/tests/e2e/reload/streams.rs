@@ -165,3 +165,17 @@ fn the_demo_has_no_file_and_goes_on() {
     daemon.wait_for("there is no file to reload");
     assert_eq!(daemon.stop("TERM"), Some(0));
 }
+
+#[test]
+fn a_picture_that_cannot_be_saved_when_a_reload_ends_it_costs_nothing_else() {
+    let steady = format!("{DEMO}{}", chain("a", "7.101M", TCP));
+    let picture = "{ type = 'file', path = 'blocked/rows.png' }";
+    let mut station = Station::start(&format!("{steady}[spectrum.rows]\nbins = 64\noutput = [{picture}, {TCP}]"));
+    let mut follower = station.listen("chain.a");
+    station.listen("spectrum.rows");
+    station.folder.write("blocked", "a file, where a folder should be");
+    station.reload(&steady);
+    station.daemon.wait_for("ERROR spectrum.rows: cannot write");
+    follower.catch_up();
+    assert_eq!(station.daemon.stop("TERM"), Some(0));
+}

@@ -2,6 +2,8 @@
 
 mod sheet;
 
+use std::sync::Arc;
+
 use axum::Extension;
 use axum::http::header;
 use axum::response::IntoResponse;
@@ -23,7 +25,6 @@ pub async fn get(Extension(client): Extension<Client>) -> impl IntoResponse {
 fn measure(client: &Client) -> Sheet {
     let (station, mut sheet) = (client.station(), Sheet::new());
     let sites = client.sites();
-    let sites: Vec<&Site> = sites.iter().map(|site| -> &Site { site }).collect();
     daemon(&mut sheet, station);
     let faults = client.faults();
     let count = |stage| (labels([("stage", stage)]), faults.iter().filter(|fault| fault.stage == stage).count() as f64);
@@ -43,11 +44,11 @@ fn daemon(sheet: &mut Sheet, station: &Station) {
     sheet.counter("reloads", "Reloads", results.map(|(result, count)| (labels([("result", result)]), count)));
 }
 
-fn each<T>(sites: &[&Site], value: fn(&Site) -> T) -> Vec<(Labels, T)> {
+fn each<T>(sites: &[Arc<Site>], value: fn(&Site) -> T) -> Vec<(Labels, T)> {
     sites.iter().map(|site| (labels([("source", &site.name)]), value(site))).collect()
 }
 
-fn sources(sheet: &mut Sheet, sites: &[&Site]) {
+fn sources(sheet: &mut Sheet, sites: &[Arc<Site>]) {
     let up = each(sites, |site| f64::from(site.gauges().source().state == State::Running));
     sheet.gauge("source_up", "Whether samples are coming", up);
     sheet.gauge("sample_rate_hertz", "Of one receiver", each(sites, |site| site.geometry.rate.as_f64()));
@@ -66,7 +67,7 @@ fn sources(sheet: &mut Sheet, sites: &[&Site]) {
     sheet.counter("recoveries", "Returns of a source", each(sites, |site| site.gauges().source().recoveries));
 }
 
-fn engines(sheet: &mut Sheet, sites: &[&Site]) {
+fn engines(sheet: &mut Sheet, sites: &[Arc<Site>]) {
     let backends = sites.iter().flat_map(|site| {
         let is_on_gpu = site.gauges().is_on_gpu();
         [("cpu", !is_on_gpu), ("cuda", is_on_gpu)]

@@ -1,4 +1,4 @@
-//! A file as ozyd writes it: a header, the samples, and a trailer with the metadata.
+//! WAV as ozyd writes it, and RF64 past 4 GiB: a header, the samples, and a trailer with the metadata.
 
 use crate::sigmf::Metadata;
 

@@ -51,6 +51,14 @@ fn line(out: &mut impl Write, label: &str, text: impl std::fmt::Display) -> io::
     writeln!(out, "  {label:<13} {text}")
 }
 
+fn heading(out: &mut impl Write, stream: &Stream) -> io::Result<()> {
+    writeln!(out, "\n{stream} (stream {})", stream.id)
+}
+
+fn rows(out: &mut impl Write, stream: &Stream, bins: i64, interval: Duration) -> io::Result<()> {
+    line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / bins))
+}
+
 fn milliseconds(time: Duration) -> String {
     format!("{:.2} ms", time.as_secs_f64() * 1e3)
 }
@@ -74,7 +82,7 @@ fn print_source(out: &mut impl Write, source: &Source) -> io::Result<()> {
 fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Result<()> {
     let (stream, stage, ChainSpec { receiver, transition, stopband_db, .. }) =
         (&chain.stream, &chain.stage, chain.plan.spec);
-    writeln!(out, "\n{stream} (stream {})", stream.id)?;
+    heading(out, stream)?;
     line(
         out,
         "frequency",
@@ -99,18 +107,18 @@ fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Resu
 
 fn print_bandscope(out: &mut impl Write, source: &Source, spectrum: &Bandscope) -> io::Result<()> {
     let Bandscope { stream, bins, interval, outputs } = spectrum;
-    writeln!(out, "\n{stream} (stream {})", stream.id)?;
+    heading(out, stream)?;
     line(out, "span", format_args!("0 Hz to {} on the bandscope of {}", stream.rate, source.name))?;
-    line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / i64::from(*bins)))?;
+    rows(out, stream, (*bins).into(), *interval)?;
     print_outputs(out, stream, outputs)
 }
 
 fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) -> io::Result<()> {
     let (stream, SpectrumSpec { receiver, bins, interval }) = (&spectrum.stream, spectrum.plan.spec);
-    writeln!(out, "\n{stream} (stream {})", stream.id)?;
+    heading(out, stream)?;
     let (low, high) = (stream.frequency, stream.frequency + stream.rate);
     line(out, "span", format_args!("{low} to {high} on {} {}", source.name, source.receiver_numbered(receiver).name))?;
-    line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / bins as i64))?;
+    rows(out, stream, bins as i64, interval)?;
     print_outputs(out, stream, &spectrum.outputs)
 }
 

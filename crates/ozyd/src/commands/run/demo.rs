@@ -1,44 +1,24 @@
-//! `ozyd run`.
+//! The built-in demo, which `ozyd run` starts without a file.
 
-use std::io::{self, Write};
+use std::io;
 use std::net::{SocketAddr, TcpListener};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use anyhow::Result;
 use ozyd_config::server::Protocol;
 use ozyd_config::{BackendChoice, Config, Output};
 use ozyd_outputs::Shape;
-use tracing::info;
 
-use crate::daemon::{self, Ending, Mode, Origin};
+const DEMO: &str = include_str!("../../../../../config/demo.toml");
+const HINTS: &str = "
+On a terminal that shows levels; into a pipe it writes cf32, f32 or CSV.
+To listen, add this after an audio stream's command:  | aplay -f FLOAT_LE -r 12000
+Ctrl-C ends the demo.
 
-const DEMO: &str = include_str!("../../../../config/demo.toml");
+";
 
-#[derive(clap::Args)]
-pub struct Arguments {
-    /// A TOML file of sources, chains and spectra
-    config: Option<PathBuf>,
-}
-
-pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> {
-    let (origin, greeting) = match arguments.config.clone() {
-        Some(path) => (Origin::File { path, backend }, String::new()),
-        None => demo(backend.unwrap_or_default()).map(|(config, greeting)| (Origin::Fixed(config.into()), greeting))?,
-    };
-    let greet = |_: &[_]| {
-        if !greeting.is_empty() {
-            crate::logging::flush();
-            io::stdout().write_all(greeting.as_bytes()).ok();
-        }
-    };
-    if daemon::run(&origin, Mode::Live, greet)? == Ending::SourcesEnded {
-        info!("every source has ended");
-    }
-    Ok(())
-}
-
-/// The demo, moved off any port that is taken, and how to connect to it.
-fn demo(backend: BackendChoice) -> Result<(Config, String)> {
+/// Its configuration, moved off any port that is taken, and how to connect to it.
+pub fn prepare(backend: BackendChoice) -> Result<(Config, String)> {
     let mut config = Config { backend, ..Config::parse(DEMO, Path::new("demo.toml"))? };
     let program = std::env::args().next().unwrap_or("ozyd".into());
     let mut greeting = String::from("Or connect from another terminal:\n\n");
@@ -67,11 +47,7 @@ fn demo(backend: BackendChoice) -> Result<(Config, String)> {
             greeting += &format!("  {program} status {address}\n");
         }
     }
-    Ok((
-        config,
-        greeting
-            + "\nOn a terminal that shows levels; into a pipe it writes cf32, f32 or CSV.\nTo listen, add this after an audio stream's command:  | aplay -f FLOAT_LE -r 12000\nCtrl-C ends the demo.\n\n",
-    ))
+    Ok((config, greeting + HINTS))
 }
 
 fn free(address: SocketAddr) -> io::Result<SocketAddr> {

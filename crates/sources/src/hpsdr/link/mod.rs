@@ -1,0 +1,26 @@
+//! What differs between the two protocols while a radio streams.
+
+mod captures;
+mod protocol1;
+mod protocol2;
+
+use std::io;
+
+pub use protocol1::Protocol1;
+pub use protocol2::Protocol2;
+
+use super::Ended;
+use super::intake::{Intake, Wire};
+use super::socket::Socket;
+use crate::live::Feed;
+
+pub trait Link {
+    fn wire(&self) -> Wire;
+    fn stop(&mut self, socket: &Socket) -> io::Result<()>;
+    /// Sends every setting, and then the command to stream.
+    fn start(&mut self, socket: &Socket, feed: &Feed) -> Result<(), Ended>;
+    /// Keeps the radio fed. `audio_due` is at 48 kHz; returns how much of it has been dealt with.
+    fn tend(&mut self, socket: &Socket, feed: &Feed, audio_due: usize) -> io::Result<usize>;
+    /// `port` is the sender's, counted from the discovery port.
+    fn receive(&mut self, port: u16, packet: &[u8], intake: &mut Intake);
+}

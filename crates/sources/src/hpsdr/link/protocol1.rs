@@ -1,0 +1,97 @@
+//! Protocol 1: one port, and registers that go round with the headphones' audio.
+
+use std::io;
+use std::net::SocketAddrV4;
+use std::time::Instant;
+
+use ozyd_dsp::Layout;
+use ozyd_hpsdr::{Board, ControlFrames, Status, protocol1};
+
+use super::Link;
+use super::captures::Captures;
+use crate::hpsdr::Ended;
+use crate::hpsdr::intake::{Intake, Wire};
+use crate::hpsdr::socket::{Socket, WAIT};
+use crate::live::Feed;
+use crate::radio::{ControlStream, Uplink};
+
+pub struct Protocol1<'a> {
+    address: SocketAddrV4,
+    layout: Layout,
+    control: ControlStream<'a>,
+    sequence: u32,
+    last_sent: Instant,
+    /// The radio's last word on each ADC. The second counts only if it is used.
+    overloaded: [bool; 2],
+    uses_second_adc: bool,
+    captures: Captures<'a>,
+}
+
+impl<'a> Protocol1<'a> {
+    pub fn new(address: SocketAddrV4, uplink: Uplink<'a>) -> Self {
+        let registers = &uplink.registers;
+        Self {
+            address,
+            layout: Layout::ozy(registers.frequencies.len()),
+            sequence: 0,
+            last_sent: Instant::now(),
+            overloaded: [false; 2],
+            uses_second_adc: registers.adcs.contains(&1),
+            captures: Captures::new(&uplink, if registers.board == Board::HermesLite2 { 4 } else { 32 }),
+            control: ControlStream::new(uplink),
+        }
+    }
+
+    fn send_control(&mut self, socket: &Socket) -> io::Result<()> {
+        let packet = protocol1::control(self.sequence, &std::array::from_fn(|_| self.control.next_frame()));
+        (self.sequence, self.last_sent) = (self.sequence.wrapping_add(1), Instant::now());
+        socket.send(&packet, self.address)
+    }
+}
+
+impl Link for Protocol1<'_> {
+    fn wire(&self) -> Wire {
+        Wire { layout: self.layout, lanes: 1, rows: 2 * self.layout.rows }
+    }
+
+    fn stop(&mut self, socket: &Socket) -> io::Result<()> {
+        socket.send(&protocol1::STOP, self.address)
+    }
+
+    fn start(&mut self, socket: &Socket, feed: &Feed) -> Result<(), Ended> {
+        // Two frames to a packet, so every register goes twice.
+        for _ in 0..self.control.cycle_length() {
+            self.send_control(socket)?;
+            feed.sleep(2 * ControlFrames::PERIOD)?;
+        }
+        Ok(socket.send(&protocol1::start(self.captures.are_wanted()), self.address)?)
+    }
+
+    fn tend(&mut self, socket: &Socket, feed: &Feed, audio_due: usize) -> io::Result<usize> {
+        let packets = audio_due / (2 * ControlFrames::ROWS);
+        for _ in 0..packets.max((self.last_sent.elapsed() >= WAIT).into()) {
+            self.send_control(socket)?;
+            self.control.sent(feed);
+        }
+        Ok(packets * 2 * ControlFrames::ROWS)
+    }
+
+    fn receive(&mut self, port: u16, packet: &[u8], intake: &mut Intake) {
+        match protocol1::Packet::parse(packet).filter(|_| port == 0) {
+            Some(protocol1::Packet::Frames { sequence, frames }) => {
+                for frame in frames {
+                    let (status, [first, second]) = (Status::of(frame), &mut self.overloaded);
+                    *first = status.general.map_or(*first, |general| general.adc_overload);
+                    *second = self.uses_second_adc && Status::second_adc_overload(frame).unwrap_or(*second);
+                    intake.warnings.keyed(status.keyed);
+                }
+                intake.overloaded = self.overloaded.contains(&true);
+                intake.take(0, sequence, frames.as_flattened());
+            }
+            Some(protocol1::Packet::Bandscope { sequence, samples }) => {
+                self.captures.take(sequence, samples, i16::from_le_bytes);
+            }
+            None => {}
+        }
+    }
+}
