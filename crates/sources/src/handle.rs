@@ -21,7 +21,7 @@ impl Handle {
         run: impl FnOnce(&mut Writer, &Status) -> Result<(), Error> + Send + 'static,
     ) -> Result<Self, Error> {
         let (ring, status) = (writer.ring().clone(), Status::default());
-        let (span, shared) = (tracing::info_span!("source", name), status.clone());
+        let (span, shared) = (tracing::info_span!("source", message = %format_args!("source.{name}")), status.clone());
         let thread = thread::Builder::new().name("source".into()).spawn(move || {
             shared.beat();
             let run = std::panic::AssertUnwindSafe(|| span.in_scope(|| run(&mut writer, &shared)));

@@ -1,6 +1,7 @@
 //! The log on standard error. The daemon's never blocks and never floods; any other command's waits, and is whole.
 
 mod backlog;
+mod message;
 mod ration;
 mod style;
 
@@ -44,10 +45,8 @@ pub fn start(verbose: bool, is_daemon: bool) {
     }
     tracing_subscriber::fmt()
         .with_max_level(if verbose { Level::DEBUG } else { Level::INFO })
-        .without_time()
-        .with_level(false)
-        .with_target(false)
         .with_ansi(false)
+        .event_format(message::Message)
         .with_writer(Log)
         .init();
 }
