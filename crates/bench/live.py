@@ -32,14 +32,16 @@ BLOCK_SECONDS = 0.02
 HEADER = struct.Struct("<5xB2xI4xQ28xI")
 # A file that loops has one at each turn.
 PHASE_BREAK = 4
+# Four reads a block, which is about the pace of an Ozy's. It notes the time of those that complete one.
 FEEDER = f"""
 import os, time
-block, start, log = os.urandom(7680 * 6), time.monotonic(), open("writes", "w", buffering=1)
-for n in range(10**9):
-    time.sleep(max(0, start + n * {BLOCK_SECONDS} - time.monotonic()))
+read, start, log = os.urandom(1920 * 6), time.monotonic(), open("writes", "w", buffering=1)
+for n in range(1, 10**9):
+    time.sleep(max(0, start + n * {BLOCK_SECONDS / 4} - time.monotonic()))
     now = time.monotonic()
-    os.write(1, block)
-    print(now, file=log)
+    os.write(1, read)
+    if n % 4 == 0:
+        print(now, file=log)
 """
 
 
@@ -127,7 +129,7 @@ def delay(arguments: argparse.Namespace) -> None:
         arguments, f"type = 'command'\ncommand = ['{sys.executable}', 'feeder.py']\nformat = 'cs24'", 384_000, 16
     ):
         heard = listen(range(FIRST_PORT, FIRST_PORT + 16), 20)
-    # Each write completes one block, so a frame belongs to the latest.
+    # A frame belongs to the latest block.
     writes = [float(line) for line in lines("writes")]
     delays = sorted(1e3 * (arrival - writes[bisect.bisect(writes, arrival) - 1]) for arrival in heard.arrivals)
     p50, p99 = (delays[int(len(delays) * share)] for share in (0.5, 0.99))
