@@ -13,6 +13,9 @@ const HOLD_SECONDS: f64 = 10.0;
 const SPLATTER_SECONDS: f64 = 0.2;
 /// Steps stop at -240 dBFS, far below any receiver's noise.
 const FINEST_SCALE: f32 = 1.0 / (1u64 << 40) as f32;
+const RUN: usize = 64;
+/// Added to a float of up to 2²², it leaves the nearest integer in the sum's low bits. `round` is a call on x86-64.
+const ROUNDER: f32 = 12_582_912.0;
 
 pub struct Quantizer {
     format: Format,
@@ -95,7 +98,7 @@ impl Quantizer {
             let gain_db = (-20.0 * (least * full_scale).log10()).floor().max(0.0);
             if self.in_decibels { 10f32.powf(-gain_db / 20.0) / full_scale } else { least.log2().ceil().exp2() }
         };
-        let peak = values.iter().fold(0.0, |peak: f32, value| peak.max(value.abs()));
+        let peak = peak(values);
         let steps = peak / self.scale;
         follower.since_gap = if in_gap { 0 } else { follower.since_gap + values.len() };
         follower.since_raised += if in_gap { 0 } else { values.len() };
@@ -124,21 +127,36 @@ impl Quantizer {
     pub fn write(&mut self, values: &[f32], out: &mut Vec<u8>) -> u64 {
         let (gain, mut clipped) = (self.scale.recip(), 0);
         let (zero, low, high) = if self.format == Format::Cu8 { (127.5, 0.0, 255.0) } else { (0.0, -32768.0, 32767.0) };
-        for &value in values {
-            // Triangular, ±1 step, which makes the error independent of the signal. Digital silence stays silent.
-            let random = self.dither.next_u32();
-            let dither = if value == 0.0 { 0.0 } else { ((random >> 16) as f32 - (random & 0xffff) as f32) / 65536.0 };
-            let exact = value * gain + zero;
-            clipped += u64::from(exact < low - 1.0 || exact > high + 1.0);
-            let step = (exact + dither).round();
+        // A copy stays in registers.
+        let mut generator = self.dither.clone();
+        // Each loop over a run does one thing, so that the compiler can vectorise it.
+        for values in values.chunks(RUN) {
+            let (mut randoms, mut steps) = ([0; RUN], [0; RUN]);
+            randoms[..values.len()].fill_with(|| generator.next_u32());
+            for ((&value, &random), step) in values.iter().zip(&randoms).zip(&mut steps) {
+                // Triangular, ±1 step, which makes the error independent of the signal. Digital silence stays silent.
+                let dither = if value == 0.0 { 0 } else { (random >> 16) as i32 - (random & 0xffff) as i32 };
+                let exact = if value.is_nan() { 0.0 } else { value * gain + zero };
+                clipped += u32::from((exact < low - 1.0) | (exact > high + 1.0));
+                *step = ((exact + dither as f32 / 65536.0).clamp(low, high) + ROUNDER).to_bits() as i16;
+            }
+            let steps = steps[..values.len()].iter();
             match self.format {
-                Format::Cu8 => out.push(step as u8),
-                Format::Ulaw => out.push(audio_codec_algorithms::encode_ulaw(step as i16)),
-                _ => out.extend((step as i16).to_le_bytes()),
+                Format::Cu8 => out.extend(steps.map(|&step| step as u8)),
+                Format::Ulaw => out.extend(steps.map(|&step| audio_codec_algorithms::encode_ulaw(step))),
+                _ => out.extend(steps.flat_map(|step| step.to_le_bytes())),
             }
         }
-        clipped
+        self.dither = generator;
+        clipped.into()
     }
+}
+
+/// The largest magnitude, NaN aside.
+fn peak(values: &[f32]) -> f32 {
+    // Magnitudes are in the order of their bits, and a maximum of integers vectorises.
+    let bits = values.iter().map(|value| if value.is_nan() { 0 } else { value.abs().to_bits() as i32 });
+    f32::from_bits(bits.fold(0, i32::max) as u32)
 }
 
 #[cfg(test)]
@@ -166,6 +184,21 @@ mod tests {
             for dbfs in [-140.0, -90.0, -30.0, 0.0, 20.0] {
                 let (gain, clipped) = pass(&mut quantizer, dbfs);
                 assert!(gain.abs() < 0.01 && clipped == 0, "{format} at {dbfs} dBFS: {gain} dB, {clipped} clipped");
+            }
+        }
+    }
+
+    #[test]
+    fn every_value_lands_within_the_dither_of_its_nearest_step() {
+        for (format, zero, low, high) in [(Format::Cs16, 0.0, -32768.0, 32767.0), (Format::Cu8, 127.5, 0.0, 255.0)] {
+            let (mut quantizer, mut bytes) = (Quantizer::new(format, 12_000.0, true).unwrap(), Vec::new());
+            let values = [tone(3.0), vec![f32::INFINITY, f32::MIN, 1e-30]].concat();
+            quantizer.write(&values, &mut bytes);
+            let numbers: Vec<_> = format.numbers(&bytes).collect();
+            assert_eq!(numbers.len(), values.len());
+            for (number, value) in numbers.iter().zip(values) {
+                let exact = (f64::from(value) / f64::from(quantizer.scale()) + zero).clamp(low, high) - zero;
+                assert!((f64::from(*number) - exact).abs() <= 1.5, "{value} became {number}");
             }
         }
     }
