@@ -35,4 +35,4 @@ pub use server::Server;
 pub use source::Source;
 pub use spectrum::Spectrum;
 pub use streams::Work;
-pub use tuning::covering;
+pub use tuning::{FORGOTTEN_UNIT, covering};

@@ -5,6 +5,9 @@ use ozyd_dsp::{ChainPlan, Geometry, Hz, PlanError};
 
 use crate::{Receiver, Source};
 
+/// Starts the one fix for an uncovered frequency that suits a client as well as a file.
+pub const FORGOTTEN_UNIT: &str = "a bare number is in hertz; did you mean";
+
 impl Source {
     /// `receiver` is one of this source's, or `None` for whichever covers the chain best.
     pub fn plan_chain(
@@ -57,7 +60,7 @@ fn uncovered(frequency: Hz, passband: [Hz; 2], meant: Option<String>, covered: &
     let covered = covered.iter().map(|(receiver, [low, high])| format!("{} covers {low} to {high}", receiver.name));
     let cause = format!("no receiver covers {wanted}; {}", covered.collect::<Vec<_>>().join(", "));
     let fix = match meant {
-        Some(meant) => format!("a bare number is in hertz; did you mean {meant}?"),
+        Some(meant) => format!("{FORGOTTEN_UNIT} {meant}?"),
         None => "change `frequency` or `passband`, or give the source a `center` near it".into(),
     };
     PlanError::new("frequency", cause, fix)

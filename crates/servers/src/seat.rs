@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ozyd_config::{Start, Wanted, covering};
+use ozyd_config::{FORGOTTEN_UNIT, Start, Wanted, covering};
 use ozyd_dsp::{Hz, PlanError};
 use tokio::sync::watch;
 
@@ -97,7 +97,7 @@ impl Search<'_> {
                     let center = receivers.iter().find(|one| one.number == receiver).expect("it was among them").center;
                     return Ok(Seat { site: site.clone(), receiver, center, lease: None });
                 }
-                Err(PlanError { cause, fix, .. }) if fix.contains("did you mean") => {
+                Err(PlanError { cause, fix, .. }) if fix.starts_with(FORGOTTEN_UNIT) => {
                     causes.push(format!("{cause}; {fix}"))
                 }
                 Err(PlanError { cause, .. }) if self.sites.len() > 1 => {
