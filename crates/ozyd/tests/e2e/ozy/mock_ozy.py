@@ -191,7 +191,9 @@ class Usbfs(UMockdev.IoctlBase):
 
     def do_handle_ioctl(self, client):
         with self.lock:
-            error = self.ioctl(client.get_request(), client.get_arg()) if self.plugged else errno.ENODEV
+            # As in Linux, what was under way when the plug was pulled can still be reaped.
+            answers = self.plugged or (client.get_request() == REAP_URB and self.finished)
+            error = self.ioctl(client.get_request(), client.get_arg()) if answers else errno.ENODEV
         if error == errno.EAGAIN:
             # The mock's node always polls as ready, so libusb would spin.
             time.sleep(0.001)
@@ -259,7 +261,8 @@ class Usbfs(UMockdev.IoctlBase):
         elif command == "overload":
             self.radio.overloaded = True
         elif command == "unplug":
-            self.plugged = False
+            self.finished += [urb.finish(errno.ESHUTDOWN, 0) for urb in self.waiting]
+            self.plugged, self.waiting = False, []
         elif command == "power-on":
             self.options.state, faults = "cold", self.radio.faults
             self.radio, self.waiting, self.finished = Radio(self.options), [], deque()
