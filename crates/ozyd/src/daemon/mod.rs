@@ -3,6 +3,7 @@
 //! A start and a reload take the same two steps. [`prepare`] does all that can fail and touches nothing that runs;
 //! [`commit`] then puts it in place.
 
+mod allocator;
 mod commit;
 mod origin;
 mod outputs;
@@ -34,6 +35,8 @@ use crate::systemd;
 
 /// How long sources get to stop and outputs to drain, within the two seconds that a stop may take.
 const GRACE: Duration = Duration::from_millis(1700);
+/// Threads for blocking work take turns, so with a long life all that were ever busy at once would stay.
+const IDLE_THREAD: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -76,7 +79,12 @@ pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         debug!("cannot raise the limit on open files: {error}");
     }
-    let runtime = tokio::runtime::Builder::new_multi_thread().thread_name("outputs").enable_all().build()?;
+    allocator::give_freed_buffers_back();
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .thread_name("outputs")
+        .thread_keep_alive(IDLE_THREAD)
+        .enable_all()
+        .build()?;
     let ending = runtime.block_on(async {
         // Until it has a handler, SIGHUP ends the process. One that comes during the start is answered after it.
         let hangups = (mode == Mode::Live).then(|| signal(SignalKind::hangup())).transpose()?;

@@ -67,8 +67,7 @@ impl Monitor {
         let measures: [(&str, Measure, f64); 3] = [
             ("resident KiB", |usage| usage.resident_kib as usize, 1.25),
             ("descriptors", |usage| usage.descriptors, 1.0),
-            // While files are written, tokio keeps as many threads for blocking work as were ever busy at once.
-            ("threads", |usage| usage.threads, 1.25),
+            ("threads", |usage| usage.threads, 1.0),
         ];
         for (name, measure, slack) in measures {
             let values: Vec<_> = self.looks.iter().map(|look| measure(&look.usage)).collect();
