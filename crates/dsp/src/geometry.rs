@@ -35,6 +35,8 @@ pub struct Geometry {
     pub hop: usize,
     /// Receivers that are computed from the others. Their numbers follow those of the layout's.
     pub computed: usize,
+    /// How far from its centre a receiver is good, if the front end's own filters end well short of half the rate.
+    pub usable_offset: Option<Hz>,
 }
 
 impl Geometry {
@@ -68,6 +70,7 @@ impl Geometry {
                 size,
                 hop,
                 computed: 0,
+                usable_offset: None,
             })
         });
         let cost = |geometry: &Self| {
@@ -100,13 +103,15 @@ impl Geometry {
         [if self.layout.encoding.is_real() { Hz::ZERO } else { -self.rate / 2 }, self.rate / 2]
     }
 
-    /// The offsets that a passband may span: [`Self::span`], less room at each end for a filter's edge.
+    /// The offsets that a passband may span: [`Self::span`], less room at each end for a filter's edge, or less
+    /// what the front end spoils.
     pub fn coverage(&self) -> [Hz; 2] {
         let guard = GUARD * self.rate.as_f64() / self.overlap() as f64 + self.bin_width();
         // Two significant digits, for the messages that quote it.
         let unit = 10f64.powf(guard.log10().floor() - 1.0);
         let (guard, [low, high]) = (Hz::from_f64((guard / unit).ceil() * unit), self.span());
-        [low + guard, high - guard]
+        let usable = self.usable_offset.unwrap_or(high);
+        [(low + guard).max(-usable), (high - guard).min(usable)]
     }
 
     /// An inverse transform yields whole samples a block if its size is a multiple of this.

@@ -5,6 +5,8 @@ use std::fmt;
 use ozyd_dsp::Hz;
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
+use crate::Rate;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantArray, VariantNames)]
 pub enum Protocol {
     /// The frames of Ozy, over USB or UDP.
@@ -21,13 +23,20 @@ pub enum Board {
     #[strum(to_string = "atlas", serialize = "metis")]
     Atlas,
     Hermes,
+    /// A Hermes with a smaller FPGA, as in the ANAN-10E and 100B.
+    #[strum(to_string = "anan-10e", serialize = "anan-100b")]
+    Anan10e,
     Angelia,
     Orion,
     #[strum(to_string = "orion2", serialize = "orion-mkii")]
     Orion2,
     Saturn,
+    G2e,
     #[strum(to_string = "hermes-lite2", serialize = "hermes-lite-2", serialize = "hermes-lite", serialize = "hl2")]
     HermesLite2,
+    /// A Hermes-Lite 2 with the gateware that trades its sharp filters and its transmitter for ten receivers.
+    #[strum(to_string = "hermes-lite2-10rx", serialize = "hl2-10rx")]
+    HermesLite2Rx10,
     RedPitaya,
 }
 
@@ -53,12 +62,49 @@ impl fmt::Display for Gains {
 }
 
 impl Board {
+    /// The board that this one is a cut-down form of, or else itself.
+    pub const fn family(self) -> Self {
+        match self {
+            Self::Anan10e => Self::Hermes,
+            Self::HermesLite2Rx10 => Self::HermesLite2,
+            other => other,
+        }
+    }
+
+    pub const fn is_hermes_lite(self) -> bool {
+        matches!(self.family(), Self::HermesLite2)
+    }
+
+    /// These receive through band-pass filters, a set for each ADC, where older boards have Alex.
+    pub const fn has_band_pass_filters(self) -> bool {
+        matches!(self, Self::Orion2 | Self::Saturn | Self::G2e)
+    }
+
+    /// The one rate of a board that has no other.
+    pub const fn only_rate(self) -> Option<Rate> {
+        if matches!(self, Self::HermesLite2Rx10) { Some(Rate::K192) } else { None }
+    }
+
+    /// How far from its centre a receiver is free of droop and aliases, where that is well short of half the rate.
+    pub const fn usable_offset(self) -> Option<Hz> {
+        if matches!(self, Self::HermesLite2Rx10) { Some(Hz::new(35_000)) } else { None }
+    }
+
+    /// The packets of 512 samples that make one capture of the bandscope.
+    pub const fn capture_packets(self, protocol: Protocol) -> u8 {
+        match (self, protocol) {
+            (Self::HermesLite2 | Self::HermesLite2Rx10, _) | (Self::Anan10e, Protocol::Two) => 4,
+            (Self::Anan10e, Protocol::One) => 16,
+            _ => 32,
+        }
+    }
+
     pub const fn adc_rate(self) -> Hz {
-        Hz::new(if matches!(self, Self::HermesLite2) { 76_800_000 } else { 122_880_000 })
+        Hz::new(if self.is_hermes_lite() { 76_800_000 } else { 122_880_000 })
     }
 
     pub const fn speaks(self, protocol: Protocol) -> bool {
-        !matches!((self, protocol), (Self::HermesLite2 | Self::RedPitaya, Protocol::Two))
+        !matches!((self.family(), protocol), (Self::HermesLite2 | Self::RedPitaya, Protocol::Two))
     }
 
     pub const fn adcs(self) -> u8 {
@@ -66,7 +112,7 @@ impl Board {
     }
 
     pub const fn gains(self) -> Gains {
-        match self {
+        match self.family() {
             Self::Atlas => Gains { least: -30, most: 0, step: 10, default: 0 },
             Self::HermesLite2 => Gains { least: -12, most: 48, step: 1, default: 20 },
             _ => Gains { least: -31, most: 0, step: 1, default: 0 },
@@ -76,8 +122,9 @@ impl Board {
     /// The most that any firmware has. Discovery may tell of fewer.
     pub const fn receivers(self, protocol: Protocol) -> usize {
         match (protocol, self) {
-            (Protocol::Two, _) => 10,
-            (_, Self::Atlas | Self::Hermes) => 4,
+            (_, Self::Anan10e) => 2,
+            (Protocol::Two, _) | (_, Self::HermesLite2Rx10) => 10,
+            (_, Self::Atlas | Self::Hermes | Self::G2e) => 4,
             (_, Self::RedPitaya) => 8,
             (_, Self::HermesLite2) => 12,
             _ => 7,

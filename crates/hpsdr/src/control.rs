@@ -12,6 +12,8 @@ pub struct Registers {
     pub rate: Rate,
     /// In hertz, one for each receiver: 1 to [`Board::receivers`].
     pub frequencies: Vec<u32>,
+    /// In Protocol 1, this locks the second receiver's oscillator to the first's; on the Atlas bus, every Mercury's.
+    pub common_frequency: bool,
     /// From 0, one for each receiver.
     pub adcs: Vec<u8>,
     pub preamp: bool,
@@ -34,12 +36,14 @@ impl Registers {
         assert!((1..=self.board.receivers(Protocol::One)).contains(&self.frequencies.len()));
         const MANUAL_FILTERS: u8 = 0x40;
         const RELAY_STAYS_ON_RECEIVE: u8 = 0x04;
+        const NO_TRANSMIT_RELAY: u8 = 0x80;
+        const NO_MICROPHONE_PTT: u8 = 0x40;
         let ([high_pass, low_pass], attenuator) = (self.filters.bytes(), 0x20 | self.gain_db.unsigned_abs() & 0x1f);
-        let filters = [0, MANUAL_FILTERS, high_pass, low_pass];
-        let (drive, gain) = match self.board {
+        let filters = [0, MANUAL_FILTERS, NO_TRANSMIT_RELAY | high_pass, low_pass];
+        let (drive, gain) = match self.board.family() {
             Board::Atlas => (filters, [if self.preamp { 0x0f } else { 0 }, 0, 0, 0]),
             Board::HermesLite2 => ([0, RELAY_STAYS_ON_RECEIVE, 0, 0], [0, 0, 0, 0x40 | (self.gain_db + 12) as u8]),
-            _ => (filters, [0, 0, 0, attenuator]),
+            _ => (filters, [NO_MICROPHONE_PTT, 0, 0, attenuator]),
         };
         // Where Alex follows frequencies by itself, it heeds the transmitter and four receivers, used or not.
         let frequency = |receiver| self.frequencies.get(receiver).unwrap_or(&self.frequencies[0]).to_be_bytes();
@@ -47,11 +51,16 @@ impl Registers {
         let mut cycle = vec![(0x00, self.general()), (0x09, drive), (0x0f, [0; 4]), (0x0a, gain), (0x01, frequency(0))];
         let addresses = (0x02..=0x08).chain(0x12..=0x16).take(self.frequencies.len().max(4));
         cycle.extend(addresses.zip((0..).map(frequency)));
-        if self.board.adcs() > 1 {
-            let [low, high] = self.adcs.iter().rev().fold(0, |bits, &adc| bits << 2 | u16::from(adc)).to_le_bytes();
-            cycle.extend([(0x0b, [attenuator, 0, 0, 0]), (0x0e, [low, high, 0, 0])]);
-        }
+        let [low, high] = self.adcs.iter().rev().fold(0, |bits, &adc| bits << 2 | u16::from(adc)).to_le_bytes();
+        cycle.push((0x0e, [low, high, 0, 0]));
+        cycle.extend((self.board.adcs() > 1).then_some((0x0b, [attenuator, 0, 0, 0])));
+        cycle.extend(self.has_second_filters().then_some((0x12, [Filters::WIDEST.bytes()[0], 0, 0, 0])));
         cycle
+    }
+
+    /// The second ADC has a filter board of its own, which passes nothing until a filter or its bypass is chosen.
+    pub(crate) fn has_second_filters(&self) -> bool {
+        self.board.has_band_pass_filters() && self.board.adcs() > 1
     }
 
     fn general(&self) -> [u8; 4] {
@@ -66,8 +75,11 @@ impl Registers {
         [
             self.rate as u8 | clocks,
             self.n2adr.map_or(0, N2adr::byte),
-            attenuator | adc | self.antenna.input(),
-            self.antenna.socket() | DUPLEX | (self.frequencies.len() as u8 - 1) << 3,
+            attenuator | adc | self.antenna.input(self.board),
+            self.antenna.socket()
+                | DUPLEX
+                | (self.frequencies.len() as u8 - 1) << 3
+                | u8::from(self.common_frequency) << 7,
         ]
     }
 
@@ -83,6 +95,7 @@ impl Registers {
             board,
             rate: *Rate::VARIANTS[..4].choose(rng).unwrap(),
             frequencies: receivers.clone().map(|_| rng.random()).collect(),
+            common_frequency: rng.random(),
             adcs: receivers.map(|_| rng.random_range(0..board.adcs())).collect(),
             preamp: rng.random(),
             dither: rng.random(),
@@ -113,7 +126,7 @@ impl ControlFrames {
     pub const PERIOD: std::time::Duration = std::time::Duration::from_nanos(1_312_500);
 
     pub fn new(registers: &Registers) -> Self {
-        let has_headphones = registers.board != Board::HermesLite2;
+        let has_headphones = !registers.board.is_hermes_lite();
         Self { cycle: registers.cycle(), next: 0, urgent: VecDeque::new(), has_headphones }
     }
 
@@ -182,7 +195,7 @@ mod tests {
         let mut rng = SmallRng::seed_from_u64(1);
         for _ in 0..5000 {
             let registers = Registers::any(&mut rng, Protocol::One);
-            let (frames, is_lite) = (one_cycle(&registers), registers.board == Board::HermesLite2);
+            let (frames, is_lite) = (one_cycle(&registers), registers.board.is_hermes_lite());
             let audio = if is_lite { 0 } else { 0xff };
             for frame in &frames {
                 let [0x7f, 0x7f, 0x7f, c0, c1, c2, c3, c4, ref payload @ ..] = *frame else { panic!("no sync") };
@@ -194,11 +207,15 @@ mod tests {
                     0x09 => assert_eq!((c1, c2), (0, if is_lite { 0x04 } else { 0x40 }), "drive, VNA, tune, PA"),
                     0x0b | 0x0e => assert_eq!((c3, c4), (0, 0), "keyer"),
                     0x0f => assert_eq!([c1, c2, c3, c4], [0; 4], "keyer"),
+                    0x12 if registers.has_second_filters() => {
+                        assert_eq!([c1, c2, c3, c4], [0x20, 0, 0, 0], "PureSignal")
+                    }
                     0x12..=0x16 => assert!(is_lite || registers.board == Board::RedPitaya, "a second Alex"),
                     address => panic!("unknown address {address:#04x}"),
                 }
             }
             let addresses: Vec<u8> = frames.iter().map(|frame| frame[3] >> 1).collect();
+            assert!(addresses.contains(&0x0e), "another program may have chosen other ADCs");
             assert_eq!(addresses[..3], [0x00, 0x09, 0x0f], "clocks first, then what another program may have left on");
         }
     }
@@ -209,6 +226,7 @@ mod tests {
             board: Board::Atlas,
             rate: Rate::K192,
             frequencies: vec![7_100_000, 14_100_000],
+            common_frequency: false,
             adcs: vec![0, 1],
             preamp: true,
             dither: false,
@@ -222,7 +240,7 @@ mod tests {
         let headers = |registers| one_cycle(&registers).iter().map(|frame| frame[3..8].to_vec()).collect::<Vec<_>>();
         let expected = [
             [0x00, 0x5a, 0x00, 0xd6, 0x0c],
-            [0x12, 0x00, 0x40, 0x20, 0x10],
+            [0x12, 0x00, 0x40, 0xa0, 0x10],
             [0x1e, 0x00, 0x00, 0x00, 0x00],
             [0x14, 0x0f, 0x00, 0x00, 0x00],
             [0x02, 0x00, 0x6c, 0x56, 0x60],
@@ -230,14 +248,13 @@ mod tests {
             [0x06, 0x00, 0xd7, 0x26, 0x20],
             [0x08, 0x00, 0x6c, 0x56, 0x60],
             [0x0a, 0x00, 0x6c, 0x56, 0x60],
+            [0x1c, 0x04, 0x00, 0x00, 0x00],
         ];
         assert_eq!(headers(registers.clone()), expected);
 
-        let orion = headers(Registers { board: Board::Orion, ..registers.clone() });
-        assert_eq!(
-            [&orion[3][..], &orion[9], &orion[10]],
-            [[0x14, 0, 0, 0, 0x34], [0x16, 0x34, 0, 0, 0], [0x1c, 4, 0, 0, 0]]
-        );
+        let orion = headers(Registers { board: Board::Orion2, common_frequency: true, ..registers.clone() });
+        assert_eq!([&orion[0][..], &orion[3]], [[0x00, 0x02, 0, 0x54, 0x8c], [0x14, 0x40, 0, 0, 0x34]]);
+        assert_eq!(orion[9..], [[0x1c, 4, 0, 0, 0], [0x16, 0x34, 0, 0, 0], [0x24, 0x20, 0, 0, 0]]);
         let n2adr = Some(N2adr::passing(Hz::new(7_000_000)..=Hz::new(14_200_000)));
         let lite = headers(Registers { board: Board::HermesLite2, gain_db: 20, n2adr, ..registers });
         assert_eq!((lite[0][2], lite[3][4]), (0x90, 0x60));

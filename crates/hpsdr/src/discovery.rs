@@ -26,12 +26,20 @@ impl FromStr for Mac {
     }
 }
 
+/// Pads what goes to a radio that may be someone else's. A Protocol 2 FPGA takes any packet on [`PORT`] for new
+/// settings if byte 4, or any sixth byte after it, is zero.
+pub(crate) const PADDING: u8 = 0xff;
+
 pub fn request(protocol: Protocol) -> Vec<u8> {
     match protocol {
-        Protocol::One => [&[0xef, 0xfe, 2][..], &[0; 60]].concat(),
-        Protocol::Two => [&[0, 0, 0, 0, 2][..], &[0; 55]].concat(),
+        Protocol::One => [&BARE_REQUEST[..], &[PADDING; 59]].concat(),
+        Protocol::Two => [&[0, 0, 0, 0, 2][..], &[PADDING; 55]].concat(),
     }
 }
+
+/// A Hermes-Lite 2 answers this on the port above [`PORT`] even while it streams to someone else. Protocol 2 takes its
+/// receivers' settings on that port, but reads these four bytes as a mere sequence number.
+pub const BARE_REQUEST: [u8; 4] = [0xef, 0xfe, 2, 0];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reply {
@@ -56,14 +64,18 @@ impl Reply {
                 let board = match bytes[10] {
                     0 => Some(Board::Atlas),
                     1 if &bytes[11..19] == b"R_PITAYA" => Some(Board::RedPitaya),
-                    1 | 2 => Some(Board::Hermes),
+                    1 => Some(Board::Hermes),
+                    2 => Some(Board::Anan10e),
                     4 => Some(Board::Angelia),
                     5 => Some(Board::Orion),
+                    6 if bytes[9] >= 40 && bytes[19] == 10 => Some(Board::HermesLite2Rx10),
                     6 if bytes[9] >= 40 => Some(Board::HermesLite2),
                     10 => Some(Board::Orion2),
+                    20 => Some(Board::G2e),
                     _ => None,
                 };
-                let receivers = count(19).filter(|_| matches!(board, Some(Board::HermesLite2 | Board::RedPitaya)));
+                let receivers = count(19)
+                    .filter(|_| matches!(board.map(Board::family), Some(Board::HermesLite2 | Board::RedPitaya)));
                 Some(Self {
                     protocol: Protocol::One,
                     mac: mac(3),
@@ -76,11 +88,13 @@ impl Reply {
             [0, 0, 0, 0, state @ (2 | 3), ..] => {
                 let board = match bytes[11] {
                     0 => Some(Board::Atlas),
-                    1 | 2 => Some(Board::Hermes),
+                    1 => Some(Board::Hermes),
+                    2 => Some(Board::Anan10e),
                     3 => Some(Board::Angelia),
                     4 => Some(Board::Orion),
                     5 => Some(Board::Orion2),
-                    10 => Some(Board::Saturn),
+                    10 | 11 => Some(Board::Saturn),
+                    20 => Some(Board::G2e),
                     _ => None,
                 };
                 let (firmware, receivers) = (bytes[13], count(20));
@@ -117,6 +131,14 @@ mod tests {
         assert!(described(&[(0, &[0xef, 0xfe, 2]), (10, b"\x01R_PITAYA\x08")]).unwrap().starts_with("red-pitaya"));
         assert!(described(&[(0, &[0xef, 0xfe, 3]), (10, &[10])]).unwrap().starts_with("orion2, protocol 1"));
         assert!(described(&[(4, &[3]), (11, &[10])]).unwrap().starts_with("saturn, protocol 2"));
+        assert!(described(&[(4, &[2]), (11, &[11])]).unwrap().starts_with("saturn, protocol 2"));
         assert_eq!(described(&[(0, &[0xef, 0xfe, 4])]), None);
+    }
+
+    #[test]
+    fn nothing_that_goes_to_an_unknown_radio_can_pass_for_a_general_packet() {
+        for packet in [request(Protocol::One), request(Protocol::Two), crate::protocol1::STOP.into()] {
+            assert!(!packet[4..].contains(&0), "{packet:?}");
+        }
     }
 }

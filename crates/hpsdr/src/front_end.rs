@@ -3,6 +3,8 @@
 use ozyd_dsp::Hz;
 use strum::{Display, EnumString, VariantArray, VariantNames};
 
+use crate::Board;
+
 /// The sample rate, common to all receivers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum Rate {
@@ -45,9 +47,10 @@ impl Antenna {
     }
 
     /// Its bits in C3 of register 0.
-    pub(crate) fn input(self) -> u8 {
-        const RX_OUT: u8 = 0x80;
-        if self.is_receive_only() { RX_OUT | (self as u8 - 2) << 5 } else { 0 }
+    pub(crate) fn input(self, board: Board) -> u8 {
+        // Alex needs its RX OUT relay switched too, which the later filter boards do not have.
+        let rx_out = if board.has_band_pass_filters() { 0 } else { 0x80 };
+        if self.is_receive_only() { rx_out | (self as u8 - 2) << 5 } else { 0 }
     }
 
     pub fn is_receive_only(self) -> bool {

@@ -1,5 +1,6 @@
 //! Protocol 1: Ozy's frames, two to a UDP packet.
 
+use crate::discovery::PADDING;
 use crate::{FRAME_BYTES, Frame};
 
 const PAYLOAD_BYTES: usize = 2 * FRAME_BYTES;
@@ -11,7 +12,7 @@ pub const fn start(bandscope: bool) -> [u8; 64] {
 }
 
 const fn command(flags: u8) -> [u8; 64] {
-    let mut packet = [0; 64];
+    let mut packet = [PADDING; 64];
     (packet[0], packet[1], packet[2], packet[3]) = (0xef, 0xfe, 4, flags);
     packet
 }

@@ -2,12 +2,11 @@
 
 use ozyd_dsp::{Encoding, Layout};
 
-use crate::{Board, Registers};
+use crate::{Board, Filters, Protocol, Registers};
 
 /// Samples in a receiver's packet, and in one for the headphones.
 pub const ROWS: usize = 238;
 pub const AUDIO_ROWS: usize = 64;
-pub const BANDSCOPE_PACKETS: usize = 32;
 const BANDSCOPE_PERIOD_MS: u8 = 25;
 
 /// One packet from each receiver, without their headers.
@@ -30,6 +29,13 @@ pub struct Command {
     pub bytes: Vec<u8>,
 }
 
+impl Command {
+    /// Stops a radio of which nothing is known.
+    pub fn stop() -> Self {
+        Self { port: 3, bytes: vec![0; 1444] }
+    }
+}
+
 /// Makes the packets for one radio, and numbers them.
 pub struct Commands {
     first_ddc: usize,
@@ -47,8 +53,10 @@ impl Commands {
         const PHASE_WORDS: u8 = 8;
         // The discovery port's packets all bear number 0.
         let mut bytes = vec![0; 60];
-        bytes[23..29].copy_from_slice(&[bandscope.into(), 2, 0, 16, BANDSCOPE_PERIOD_MS, BANDSCOPE_PACKETS as u8]);
-        (bytes[37], bytes[38], bytes[59]) = (PHASE_WORDS, 1, 1);
+        let capture = registers.board.capture_packets(Protocol::Two);
+        bytes[23..29].copy_from_slice(&[bandscope.into(), 2, 0, 16, BANDSCOPE_PERIOD_MS, capture]);
+        let filter_boards = if registers.has_second_filters() { 0b11 } else { 0b01 };
+        (bytes[37], bytes[38], bytes[59]) = (PHASE_WORDS, 1, filter_boards);
         if registers.board == Board::Atlas {
             bytes[56..59].copy_from_slice(&[registers.frequencies.len() as u8 - 1, registers.reference as u8, 0x08]);
         }
@@ -67,10 +75,11 @@ impl Commands {
         command
     }
 
-    /// Turns off the keyer, which another program may have left on.
+    /// Turns off the keyer and the microphone's PTT, which another program may have left on.
     pub fn transmitter(&mut self) -> Command {
+        const NO_MICROPHONE_PTT: u8 = 0x04;
         let mut command = self.blank(2, 60);
-        command.bytes[4] = 1;
+        (command.bytes[4], command.bytes[50]) = (1, NO_MICROPHONE_PTT);
         command
     }
 
@@ -79,7 +88,9 @@ impl Commands {
         let mut command = self.blank(3, 1444);
         let (bytes, word) = (&mut command.bytes, |hertz| registers.board.phase_word(hertz).to_be_bytes());
         bytes[4] = run.into();
-        for (ddc, &hertz) in (self.first_ddc..).zip(&registers.frequencies) {
+        // Some radios choose their filters by the first two DDCs, even when those are off.
+        let skipped = std::iter::repeat_n(&registers.frequencies[0], self.first_ddc);
+        for (ddc, &hertz) in skipped.chain(&registers.frequencies).enumerate() {
             bytes[9 + 4 * ddc..][..4].copy_from_slice(&word(hertz));
         }
         bytes[329..333].copy_from_slice(&word(registers.frequencies[0]));
@@ -90,6 +101,9 @@ impl Commands {
             bytes[1403] = if registers.preamp { 0 } else { 0x0f };
         } else {
             bytes[1442..].fill(attenuation);
+        }
+        if registers.has_second_filters() {
+            bytes[1430..1432].copy_from_slice(&(Filters::WIDEST.word() as u16).to_be_bytes());
         }
         bytes[1432..1436].copy_from_slice(&alex.to_be_bytes());
         command
@@ -149,19 +163,21 @@ mod tests {
     use rand::rngs::SmallRng;
 
     use super::*;
-    use crate::{Antenna, Filters, Rate};
+    use crate::{Antenna, Rate};
 
     #[test]
     fn no_packet_could_key_a_transmitter() {
         let mut rng = SmallRng::seed_from_u64(5);
         for _ in 0..2000 {
-            let registers = Registers::any(&mut rng, crate::Protocol::Two);
+            let registers = Registers::any(&mut rng, Protocol::Two);
             let mut commands = Commands::new(&registers, Some(10));
             let general = commands.general(&registers, true).bytes;
             assert_eq!((general[4], general[37], general[58] & 3), (0, 8, 0), "command, VNA, PA");
             let urgent = commands.high_priority(&registers, true).bytes;
             assert_eq!([urgent[4], urgent[5], urgent[345], urgent[1401], urgent[1432] & 8], [1, 0, 0, 0, 0]);
-            assert_eq!(commands.transmitter().bytes[5..], [0; 55], "keyer");
+            let mut transmitter = commands.transmitter().bytes;
+            assert_eq!(std::mem::take(&mut transmitter[50]), 4, "microphone PTT");
+            assert_eq!((&transmitter[5..], &urgent[1428..1430]), (&[0; 55][..], &[0; 2][..]), "keyer, second relay");
         }
     }
 
@@ -175,12 +191,16 @@ mod tests {
             gain_db: -12,
             antenna: Antenna::Ant2,
             filters: Filters::WIDEST,
-            ..Registers::any(&mut SmallRng::seed_from_u64(0), crate::Protocol::Two)
+            ..Registers::any(&mut SmallRng::seed_from_u64(0), Protocol::Two)
         };
         let mut commands = Commands::new(&registers, Some(7));
         let (ddc, urgent) = (commands.receivers(&registers).bytes, commands.high_priority(&registers, true).bytes);
         assert_eq!((ddc[4], ddc[7], &ddc[29..41]), (2, 0x0c, &[0, 6, 0, 0, 0, 24, 1, 6, 0, 0, 0, 24][..]));
         assert_eq!(urgent[17..25], [0x14, 0xd5, 0x55, 0x55, 0x40, 0, 0, 0]);
         assert_eq!(urgent[1432..], [0x22, 0, 0x10, 0, 0, 0, 0, 0, 0, 0, 12, 12]);
+
+        let saturn = Registers { board: Board::Saturn, ..registers };
+        let (general, urgent) = (commands.general(&saturn, false).bytes, commands.high_priority(&saturn, true).bytes);
+        assert_eq!((general[59], &urgent[1430..1432]), (3, &[0x10, 0][..]));
     }
 }

@@ -10,6 +10,8 @@ pub struct Faults {
     pub duplicate: f64,
     /// In the stream's time: every sample packet is lost, and the radio runs on.
     pub dropouts: Vec<Episode>,
+    /// The packets from hosts that never arrive, numbered from 1 as they would have.
+    pub missed: Vec<u64>,
     /// From the simulator's start: the radio is off, and forgets its settings.
     pub outages: Vec<Episode>,
 }

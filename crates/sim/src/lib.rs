@@ -19,6 +19,7 @@ use anyhow::{Context, Result};
 pub use faults::{Episode, Faults};
 use ozyd_hpsdr::discovery::Mac;
 use ozyd_hpsdr::{Board, Protocol};
+pub use ports::Origin;
 use ports::Ports;
 pub use programme::{Programme, Tone};
 use radio::Radio;
@@ -41,8 +42,7 @@ pub struct Settings {
 
 /// A protocol, from the radio's side.
 trait Firmware {
-    /// A packet has come to `port`, counted from the discovery port.
-    fn hear(&mut self, radio: &mut Radio, ports: &mut Ports, port: usize, sender: SocketAddrV4, packet: &[u8]);
+    fn hear(&mut self, radio: &mut Radio, ports: &mut Ports, origin: Origin, packet: &[u8]);
     /// Sends the next packets of a running stream, if they are due.
     fn stream(&mut self, radio: &mut Radio, ports: &mut Ports) -> bool;
 }
@@ -54,7 +54,10 @@ pub struct Simulator {
 
 impl Simulator {
     pub fn bind(settings: Settings) -> Result<Self> {
-        let count = if settings.protocol == Protocol::One { 1 } else { protocol2::PORTS };
+        let count = match settings.protocol {
+            Protocol::One => 1 + usize::from(settings.board.is_hermes_lite()),
+            Protocol::Two => protocol2::PORTS,
+        };
         let ports = Ports::bind(settings.listen, count, settings.faults.clone())
             .with_context(|| format!("cannot listen on {}", settings.listen))?;
         Ok(Self { settings, ports })
@@ -80,8 +83,8 @@ impl Simulator {
             let mut session = self.switch_on();
             while !is_off() {
                 let mut packet = [0; 2048];
-                while let Some((port, sender, length)) = session.ports.receive(&mut packet) {
-                    session.hear(port, sender, &packet[..length]);
+                while let Some((origin, length)) = session.ports.receive(&mut packet) {
+                    session.hear(origin, &packet[..length]);
                 }
                 // A simulator that has fallen behind must still listen.
                 if !session.stream(64)? {
@@ -107,9 +110,8 @@ pub struct Session<'a> {
 }
 
 impl Session<'_> {
-    /// `port` counts from the discovery port.
-    pub fn hear(&mut self, port: usize, sender: SocketAddrV4, packet: &[u8]) {
-        self.firmware.hear(&mut self.radio, self.ports, port, sender, packet);
+    pub fn hear(&mut self, origin: Origin, packet: &[u8]) {
+        self.firmware.hear(&mut self.radio, self.ports, origin, packet);
     }
 
     /// Obeys what it has heard, and sends up to `most` rounds of packets. False if fewer were due.

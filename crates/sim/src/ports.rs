@@ -1,9 +1,11 @@
 //! The radio's sockets, and the unreliable network behind them.
 
-use std::io;
-use std::net::{SocketAddr, SocketAddrV4, UdpSocket};
+use std::io::{self, IoSliceMut};
+use std::net::{SocketAddrV4, UdpSocket};
+use std::os::fd::AsRawFd;
 use std::time::Duration;
 
+use nix::sys::socket::{self, ControlMessageOwned, MsgFlags, SockaddrIn, sockopt};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use tracing::debug;
@@ -15,11 +17,22 @@ const LISTENING: usize = 6;
 /// A reordered packet is overtaken by this many.
 const OVERTAKERS: u8 = 3;
 
+/// How a packet reached the radio.
+#[derive(Clone, Copy, Debug)]
+pub struct Origin {
+    /// Counted from the discovery port.
+    pub port: usize,
+    pub sender: SocketAddrV4,
+    /// It was sent to the radio's own address, on a network where it could have been broadcast.
+    pub is_unicast: bool,
+}
+
 pub struct Ports {
     address: SocketAddrV4,
     sockets: Vec<UdpSocket>,
     faults: Faults,
     chance: SmallRng,
+    received: u64,
     /// A packet, its port, and how many more overtake it.
     delayed: Option<(Vec<u8>, usize, u8)>,
 }
@@ -34,23 +47,28 @@ impl Ports {
                 sockets.push(UdpSocket::bind((*listen.ip(), port))?);
             }
             sockets.iter().take(LISTENING).try_for_each(|socket| socket.set_nonblocking(true))?;
+            socket::setsockopt(&sockets[0], sockopt::Ipv4PacketInfo, &listen.ip().is_unspecified())?;
             io::Result::Ok((SocketAddrV4::new(*listen.ip(), first), sockets))
         };
         let retries = if listen.port() == 0 { 20 } else { 0 };
         let (address, sockets) = (0..retries).fold(attempt(), |bound, _| bound.or_else(|_| attempt()))?;
-        Ok(Self { address, sockets, faults, chance: SmallRng::seed_from_u64(0), delayed: None })
+        Ok(Self { address, sockets, faults, chance: SmallRng::seed_from_u64(0), received: 0, delayed: None })
     }
 
     pub fn address(&self) -> SocketAddrV4 {
         self.address
     }
 
-    /// The port, the sender and the length of a packet, if one waits.
-    pub fn receive(&self, packet: &mut [u8]) -> Option<(usize, SocketAddrV4, usize)> {
-        self.sockets.iter().take(LISTENING).enumerate().find_map(|(port, socket)| match socket.recv_from(packet) {
-            Ok((length, SocketAddr::V4(sender))) => Some((port, sender, length)),
-            _ => None,
-        })
+    /// The origin and the length of a packet, if one waits.
+    pub fn receive(&mut self, packet: &mut [u8]) -> Option<(Origin, usize)> {
+        let mut sockets = self.sockets.iter().take(LISTENING).enumerate();
+        let (origin, length) = sockets.find_map(|(port, socket)| read(port, socket, packet))?;
+        self.received += 1;
+        if self.faults.missed.contains(&self.received) {
+            debug!("missed {length} bytes from {}", origin.sender);
+            return self.receive(packet);
+        }
+        Some((origin, length))
     }
 
     /// Like a radio, it neither knows nor cares whether the packet arrives.
@@ -82,4 +100,15 @@ impl Ports {
     pub fn forget(&mut self) {
         self.delayed = None;
     }
+}
+
+fn read(port: usize, socket: &UdpSocket, packet: &mut [u8]) -> Option<(Origin, usize)> {
+    let (buffers, mut ancillary) = (&mut [IoSliceMut::new(packet)], nix::cmsg_space!(nix::libc::in_pktinfo));
+    let message =
+        socket::recvmsg::<SockaddrIn>(socket.as_raw_fd(), buffers, Some(&mut ancillary), MsgFlags::empty()).ok()?;
+    let sender = SocketAddrV4::from(message.address?);
+    // A broadcast's destination differs from the address of the interface that it came in by.
+    let is_to_us = |note| matches!(note, ControlMessageOwned::Ipv4PacketInfo(to) if to.ipi_addr == to.ipi_spec_dst);
+    let is_unicast = !sender.ip().is_loopback() && message.cmsgs().ok()?.any(is_to_us);
+    Some((Origin { port, sender, is_unicast }, message.bytes))
 }

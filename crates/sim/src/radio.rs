@@ -5,7 +5,7 @@ use std::net::SocketAddrV4;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use ozyd_dsp::Hz;
+use ozyd_dsp::{Complex32, Hz};
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 use tracing::{info, warn};
@@ -23,6 +23,8 @@ pub struct Asked {
     pub rate: Hz,
     /// By the radio's own clock.
     pub centers: Vec<Hz>,
+    /// For each receiver, the factor by which it differs from an ideal one: 0 if it is deaf, or an oscillator's phase.
+    pub responses: Vec<Complex32>,
     pub gain_db: f64,
     /// The filter board's bits, as they came.
     pub filters: u32,
@@ -42,6 +44,8 @@ pub struct Radio<'a> {
     captured: Instant,
     clipped: bool,
     keyed: bool,
+    /// The last sender that [`Self::check_sender`] has warned of.
+    stranger: Option<SocketAddrV4>,
     /// The headphones' samples in this second, and the sum of their squares.
     audio: (usize, f64),
     noise: SmallRng,
@@ -51,7 +55,13 @@ impl<'a> Radio<'a> {
     pub fn new(settings: &'a Settings) -> Self {
         Self {
             settings,
-            asked: Asked { rate: Hz::new(48_000), centers: Vec::new(), gain_db: 0.0, filters: 0 },
+            asked: Asked {
+                rate: Hz::new(48_000),
+                centers: Vec::new(),
+                responses: Vec::new(),
+                gain_db: 0.0,
+                filters: 0,
+            },
             bandscope: false,
             host: None,
             applied: None,
@@ -62,6 +72,7 @@ impl<'a> Radio<'a> {
             captured: Instant::now(),
             clipped: false,
             keyed: false,
+            stranger: None,
             audio: (0, 0.0),
             noise: SmallRng::seed_from_u64(1),
         }
@@ -78,11 +89,17 @@ impl<'a> Radio<'a> {
         }
     }
 
+    /// Whether a receiver on `adc` hears anything. Where the second has filters of its own, the host must pick one.
+    pub fn hears(&self, adc: u8, has_second_path: bool) -> bool {
+        let board = self.settings.board;
+        adc == 0 || adc < board.adcs() && (has_second_path || !board.has_band_pass_filters())
+    }
+
     pub fn apply_settings(&mut self) -> Result<()> {
         if self.host.is_none() || self.applied.as_ref() == Some(&self.asked) {
             return Ok(());
         }
-        let (Asked { rate, centers, gain_db, filters }, speed) = (&self.asked, self.speed());
+        let (Asked { rate, centers, gain_db, filters, .. }, speed) = (&self.asked, self.speed());
         info!("{rate} on {centers:?}, gain {gain_db} dB, filters {filters:#x}");
         if self.applied.as_ref().is_none_or(|applied| applied.rate != *rate || applied.centers.len() != centers.len()) {
             self.receivers.clear();
@@ -112,7 +129,7 @@ impl<'a> Radio<'a> {
 
     /// A receiver's next sample as the wire has it: the imaginary part first.
     pub fn sample(&mut self, receiver: usize) -> [u8; 6] {
-        let sample = self.receivers[receiver].next() * self.gain;
+        let sample = self.receivers[receiver].next() * self.asked.responses[receiver] * self.gain;
         self.clipped |= sample.norm_sqr() > 1.0;
         // Truncating would leave a step at zero, and `round` is a slow call on older processors.
         let word = |part: f32| ((part * FULL_SCALE + 0.5f32.copysign(part)) as i32).clamp(-0x80_0000, 0x7f_ffff);
@@ -151,6 +168,13 @@ impl<'a> Radio<'a> {
                     info!("headphones at {:.1} dBFS", 10.0 * (2.0 * energy / AUDIO_RATE as f64).log10());
                 }
             }
+        }
+    }
+
+    /// To be called for each packet that writes a setting.
+    pub fn check_sender(&mut self, sender: SocketAddrV4) {
+        if self.host.is_some_and(|host| host != sender) && self.stranger.replace(sender) != Some(sender) {
+            warn!("{sender} has changed the settings while the radio streams to another host");
         }
     }
 

@@ -65,6 +65,8 @@ pub enum Speed {
 pub struct Source {
     pub layout: Layout,
     pub rate: Hz,
+    /// How far from a centre its samples are good, if the front end's own filters end well short of half the rate.
+    pub usable_offset: Option<Hz>,
     /// One for each receiver but the spare ones, which come after these. Real input covers 0 to rate / 2 above it.
     pub centers: Vec<Hz>,
     /// The samples that a file holds, give or take its damage. `None` is a source without end.

@@ -12,7 +12,7 @@ use ozyd_hpsdr::{
     Board, ControlFrames, Ending, FRAME_BYTES, Filters, Found, Frame, FrameSync, MAX_RECEIVERS, Packer, Protocol, Rate,
     Registers, SYNC, Status, detect_receivers, protocol1, protocol2,
 };
-use ozyd_sim::{Faults, Programme, Settings, Simulator, Tone};
+use ozyd_sim::{Faults, Origin, Programme, Settings, Simulator, Tone};
 use strum::VariantArray;
 
 use crate::Target;
@@ -98,11 +98,15 @@ fn to_the_radio(mut packets: &[u8], protocol: Protocol, board: u8) {
         let [port, high, low, ref rest @ ..] = *packets else { break };
         let packet;
         (packet, packets) = rest.split_at(usize::from(u16::from_be_bytes([high, low])).min(rest.len()));
-        session.hear(usize::from(port % 6), sender, packet);
+        session.hear(Origin { port: usize::from(port % 6), sender, is_unicast: false }, packet);
         session.stream(1).expect("tones cannot fail");
     }
+    // A radio that runs may answer only its owner.
     let (asker, sender) = socket();
-    session.hear(0, sender, &discovery::request(protocol));
+    let stop = protocol2::Command::stop();
+    for (port, packet) in [(0, &protocol1::STOP[..]), (3, &stop.bytes), (0, &discovery::request(protocol))] {
+        session.hear(Origin { port, sender, is_unicast: false }, packet);
+    }
     let mut reply = [0; 64];
     asker.recv(&mut reply).expect("an answer");
     assert_eq!(Reply::parse(&reply).map(|reply| reply.protocol), Some(protocol));
@@ -120,6 +124,7 @@ fn registers() -> Registers {
         board: Board::Orion,
         rate: Rate::K384,
         frequencies: vec![7_100_000, 14_100_000],
+        common_frequency: false,
         adcs: vec![0, 1],
         preamp: true,
         dither: false,

@@ -59,7 +59,8 @@ pub fn complete(
         let most = input.radio().expect("it is a radio").most_receivers();
         let reach = |layout| Geometry::new(layout, input.rate, latency).map(|geometry| geometry.coverage()[1]);
         let reaches = (1..=most).map(Layout::ozy).chain([input.layout]).filter_map(|layout| reach(layout).ok());
-        let (reach, free) = (reaches.min().unwrap_or_default() - TUNING_STEP, most - radio.spare_receivers);
+        let (reach, free) =
+            (reaches.chain(input.usable_offset).min().unwrap_or_default() - TUNING_STEP, most - radio.spare_receivers);
         let kept = running.as_ref().map(|(centers, held)| keep::replace(&bands, held, centers, reach, free));
         let afresh = place(&bands, reach);
         let fits_afresh = afresh.len() <= free;

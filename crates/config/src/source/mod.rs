@@ -99,7 +99,8 @@ pub fn read(
     let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
     let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
     let receivers = combine::receivers(table, &input)?;
-    let planner = Planner::new(Geometry { computed: receivers.len() - input.centers.len(), ..geometry });
+    let (computed, usable_offset) = (receivers.len() - input.centers.len(), input.usable_offset);
+    let planner = Planner::new(Geometry { computed, usable_offset, ..geometry });
     Ok(Source {
         name: name.into(),
         settings,

@@ -1,6 +1,6 @@
 //! `type = "ozy"` and `type = "hpsdr"`.
 
-use ozyd_sources::{HpsdrSettings, OzySettings, RadioSettings, Settings};
+use ozyd_sources::{Board, HpsdrSettings, OzySettings, RadioSettings, Settings};
 
 use crate::config::Context;
 use crate::error::Result;
@@ -27,7 +27,7 @@ const KEYS: &[&str] = &[
 pub fn read_ozy(table: &Table, _name: &str, context: &mut Context) -> Result<Settings> {
     table.allow(&[KEYS, &["firmware", "fpga"]].concat())?;
     Ok(Settings::Ozy(OzySettings {
-        radio: radio(table)?,
+        radio: radio(table, None)?,
         firmware: table.optional("firmware", |value| value.path(context.folder))?,
         fpga: table.optional("fpga", |value| value.path(context.folder))?,
     }))
@@ -42,20 +42,22 @@ pub fn read_hpsdr(table: &Table, _name: &str, _context: &mut Context) -> Result<
         let mistake = |()| value.mistake("this is not a MAC address", "write it as in \"00:1c:c0:a2:13:dd\"");
         value.text()?.trim().parse().map_err(mistake)
     };
+    let board = table.optional("board", Value::variant)?;
     Ok(Settings::Hpsdr(HpsdrSettings {
-        radio: radio(table)?,
+        radio: radio(table, board)?,
         address: table.optional("address", address)?,
         mac: table.optional("mac", mac)?,
         protocol: table.optional("protocol", Value::variant)?,
-        board: table.optional("board", Value::variant)?,
+        board,
         take_over: table.optional("take_over", Value::boolean)?.unwrap_or_default(),
     }))
 }
 
-fn radio(table: &Table) -> Result<RadioSettings> {
+fn radio(table: &Table, board: Option<Board>) -> Result<RadioSettings> {
     let default = RadioSettings::default();
+    let default_rate = board.and_then(Board::only_rate).map_or(default.sample_rate, |rate| rate.hz());
     Ok(RadioSettings {
-        sample_rate: table.optional("sample_rate", Value::frequency)?.unwrap_or(default.sample_rate),
+        sample_rate: table.optional("sample_rate", Value::frequency)?.unwrap_or(default_rate),
         center: table.list("center", Value::on_the_air)?,
         spare_receivers: table.optional("spare_receivers", Value::whole)?.unwrap_or(default.spare_receivers),
         preamp: table.optional("preamp", Value::boolean)?.unwrap_or(default.preamp),

@@ -5,24 +5,32 @@ use std::io::{self, Write};
 use anyhow::Result;
 use indicatif::HumanBytes;
 use ozyd_cuda::Card;
-use ozyd_sources::{Address, Found, discover, list_ozys};
+use ozyd_sources::{Address, Found, Reply, discover, identify, list_ozys};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// Ask only these, and broadcast nothing
+    /// List only the radios at these addresses
     address: Vec<Address>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let on_network = discover(&arguments.address)?.into_iter().map(|Found { address, reply }| {
-        (address.to_string(), format!("{reply}, {}", if reply.busy { "in use" } else { "free" }))
-    });
-    let radios: Vec<_> = list_ozys().into_iter().chain(on_network).collect();
+    let describe = |reply: Reply| format!("{reply}, {}", if reply.busy { "in use" } else { "free" });
+    let mut radios = list_ozys();
+    if arguments.address.is_empty() {
+        radios.extend(discover()?.into_iter().map(|Found { address, reply }| (address.to_string(), describe(reply))));
+    }
+    for address in &arguments.address {
+        let silent = || "no answer: it is off, unreachable, or in use by another program".into();
+        radios.push((address.to_string(), identify(address)?.map_or_else(silent, describe)));
+    }
 
     let out = &mut io::stdout().lock();
     writeln!(out, "Radios")?;
     if radios.is_empty() {
-        writeln!(out, "  none: no Ozy is on USB, and nothing answers on the network")?;
+        writeln!(
+            out,
+            "  none: no Ozy is on USB, and nothing answers on the network (some radios do not while in use)"
+        )?;
     }
     radios.iter().try_for_each(|(place, description)| writeln!(out, "  {place:<21} {description}"))?;
     writeln!(out, "\nGPUs")?;

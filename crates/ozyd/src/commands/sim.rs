@@ -34,7 +34,7 @@ pub struct Arguments {
     /// 1 or 2
     #[arg(long, default_value = "1")]
     protocol: Protocol,
-    /// atlas, hermes, angelia, orion, orion2, saturn, hermes-lite2 or red-pitaya
+    /// atlas, hermes, anan-10e, angelia, orion, orion2, saturn, g2e, hermes-lite2, hermes-lite2-10rx or red-pitaya
     #[arg(long, default_value = "hermes")]
     board: Board,
     /// The address by which discovery knows it
@@ -52,6 +52,9 @@ pub struct Arguments {
     /// The share to deliver twice
     #[arg(long, default_value = "0", value_name = "SHARE", value_parser = share)]
     duplicate: f64,
+    /// Never hear these packets from hosts, numbered from 1: 3 or 1,2,5
+    #[arg(long, value_name = "NUMBERS", value_delimiter = ',')]
+    miss: Vec<u64>,
     /// Lose every sample packet for a while, counted from a stream's start: 7s,100ms
     #[arg(long, value_name = "START,LENGTH[,EVERY]", value_parser = episode)]
     dropout: Vec<Episode>,
@@ -77,7 +80,8 @@ pub fn run(arguments: Arguments) -> Result<()> {
         None if arguments.tone.is_empty() => Programme::Demo,
         None => Programme::Tones(arguments.tone),
     };
-    let faults = Faults { loss, reorder, duplicate, dropouts: arguments.dropout, outages: arguments.outage };
+    let (missed, dropouts, outages) = (arguments.miss, arguments.dropout, arguments.outage);
+    let faults = Faults { loss, reorder, duplicate, missed, dropouts, outages };
     let simulator = Simulator::bind(ozyd_sim::Settings { listen, protocol, board, mac, programme, ppm, faults })?;
     info!("a simulated {board} in protocol {protocol} listens on {}", simulator.address());
     let Err(error) = simulator.run();

@@ -38,6 +38,22 @@ fn a_program_that_dies_in_mid_sample_is_started_again_behind_a_gap() {
 }
 
 #[test]
+fn a_program_that_dies_at_once_is_never_up_and_its_words_are_no_samples() {
+    let usage = "echo 'specify -r' >&2; printf 'Usage:\\n\\t-h # this help\\n'; seq 9000; exit 1";
+    for (script, words) in [
+        (usage, "(exit status: 1); it wrote text, not samples: \"Usage: -h # this help 1 2 3"),
+        ("head -c 800 tone; echo no device >&2; exit 2", "(exit status: 2); it last said \"no device\""),
+    ] {
+        let folder = front_end(&format!("echo >> runs; {script}"), "");
+        let daemon = folder.run();
+        let reason = daemon.wait_for("down: sh has ended ");
+        assert!(reason.starts_with(words), "{reason}");
+        eventually("a third run", || (folder.read("runs").len() >= 3).then_some(()));
+        assert!(daemon.log().matches("down: ").count() == 1 && !daemon.log().contains("up: "));
+    }
+}
+
+#[test]
 fn a_program_that_falls_silent_is_gone_before_the_next_starts() {
     let script = "test -f pid && kill -0 $(cat pid) && echo overlap >> runs\n\
                   echo $$ > pid; echo run >> runs; trap '' TERM; cat tone; exec sleep 600";

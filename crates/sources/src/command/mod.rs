@@ -1,6 +1,7 @@
 //! Any front end whose own program writes samples to its standard output.
 
 mod chatter;
+mod opening;
 mod program;
 mod rate;
 mod settings;
@@ -10,6 +11,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use opening::Opening;
 use ozyd_dsp::Hz;
 use ozyd_outputs::keeper;
 use ozyd_ring::{Flags, Writer};
@@ -71,20 +73,17 @@ impl FrontEnd {
     fn stream(&self, program: &mut Program, feed: &Feed) -> Result<Infallible, Ended<String>> {
         let (frame_bytes, rate) = (feed.ring().layout().frame_bytes, feed.ring().rate());
         // At most a second, which any ring can hold.
-        let mut buffer = vec![0; PIPE_BYTES.min(rate.as_f64().ceil() as usize * frame_bytes)];
-        let (mut meter, mut held, mut total) = (RateMeter::new(rate.as_f64()), 0, 0);
+        let most = PIPE_BYTES.min(rate.as_f64().ceil() as usize * frame_bytes) / frame_bytes * frame_bytes;
+        let mut buffer = self.first_samples(program, feed)?;
+        let (mut meter, mut held, mut total) = (RateMeter::new(rate.as_f64()), buffer.len(), 0);
+        buffer.resize(held.max(most), 0);
 
-        wait(program, feed, STARTUP.max(self.timeout))?;
-        feed.sleep(BURST)?;
         let started = Instant::now();
         loop {
-            held += match program.read(&mut buffer[held..]).map_err(unreadable)? {
-                0 => return Err(ending(program, feed)),
-                length => length,
-            };
             let (samples, whole) = ((held / frame_bytes) as u64, held - held % frame_bytes);
             if samples > 0 {
-                feed.deliver(samples, |writer| writer.push(&buffer[..whole], Flags::empty()))?;
+                let mut parts = buffer[..whole].chunks(most);
+                feed.deliver(samples, |writer| parts.try_for_each(|part| writer.push(part, Flags::empty())))?;
                 buffer.copy_within(whole..held, 0);
                 (held, total) = (held - whole, total + samples);
             }
@@ -103,7 +102,36 @@ impl FrontEnd {
                 );
             }
             wait(program, feed, self.timeout)?;
+            held += read(program, feed, &mut buffer[held..most])?;
         }
+    }
+
+    /// Reads until it is plain that the program is writing samples.
+    fn first_samples(&self, program: &mut Program, feed: &Feed) -> Result<Vec<u8>, Ended<String>> {
+        let bytes_a_second = feed.ring().rate().as_f64() * feed.ring().layout().frame_bytes as f64;
+        let (mut opening, mut buffer) = (Opening::new(bytes_a_second), vec![0; PIPE_BYTES]);
+        while !opening.is_samples() {
+            let length = wait(program, feed, STARTUP.max(self.timeout)).and_then(|()| {
+                feed.sleep(BURST)?;
+                read(program, feed, &mut buffer)
+            });
+            match length {
+                Ok(length) => opening.extend(&buffer[..length]),
+                Err(Ended::Down(reason)) => {
+                    let wrote = opening.quotation().map(|text| format!("; it wrote text, not samples: \"{text}\""));
+                    return Err(Ended::Down(reason + &wrote.unwrap_or_default()));
+                }
+                Err(closed) => return Err(closed),
+            }
+        }
+        Ok(opening.into_bytes())
+    }
+}
+
+fn read(program: &mut Program, feed: &Feed, buffer: &mut [u8]) -> Result<usize, Ended<String>> {
+    match program.read(buffer).map_err(unreadable)? {
+        0 => Err(ending(program, feed)),
+        length => Ok(length),
     }
 }
 

@@ -61,6 +61,7 @@ impl CommandSettings {
             layout: Layout::bare(encoding, receivers),
             rate,
             centers,
+            usable_offset: None,
             length: None,
             values: vec![
                 ("command", format!("{:?}", [&[program.display().to_string()], &arguments[..]].concat())),

@@ -46,6 +46,7 @@ impl DemoSettings {
             layout: Layout::ozy(self.center.len()),
             rate: self.sample_rate,
             centers: self.center.clone(),
+            usable_offset: None,
             length: None,
             values: Vec::new(),
             driver: Arc::new(self.clone()),

@@ -77,6 +77,7 @@ impl FileSettings {
             layout,
             rate,
             centers: one_for_each(&centers, layout.receivers)?,
+            usable_offset: None,
             length: (!self.looped).then_some(length),
             values: vec![
                 ("path", shown.to_string()),

@@ -3,6 +3,7 @@
 use std::io;
 use std::net::SocketAddrV4;
 
+use super::HpsdrSettings;
 use crate::SettingError;
 use crate::radio::WrongRate;
 
@@ -11,11 +12,14 @@ pub enum HpsdrError {
     #[error("no IPv4 address is known for {0}: check the name")]
     UnknownHost(String),
     #[error(
-        "no radio answers at {0}: check its power, cable and address; if it answers only broadcasts, give its mac, or \
-         its protocol and board"
+        "no radio answers at {0}: it is off, unreachable, or in use by another program, since some answer only their \
+         owner. Check its power, cable and address; then stop that program, or set take_over = true"
     )]
     NoAnswer(String),
-    #[error("no radio with mac {0} answers: check its power and cable; `ozyd devices` lists those that do")]
+    #[error(
+        "no radio with mac {0} answers: it is off, unreachable, or in use by another program, since some answer only \
+         their owner. Check its power and cable; then stop that program, or give its address and take_over = true"
+    )]
     NoSuchMac(String),
     #[error("the radio at {0} is in use by another program: stop that one, or set take_over = true")]
     Busy(SocketAddrV4),
@@ -29,4 +33,14 @@ pub enum HpsdrError {
     WrongRate(#[from] WrongRate),
     #[error("the network failed: {0}")]
     Network(#[from] io::Error),
+}
+
+impl HpsdrError {
+    pub(super) fn no_answer(settings: &HpsdrSettings) -> Self {
+        let only = settings.protocol.map(|protocol| format!(" (asked in protocol {protocol})")).unwrap_or_default();
+        match (&settings.mac, &settings.address) {
+            (Some(mac), _) => Self::NoSuchMac(format!("{mac}{only}")),
+            (None, address) => Self::NoAnswer(address.iter().map(|address| format!("{address}{only}")).collect()),
+        }
+    }
 }

@@ -1,5 +1,6 @@
 //! OpenHPSDR radios on the network, in Protocol 1 or 2: the steps from an address to a stream.
 
+mod claim;
 mod discover;
 mod error;
 mod intake;
@@ -14,12 +15,12 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use discover::Search;
-pub use discover::{Found, discover};
+use claim::{Claimant, Claimed};
+pub use discover::{Found, discover, identify};
 use error::HpsdrError;
 use intake::Intake;
 use link::{Link, Protocol1, Protocol2};
-use ozyd_hpsdr::{Board, Protocol};
+use ozyd_hpsdr::Protocol;
 use ozyd_outputs::RECURRING;
 use ozyd_ring::Writer;
 pub use settings::{Address, HpsdrSettings};
@@ -28,7 +29,7 @@ use tracing::{info, warn};
 
 use crate::live::{self, Feed};
 use crate::source::Driver;
-use crate::{Error, Radio, Speed, Status};
+use crate::{Error, Radio, Speed, State, Status};
 
 /// Seconds of packets that the socket should hold, and below which that is worth a warning.
 const BUFFER_SECONDS: [f64; 2] = [1.0, 0.05];
@@ -37,6 +38,12 @@ const BUSY_PACKETS: f64 = 10_000.0;
 const NAP: Duration = Duration::from_micros(500);
 /// After a stall, no more audio than this is made up for: the radio's queue is short.
 const MOST_AUDIO_DUE: u64 = 1024;
+
+/// A radio whose stream has ceased for this long may have been taken by another program, and is told nothing more.
+const DOUBT: Duration = Duration::from_millis(250);
+/// Added to the pause after each failure in a row. Any packet feeds a Protocol 2 radio's watchdog of 2 s, so one whose
+/// owner has gone stops only if it is left in peace for that long.
+const BACK_OFF_MS: [u64; 5] = [0, 0, 500, 1000, 2000];
 
 type Ended = live::Ended<HpsdrError>;
 
@@ -57,26 +64,24 @@ struct Hpsdr {
     radio: Arc<Radio>,
 }
 
-struct Target {
-    address: SocketAddrV4,
-    protocol: Protocol,
-    board: Board,
-    receivers: Option<usize>,
-    description: String,
-}
-
 /// What lasts from one attempt to the next.
 #[derive(Default)]
 struct Memory {
-    /// A radio that missed our stop streams on to this socket, which tells it from one that another program has.
-    socket: Option<Socket>,
+    claimant: Claimant,
     announced: String,
+    has_warned_of_buffer: bool,
 }
 
 impl Driver for Hpsdr {
     fn run(&self, writer: &mut Writer, _: Speed, status: &Status) -> Result<(), Error> {
-        let mut memory = Memory::default();
-        live::supervise(writer, status, |feed| self.attempt(&mut memory, feed, status))
+        let (mut memory, mut failures) = (Memory::default(), 0);
+        live::supervise(writer, status, |feed| {
+            feed.sleep(Duration::from_millis(BACK_OFF_MS[failures]))?;
+            let ended = self.attempt(&mut memory, feed, status);
+            let has_streamed = status.report().state == State::Running;
+            failures = if has_streamed { 0 } else { (failures + 1).min(BACK_OFF_MS.len() - 1) };
+            ended
+        })
     }
 
     fn radio(&self) -> Option<&Arc<Radio>> {
@@ -86,55 +91,27 @@ impl Driver for Hpsdr {
 
 impl Hpsdr {
     fn attempt(&self, memory: &mut Memory, feed: &Feed, status: &Status) -> Result<Infallible, Ended> {
-        let socket = match &mut memory.socket {
-            Some(socket) => socket,
-            empty => empty.insert(open_socket(feed)?),
-        };
         let address = self.settings.address.clone();
         let resolved = feed.wait_for(move || address.as_ref().map(Address::resolve).transpose())?;
-        let target = resolved.and_then(|resolved| self.find(socket, resolved)).map_err(Ended::Down)?;
-        if memory.announced != target.description {
-            info!(target: RECURRING, "{}", target.description);
-            memory.announced = target.description;
+        let Claimed { socket, address, protocol, board, receivers, description } =
+            resolved.and_then(|resolved| memory.claimant.claim(&self.settings, resolved)).map_err(Ended::Down)?;
+        if memory.announced != description {
+            info!(target: RECURRING, "{description}");
+            memory.announced = description;
         }
-        target.receivers.map_or(Ok(()), |most| self.settings.radio.check_receivers(most)).map_err(Ended::down)?;
-        let uplink = self.radio.connect(target.board, target.protocol).map_err(Ended::down)?;
-        let link: &mut dyn Link = match target.protocol {
-            Protocol::One => &mut Protocol1::new(target.address, uplink),
-            Protocol::Two => &mut Protocol2::new(target.address, uplink, target.receivers),
+        receivers.map_or(Ok(()), |most| self.settings.radio.check_receivers(most)).map_err(Ended::down)?;
+        let uplink = self.radio.connect(board, protocol).map_err(Ended::down)?;
+        reserve_buffer(socket, feed, &mut memory.has_warned_of_buffer)?;
+        let link: &mut dyn Link = match protocol {
+            Protocol::One => &mut Protocol1::new(address, uplink),
+            Protocol::Two => &mut Protocol2::new(address, uplink, receivers),
         };
-        let Err(ended) = self.stream(link, socket, target.address, feed, status);
-        // A radio that has fallen silent may be another program's by now.
-        if !matches!(ended, Ended::Down(HpsdrError::Silent(_))) {
+        let mut is_ours = true;
+        let Err(ended) = self.stream(link, socket, address, feed, status, &mut is_ours);
+        if is_ours {
             link.stop(socket).ok();
         }
         Err(ended)
-    }
-
-    fn find(&self, socket: &mut Socket, resolved: Option<SocketAddrV4>) -> Result<Target, HpsdrError> {
-        let HpsdrSettings { address, mac, protocol, board, take_over, .. } = &self.settings;
-        let is_meant = |found: &Found| mac.is_none_or(|mac| mac == found.reply.mac);
-        let search = Search::run(socket, resolved.as_slice(), |found| is_meant(found) && !found.reply.busy)?;
-        let Some(Found { address, reply }) = search.found.into_iter().find(is_meant) else {
-            return match (address.as_ref().zip(resolved), mac, *protocol, *board) {
-                (_, Some(mac), ..) => Err(HpsdrError::NoSuchMac(mac.to_string())),
-                (Some((address, resolved)), _, Some(protocol), Some(board)) => {
-                    let description =
-                        format!("{address} does not answer discovery; trying {board}, protocol {protocol}");
-                    Ok(Target { address: resolved, protocol, board, receivers: None, description })
-                }
-                _ => Err(HpsdrError::NoAnswer(address.iter().map(Address::to_string).collect())),
-            };
-        };
-        if reply.busy && !take_over && !search.streaming.iter().any(|sender| sender.ip() == address.ip()) {
-            return Err(HpsdrError::Busy(address));
-        } else if protocol.is_some_and(|protocol| protocol != reply.protocol) {
-            let problem = format!("it speaks protocol {}", reply.protocol);
-            return Err(crate::SettingError::new("protocol", problem, "remove protocol").into());
-        }
-        let board = board.or(reply.board).ok_or(HpsdrError::UnknownBoard(address))?;
-        let description = format!("found at {address}: {reply}");
-        Ok(Target { address, protocol: reply.protocol, board, receivers: reply.receivers, description })
     }
 
     fn stream(
@@ -144,6 +121,7 @@ impl Hpsdr {
         address: SocketAddrV4,
         feed: &Feed,
         status: &Status,
+        is_ours: &mut bool,
     ) -> Result<Infallible, Ended> {
         link.stop(socket)?;
         feed.sleep(2 * WAIT)?;
@@ -166,7 +144,10 @@ impl Hpsdr {
             // The radio plays audio by its own clock, so its samples set the pace.
             let audio = intake.samples() / (rate as u64 / 48_000);
             audio_done = audio.saturating_sub(MOST_AUDIO_DUE).max(audio_done);
-            audio_done += link.tend(socket, feed, (audio - audio_done) as usize)? as u64;
+            *is_ours = silence < DOUBT || intake.samples() == 0;
+            if *is_ours {
+                audio_done += link.tend(socket, feed, (audio - audio_done) as usize)? as u64;
+            }
             if is_busy && !has_more {
                 thread::sleep(NAP);
             }
@@ -177,14 +158,13 @@ impl Hpsdr {
     }
 }
 
-fn open_socket(feed: &Feed) -> io::Result<Socket> {
+fn reserve_buffer(socket: &Socket, feed: &Feed, has_warned: &mut bool) -> io::Result<()> {
     let bytes_a_second = feed.ring().rate().as_f64() * (6 * feed.ring().layout().receivers + 2) as f64;
-    let (socket, [wanted, least]) =
-        (Socket::open()?, BUFFER_SECONDS.map(|seconds| (seconds * bytes_a_second) as usize));
+    let [wanted, least] = BUFFER_SECONDS.map(|seconds| (seconds * bytes_a_second) as usize);
     let granted = socket.reserve(wanted)?;
-    if granted < least {
+    if granted < least && !std::mem::replace(has_warned, true) {
         let milliseconds = 1e3 * granted as f64 / bytes_a_second;
         warn!("the socket holds only {milliseconds:.0} ms of samples: run `sysctl net.core.rmem_max={wanted}`");
     }
-    Ok(socket)
+    Ok(())
 }

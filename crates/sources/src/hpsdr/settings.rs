@@ -53,10 +53,9 @@ impl fmt::Display for Address {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HpsdrSettings {
     pub radio: RadioSettings,
-    /// With this, nothing is broadcast.
     pub address: Option<Address>,
     pub mac: Option<Mac>,
-    /// Left out, like `board`, discovery tells. With both and an address, a radio need not answer it.
+    /// Left out, like `board`, discovery tells. With both, an address and `take_over`, a radio need not answer it.
     pub protocol: Option<Protocol>,
     pub board: Option<Board>,
     /// Start a radio even if it is streaming to another program.

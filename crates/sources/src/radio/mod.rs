@@ -8,7 +8,7 @@ mod settings;
 mod tuner;
 mod uplink;
 
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 
 pub use bandscope::{Bandscope, Capture};
 pub use capture_spectrum::CaptureSpectrum;
@@ -34,6 +34,7 @@ pub struct Radio {
     /// On the first board that suits the settings.
     registers: Registers,
     tuning: Mutex<Tuning>,
+    coherence_warning: Once,
     pub headphones: Headphones,
     pub bandscope: Bandscope,
 }
@@ -57,6 +58,7 @@ impl Radio {
         }
         Ok(Arc::new(Self {
             tuning: Mutex::new(Tuning::new(registers.board, settings)),
+            coherence_warning: Once::new(),
             settings: settings.clone(),
             board,
             protocol,
@@ -68,7 +70,7 @@ impl Radio {
 
     /// As far as is known before it answers.
     pub fn has_headphones(&self) -> bool {
-        !matches!(self.registers.board, Board::HermesLite2 | Board::RedPitaya)
+        !matches!(self.registers.board.family(), Board::HermesLite2 | Board::RedPitaya)
     }
 
     /// The most receivers that it could have, spare ones included.
@@ -119,7 +121,9 @@ impl Radio {
         values.extend(self.dbm_offset().map(|offset| ("calibration", format!("0 dBFS is {offset} dBm"))));
         let fixed = registers.frequencies.iter().take(settings.center.len());
         let centers = fixed.map(|&hertz| settings.corrected(registers.board.tuned(hertz))).collect();
-        Source { layout, rate: settings.corrected(settings.sample_rate), centers, length: None, values, driver }
+        let (rate, usable_offset) =
+            (settings.corrected(settings.sample_rate), self.board.and_then(Board::usable_offset));
+        Source { layout, rate, usable_offset, centers, length: None, values, driver }
     }
 }
 

@@ -93,7 +93,7 @@ impl RadioSettings {
 
     /// `spares` are where the spare receivers are tuned, as far as they are in use.
     pub(super) fn registers(&self, board: Board, protocol: Protocol, spares: &[Option<u32>]) -> Result<Registers> {
-        let rate = self.rate(protocol)?;
+        let rate = self.rate(board, protocol)?;
         self.check_receivers(board.receivers(protocol))?;
         self.check_switches(board, protocol)?;
         let fixed = self.center.iter().map(|&center| self.hertz(board, center)).collect::<Result<Vec<_>>>()?;
@@ -107,6 +107,7 @@ impl RadioSettings {
             board,
             rate,
             frequencies: fixed.iter().copied().chain(spares).collect(),
+            common_frequency: self.locked_receivers(board) > 1,
             adcs: self.adcs(board)?,
             preamp: self.preamp,
             dither: self.dither,
@@ -114,7 +115,7 @@ impl RadioSettings {
             gain_db: self.gain(board)?,
             antenna: self.antenna,
             // Those boards have band-pass filters on the high-pass filters' bits, and only their bypass is the same.
-            filters: match filter_board == FilterBoard::Alex && !matches!(board, Board::Orion2 | Board::Saturn) {
+            filters: match filter_board == FilterBoard::Alex && !board.has_band_pass_filters() {
                 true => Filters::passing(band.clone()),
                 false => Filters::WIDEST,
             },
@@ -123,8 +124,24 @@ impl RadioSettings {
         })
     }
 
+    /// How many receivers, from the first, share one oscillator in Protocol 1.
+    fn locked_receivers(&self, board: Board) -> usize {
+        let alike = self.center.iter().take_while(|&&center| center == self.center[0]).count();
+        match board {
+            Board::Atlas if alike < self.receivers() => 1,
+            Board::Atlas => alike,
+            _ => alike.min(2),
+        }
+    }
+
+    /// Two receivers that have the same centre in Protocol 1, and yet a phase between them that no start repeats.
+    pub(super) fn incoherent_pair(&self, board: Board) -> Option<[usize; 2]> {
+        let twin = |later: usize| self.center[..later].iter().position(|&center| center == self.center[later]);
+        (self.locked_receivers(board)..self.center.len()).find_map(|later| Some([twin(later)?, later]))
+    }
+
     pub(super) fn filter_board(&self, board: Board) -> FilterBoard {
-        self.filter_board.unwrap_or(if board == Board::HermesLite2 { FilterBoard::None } else { FilterBoard::Alex })
+        self.filter_board.unwrap_or(if board.is_hermes_lite() { FilterBoard::None } else { FilterBoard::Alex })
     }
 
     pub(crate) fn check_receivers(&self, most: usize) -> Result<()> {
@@ -141,13 +158,17 @@ impl RadioSettings {
         }
     }
 
-    fn rate(&self, protocol: Protocol) -> Result<Rate> {
+    fn rate(&self, board: Board, protocol: Protocol) -> Result<Rate> {
         if !(-MOST_PPM..=MOST_PPM).contains(&self.ppm) {
             return refuse(
                 "ppm",
                 format!("a clock cannot be {} ppm off", self.ppm),
                 format!("stay within ±{MOST_PPM}"),
             );
+        }
+        if let Some(only) = board.only_rate().map(Rate::hz).filter(|&only| only != self.sample_rate) {
+            let problem = format!("the board {board} cannot sample at {}", self.sample_rate);
+            return refuse("sample_rate", problem, format!("use {only}"));
         }
         let offered = |rate: &Rate| protocol == Protocol::Two || rate.hz() <= Rate::K384.hz();
         Rate::from_hz(self.sample_rate).filter(offered).ok_or_else(|| {
@@ -176,8 +197,7 @@ impl RadioSettings {
 
     /// A setting that would do nothing on this board, or something else, is refused.
     fn check_switches(&self, board: Board, protocol: Protocol) -> Result<()> {
-        let (is_atlas, is_lite, filters) =
-            (board == Board::Atlas, board == Board::HermesLite2, self.filter_board(board));
+        let (is_atlas, is_lite, filters) = (board == Board::Atlas, board.is_hermes_lite(), self.filter_board(board));
         let (no_alex, attenuates) = (filters != FilterBoard::Alex, self.gain_db.is_some_and(|gain| gain != 0.0));
         let refusals = [
             ("preamp", !self.preamp && !is_atlas, "has no pad; gain_db sets its attenuator"),

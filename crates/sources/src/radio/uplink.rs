@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use ozyd_hpsdr::{Board, ControlFrames, Frame, Protocol, Registers};
+use tracing::warn;
 
 use super::Radio;
 use crate::SettingError;
@@ -24,6 +25,16 @@ impl Radio {
     pub(crate) fn connect(&self, board: Board, protocol: Protocol) -> Result<Uplink<'_>, SettingError> {
         let mut tuning = self.tuning.lock();
         let registers = tuning.settings.registers(board, protocol, &tuning.spares)?;
+        if let Some([a, b]) = tuning.settings.incoherent_pair(board).filter(|_| protocol == Protocol::One) {
+            let rule = if board == Board::Atlas { "all its receivers or none" } else { "only rx2 to rx1" };
+            self.coherence_warning.call_once(|| {
+                warn!(
+                    "rx{} and rx{} share a centre but not a phase: in Protocol 1 this radio locks {rule}",
+                    a + 1,
+                    b + 1
+                )
+            });
+        }
         tuning.board = board;
         self.headphones.clear();
         Ok(Uplink { radio: self, registers, protocol, version: tuning.version, confirmed: false })

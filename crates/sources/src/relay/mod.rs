@@ -42,6 +42,7 @@ impl RelaySettings {
             layout: Layout::bare(Encoding::Cf32, 1),
             rate: self.sample_rate,
             centers: vec![self.center],
+            usable_offset: None,
             length: None,
             values: vec![("address", self.address.clone())],
             driver: Arc::new(self.clone()),

@@ -7,7 +7,7 @@ use ozyd_outputs::frame::Flags;
 
 use super::*;
 
-const SLOW: &str = "center = 7.09e6\nsample_rate = '48 kHz'";
+pub const SLOW: &str = "center = 7.09e6\nsample_rate = '48 kHz'";
 
 /// That of the tone at index 0, which any slip of the timeline would turn.
 pub fn phase(stretch: &Received) -> Complex64 {
@@ -30,6 +30,25 @@ fn loss_reordering_and_repeats_leave_the_timeline_exact() {
         let turned = (phase(&assert_tone(&mut client, -20.0)) / phase(&before)).arg();
         assert!(turned.abs() < 1e-3, "turned by {turned} rad");
         assert!(!daemon.log().contains("socket overflowed"));
+    }
+}
+
+/// Discovery, every setting, the start and the first repeats are among the first 16 packets of either protocol.
+#[test]
+fn no_packet_to_the_radio_is_needed() {
+    let alone = (1..=16).map(|number| number.to_string());
+    let misses: Vec<_> = alone.chain(["3,4,5,6,7,8,9,10,11,12,13,14,15,16".into()]).collect();
+    for (protocol, misses) in [1, 2].into_iter().flat_map(|protocol| misses.chunks(6).map(move |some| (protocol, some)))
+    {
+        let start = |miss| {
+            let sim = Sim::start(&format!("{TONE} --protocol {protocol} --miss {miss}"));
+            let folder = sim.station(&format!("{SLOW}\ngain_db = -5"), TONE_CHAIN);
+            (folder.run(), sim, folder)
+        };
+        for (daemon, ..) in &misses.iter().map(start).collect::<Vec<_>>() {
+            assert_tone(&mut listen(daemon), -25.0);
+            assert!(!daemon.log().contains("sends no samples"));
+        }
     }
 }
 

@@ -1,7 +1,9 @@
 //! The real binary against `ozyd sim`, on loopback.
 
+mod boards;
 mod faults;
 mod outside;
+mod ownership;
 mod settings;
 
 use crate::support::{Client, Daemon, Folder, Received, level_dbfs};
@@ -32,8 +34,8 @@ impl Sim {
     }
 
     #[track_caller]
-    fn assert_never_keyed(&self) {
-        assert!(!self.process.log().contains("transmit"));
+    fn assert_no_warning(&self) {
+        assert!(!self.process.log().contains("WARN"));
     }
 }
 
@@ -76,6 +78,8 @@ fn the_tone_arrives_with_its_sign_and_level_in_both_protocols() {
         ("--protocol 2 --board atlas", "center = 7.12e6\nprotocol = 2\npreamp = false\ngain_db = -30", -70.0),
         ("--board hl2", &format!("{ten}\nboard = 'hl2'\ngain_db = 26"), -14.0),
         ("--protocol 2 --board saturn", ten, -20.0),
+        ("--protocol 2 --board g2e", "center = 7.12e6\nsample_rate = '96k'", -20.0),
+        ("--board hl2-10rx", "board = 'hl2-10rx'", -20.0),
         ("--protocol 2", "center = 7.5e6\nsample_rate = '1536 kHz'", -20.0),
     ] {
         let sim = Sim::start(&format!("{TONE} {radio}"));
@@ -83,28 +87,6 @@ fn the_tone_arrives_with_its_sign_and_level_in_both_protocols() {
         assert_tone(&mut listen(&daemon), dbfs);
         assert_eq!(daemon.stop("TERM"), Some(0));
         sim.process.wait_for("stopped");
-        sim.assert_never_keyed();
-    }
-}
-
-#[test]
-fn devices_tells_a_free_radio_from_one_in_use_which_is_not_taken_over_unasked() {
-    for protocol in [1, 2] {
-        let sim = Sim::start(&format!("{TONE} --protocol {protocol} --board angelia"));
-        let folder = sim.station("center = 7.1e6\nsample_rate = '48k'", TONE_CHAIN);
-        let devices = || crate::support::text(&folder.ozyd(&format!("devices {}", sim.address), 0).stdout);
-        let listing = devices();
-        assert!(listing.contains(&format!("angelia, protocol {protocol}")) && listing.contains("free"), "{listing}");
-
-        let first = folder.run();
-        let mut client = listen(&first);
-        assert_tone(&mut client, -20.0);
-        assert!(devices().contains("in use"));
-        folder.run().wait_for("is in use by another program");
-        assert_tone(&mut client, -20.0);
-        assert!(!sim.process.log().contains("stopped"));
-
-        let intruder = sim.station("center = 7.1e6\nsample_rate = '48k'\ntake_over = true", TONE_CHAIN).run();
-        assert_tone(&mut listen(&intruder), -20.0);
+        sim.assert_no_warning();
     }
 }

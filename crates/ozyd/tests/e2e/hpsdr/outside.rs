@@ -42,22 +42,28 @@ fn gnu_radio_hears_the_simulators_tone_with_its_sign_and_level() {
 
 #[test]
 #[ignore = "needs iproute2 and network namespaces"]
-fn a_broadcast_finds_a_radio_by_its_mac_in_both_protocols() {
+fn a_radio_on_a_network_is_found_by_mac_or_address_and_again_after_a_crash() {
     let lan = Lan::new();
     for protocol in [1, 2] {
-        let _sim = lan.simulate(&format!("--protocol {protocol} --mac 02:00:00:00:00:2a"));
-        let listing = text(&Lan::inside(&lan.host, OZYD).arg("devices").output().unwrap().stdout);
-        assert!(listing.contains("192.0.2.2:1024") && listing.contains("02:00:00:00:00:2a"), "{listing}");
-
-        let chain = "[chain.tone]\nfrequency = 7.1005e6\noutput = { type = 'file', path = 'tone.cf32' }";
-        let folder =
-            Folder::new(&format!("[source.hf]\ntype = 'hpsdr'\nmac = '02-00-00-00-00-2A'\ncenter = 7.08e6\n{chain}"));
-        let _daemon = Daemon::spawn(Lan::inside(&lan.host, OZYD).arg("run").arg(folder.path("ozyd.toml")));
-        let bytes = eventually("a second of samples", || {
-            std::fs::read(folder.path("tone.cf32")).ok().filter(|bytes| bytes.len() >= 8 * 12_000)
-        });
-        let [wanted, mirrored] = levels(&bytes, 12_000);
-        assert!((wanted + 20.0).abs() < 0.02 && mirrored < -120.0, "{wanted} dBFS, and {mirrored} dBFS mirrored");
+        let sim = lan.simulate(&format!("--protocol {protocol} --mac 02:00:00:00:00:2a"));
+        let devices =
+            |asked: &[&str]| text(&Lan::inside(&lan.host, OZYD).arg("devices").args(asked).output().unwrap().stdout);
+        for listing in [devices(&[]), devices(&["192.0.2.2"])] {
+            assert!(listing.contains("192.0.2.2:1024") && listing.contains("02:00:00:00:00:2a"), "{listing}");
+        }
+        // Each daemon is killed, and so leaves its stream to the next.
+        for radio in ["mac = '02-00-00-00-00-2A'", "address = '192.0.2.2'", "mac = '02:00:00:00:00:2a'"] {
+            let chain = "[chain.tone]\nfrequency = 7.1005e6\noutput = { type = 'file', path = 'tone.cf32' }";
+            let folder = Folder::new(&format!("[source.hf]\ntype = 'hpsdr'\n{radio}\ncenter = 7.08e6\n{chain}"));
+            let _daemon = Daemon::spawn(Lan::inside(&lan.host, OZYD).arg("run").arg(folder.path("ozyd.toml")));
+            let bytes = eventually("a second of samples", || {
+                std::fs::read(folder.path("tone.cf32")).ok().filter(|bytes| bytes.len() >= 8 * 12_000)
+            });
+            let [wanted, mirrored] = levels(&bytes, 12_000);
+            assert!((wanted + 20.0).abs() < 0.02 && mirrored < -120.0, "{wanted} dBFS, and {mirrored} dBFS mirrored");
+            devices(&[]);
+        }
+        assert!(!sim.log().contains("WARN"));
     }
 }
 

@@ -51,7 +51,13 @@ fn the_bandscope_shows_the_tone_in_dbm_that_do_not_move_with_the_gain() {
     let output = "output = { type = 'tcp', listen = 0 }";
     let spectra =
         format!("[spectrum.all]\nreceiver = 'bandscope'\ninterval = 0.1\n{output}\n[spectrum.rx]\nbins = 64\n{output}");
-    for (radio, gain_db, dbm) in [("", 0, -33.0), ("--protocol 2", -17, -33.0), ("--board hl2", 9, -53.0)] {
+    for (radio, gain_db, dbm) in [
+        ("", 0, -33.0),
+        ("--protocol 2", -17, -33.0),
+        ("--board hl2", 9, -53.0),
+        ("--board anan-10e", 0, -33.0),
+        ("--board anan-10e --protocol 2", 0, -33.0),
+    ] {
         let sim = Sim::start(&format!("{TONE} {radio}"));
         let keys = format!("center = 7.1e6\nsample_rate = '48k'\ncalibration_db = -13\ngain_db = {gain_db}");
         let daemon = sim.station(&keys, &spectra).run();
@@ -74,6 +80,6 @@ fn a_chain_on_a_receiver_that_was_placed_for_it_plays_on_the_headphones() {
         let sim = Sim::start(&format!("{TONE} --protocol {protocol}"));
         let _daemon = sim.station("sample_rate = '96k'", chain).run();
         sim.process.wait_for("headphones at -14.0 dBFS");
-        sim.assert_never_keyed();
+        sim.assert_no_warning();
     }
 }

@@ -85,7 +85,7 @@ class Radio:
                 "a broken frame": len(frame) != 512 or frame[:3] != b"\x7f\x7f\x7f",
                 "MOX": frame[3] & 1,
                 "transmit I/Q": any(any(frame[8 + byte :: 8]) for byte in range(4, 8)),
-                "an unknown address": address > 0x0A and address != 0x0F,
+                "an unknown address": address > 0x0A and address not in (0x0E, 0x0F),
                 "a first frame that is not address 0": address != 0 and not self.registers,
                 "class E or open collectors": address == 0 and c2,
                 "drive, VNA, tune or PA": address == 0x09 and (c1 or c2 & ~0x40),

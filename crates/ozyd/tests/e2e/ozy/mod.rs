@@ -56,7 +56,7 @@ fn a_cold_radio_is_loaded_and_its_tone_arrives_with_its_sign_and_level() {
     assert_eq!((&seen["fpga"], &seen["fpga_loads"]), (&json!(fpga_image()), &json!(1)));
     assert_eq!((&seen["read_sizes"], &seen["most_queued"]), (&json!([16_384]), &json!(32)));
     let registers = ["00", "09", "0f"].map(|address| &seen["registers"][address]);
-    assert_eq!(registers, ["5b000404", "00400802", "00000000"], "defaults; drive and keyer actively zeroed");
+    assert_eq!(registers, ["5b000404", "00408802", "00000000"], "defaults; drive and keyer actively zeroed");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! Joins a bandscope's packets. A capture that lacks one is dropped.
 
 use ozyd_dsp::Hz;
+use ozyd_hpsdr::Protocol;
 
 use crate::Radio;
 use crate::radio::{Capture, Uplink};
@@ -8,15 +9,17 @@ use crate::radio::{Capture, Uplink};
 pub struct Captures<'a> {
     radio: &'a Radio,
     adc_rate: Hz,
+    /// So many make one capture.
     packets: u32,
     samples: Vec<i16>,
     next: u32,
 }
 
 impl<'a> Captures<'a> {
-    /// So many `packets` make one capture.
-    pub fn new(uplink: &Uplink<'a>, packets: u32) -> Self {
-        Self { radio: uplink.radio, adc_rate: uplink.registers.board.adc_rate(), packets, samples: Vec::new(), next: 0 }
+    pub fn new(uplink: &Uplink<'a>, protocol: Protocol) -> Self {
+        let board = uplink.registers.board;
+        let packets = board.capture_packets(protocol).into();
+        Self { radio: uplink.radio, adc_rate: board.adc_rate(), packets, samples: Vec::new(), next: 0 }
     }
 
     pub fn are_wanted(&self) -> bool {

@@ -16,10 +16,12 @@ use crate::live::Feed;
 
 pub trait Link {
     fn wire(&self) -> Wire;
+    /// Says it twice, in case a packet is lost.
     fn stop(&mut self, socket: &Socket) -> io::Result<()>;
     /// Sends every setting, and then the command to stream.
     fn start(&mut self, socket: &Socket, feed: &Feed) -> Result<(), Ended>;
-    /// Keeps the radio fed. `audio_due` is at 48 kHz; returns how much of it has been dealt with.
+    /// Repeats the settings, and the start until it has worked, and keeps the radio fed.
+    /// `audio_due` is at 48 kHz; returns how much of it has been dealt with.
     fn tend(&mut self, socket: &Socket, feed: &Feed, audio_due: usize) -> io::Result<usize>;
     /// `port` is the sender's, counted from the discovery port.
     fn receive(&mut self, port: u16, packet: &[u8], intake: &mut Intake);

@@ -2,10 +2,10 @@
 
 use std::io;
 use std::net::SocketAddrV4;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use ozyd_dsp::Layout;
-use ozyd_hpsdr::{Board, ControlFrames, Status, protocol1};
+use ozyd_hpsdr::{ControlFrames, Protocol, Status, protocol1};
 
 use super::Link;
 use super::captures::Captures;
@@ -15,12 +15,17 @@ use crate::hpsdr::socket::{Socket, WAIT};
 use crate::live::Feed;
 use crate::radio::{ControlStream, Uplink};
 
+/// A start that has brought no frame in this time was lost.
+const START_PATIENCE: Duration = Duration::from_millis(250);
+
 pub struct Protocol1<'a> {
     address: SocketAddrV4,
     layout: Layout,
     control: ControlStream<'a>,
     sequence: u32,
     last_sent: Instant,
+    /// When the start was sent, until the first frame comes.
+    started: Option<Instant>,
     /// The radio's last word on each ADC. The second counts only if it is used.
     overloaded: [bool; 2],
     uses_second_adc: bool,
@@ -35,9 +40,10 @@ impl<'a> Protocol1<'a> {
             layout: Layout::ozy(registers.frequencies.len()),
             sequence: 0,
             last_sent: Instant::now(),
+            started: None,
             overloaded: [false; 2],
             uses_second_adc: registers.adcs.contains(&1),
-            captures: Captures::new(&uplink, if registers.board == Board::HermesLite2 { 4 } else { 32 }),
+            captures: Captures::new(&uplink, Protocol::One),
             control: ControlStream::new(uplink),
         }
     }
@@ -47,6 +53,11 @@ impl<'a> Protocol1<'a> {
         (self.sequence, self.last_sent) = (self.sequence.wrapping_add(1), Instant::now());
         socket.send(&packet, self.address)
     }
+
+    fn send_start(&mut self, socket: &Socket) -> io::Result<()> {
+        self.started = Some(Instant::now());
+        socket.send(&protocol1::start(self.captures.are_wanted()), self.address)
+    }
 }
 
 impl Link for Protocol1<'_> {
@@ -55,7 +66,7 @@ impl Link for Protocol1<'_> {
     }
 
     fn stop(&mut self, socket: &Socket) -> io::Result<()> {
-        socket.send(&protocol1::STOP, self.address)
+        (0..2).try_for_each(|_| socket.send(&protocol1::STOP, self.address))
     }
 
     fn start(&mut self, socket: &Socket, feed: &Feed) -> Result<(), Ended> {
@@ -64,10 +75,13 @@ impl Link for Protocol1<'_> {
             self.send_control(socket)?;
             feed.sleep(2 * ControlFrames::PERIOD)?;
         }
-        Ok(socket.send(&protocol1::start(self.captures.are_wanted()), self.address)?)
+        Ok(self.send_start(socket)?)
     }
 
     fn tend(&mut self, socket: &Socket, feed: &Feed, audio_due: usize) -> io::Result<usize> {
+        if self.started.is_some_and(|started| started.elapsed() > START_PATIENCE) {
+            self.send_start(socket)?;
+        }
         let packets = audio_due / (2 * ControlFrames::ROWS);
         for _ in 0..packets.max((self.last_sent.elapsed() >= WAIT).into()) {
             self.send_control(socket)?;
@@ -79,6 +93,7 @@ impl Link for Protocol1<'_> {
     fn receive(&mut self, port: u16, packet: &[u8], intake: &mut Intake) {
         match protocol1::Packet::parse(packet).filter(|_| port == 0) {
             Some(protocol1::Packet::Frames { sequence, frames }) => {
+                self.started = None;
                 for frame in frames {
                     let (status, [first, second]) = (Status::of(frame), &mut self.overloaded);
                     *first = status.general.map_or(*first, |general| general.adc_overload);

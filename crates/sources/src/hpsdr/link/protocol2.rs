@@ -1,21 +1,21 @@
-//! Protocol 2: a port for each stream, and commands that are sent when they change.
+//! Protocol 2: a port for each stream, and commands that are sent ten times a second.
 
 use std::io;
-use std::net::SocketAddrV4;
+use std::net::{Ipv4Addr, SocketAddrV4, UdpSocket};
 use std::time::{Duration, Instant};
 
 use ozyd_hpsdr::protocol2::{self, AUDIO_ROWS, Command, Commands};
-use ozyd_hpsdr::{ControlFrames, Registers, audio_rows};
+use ozyd_hpsdr::{ControlFrames, Protocol, Registers, audio_rows};
 
 use super::Link;
 use super::captures::Captures;
 use crate::hpsdr::Ended;
 use crate::hpsdr::intake::{Intake, Wire};
-use crate::hpsdr::socket::{Socket, WAIT};
+use crate::hpsdr::socket::{Socket, WAIT, above};
 use crate::live::Feed;
 use crate::radio::Uplink;
 
-/// The radio's watchdog is fed this often.
+/// Every setting is repeated this often, which also feeds the radio's watchdog.
 const HEARTBEAT: Duration = Duration::from_millis(100);
 
 pub struct Protocol2<'a> {
@@ -23,21 +23,42 @@ pub struct Protocol2<'a> {
     uplink: Uplink<'a>,
     commands: Commands,
     last_sent: Instant,
+    has_streamed: bool,
     audio: Vec<[u8; 4]>,
     captures: Captures<'a>,
 }
 
 impl<'a> Protocol2<'a> {
     pub fn new(address: SocketAddrV4, uplink: Uplink<'a>, ddcs: Option<usize>) -> Self {
-        let (commands, captures) =
-            (Commands::new(&uplink.registers, ddcs), Captures::new(&uplink, protocol2::BANDSCOPE_PACKETS as u32));
-        Self { address, uplink, commands, last_sent: Instant::now(), audio: Vec::new(), captures }
+        let (commands, captures) = (Commands::new(&uplink.registers, ddcs), Captures::new(&uplink, Protocol::Two));
+        Self { address, uplink, commands, last_sent: Instant::now(), has_streamed: false, audio: Vec::new(), captures }
     }
 
     fn send(&mut self, socket: &Socket, make: impl FnOnce(&mut Commands, &Registers) -> Command) -> io::Result<()> {
         let command = make(&mut self.commands, &self.uplink.registers);
-        socket
-            .send(&command.bytes, SocketAddrV4::new(*self.address.ip(), self.address.port().wrapping_add(command.port)))
+        socket.send(&command.bytes, above(self.address, command.port))
+    }
+
+    fn send_setup(&mut self, socket: &Socket) -> io::Result<()> {
+        let bandscope = self.captures.are_wanted();
+        self.last_sent = Instant::now();
+        self.send(socket, |commands, registers| commands.general(registers, bandscope))?;
+        self.send(socket, Commands::receivers)?;
+        self.send(socket, |commands, _| commands.transmitter())
+    }
+
+    /// A radio that is a Linux program, as piHPSDR's simulator is, may read and write its DDC port through two sockets.
+    /// Its kernel then gives everything from half of all ports to the socket that is never read.
+    fn send_receivers_from_other_ports(&mut self) -> io::Result<()> {
+        let command = self.commands.receivers(&self.uplink.registers);
+        for _ in 0..4 {
+            UdpSocket::bind((Ipv4Addr::UNSPECIFIED, 0))?.send_to(&command.bytes, above(self.address, command.port))?;
+        }
+        Ok(())
+    }
+
+    fn send_tuning(&mut self, socket: &Socket, run: bool) -> io::Result<()> {
+        self.send(socket, |commands, registers| commands.high_priority(registers, run))
     }
 }
 
@@ -48,24 +69,31 @@ impl Link for Protocol2<'_> {
     }
 
     fn stop(&mut self, socket: &Socket) -> io::Result<()> {
-        self.send(socket, |commands, registers| commands.high_priority(registers, false))
+        (0..2).try_for_each(|_| self.send_tuning(socket, false))
     }
 
     fn start(&mut self, socket: &Socket, feed: &Feed) -> Result<(), Ended> {
-        let bandscope = self.captures.are_wanted();
-        self.send(socket, |commands, registers| commands.general(registers, bandscope))?;
-        feed.sleep(HEARTBEAT)?;
-        self.send(socket, Commands::receivers)?;
-        self.send(socket, |commands, _| commands.transmitter())?;
-        feed.sleep(WAIT)?;
-        Ok(self.send(socket, |commands, registers| commands.high_priority(registers, true))?)
+        for pause in [HEARTBEAT, WAIT] {
+            self.send_setup(socket)?;
+            feed.sleep(pause)?;
+        }
+        // Oscillators are held until the radio runs, so those that are tuned by then start in phase. The stop also
+        // makes sure that the stream is sent here, should a former owner have started it again.
+        self.stop(socket)?;
+        Ok(self.send_tuning(socket, true)?)
     }
 
     fn tend(&mut self, socket: &Socket, feed: &Feed, audio_due: usize) -> io::Result<usize> {
-        // A change goes twice, to outlast a lost packet.
-        for _ in 0..if self.uplink.refresh() { 2 } else { (self.last_sent.elapsed() >= HEARTBEAT).into() } {
-            self.send(socket, |commands, registers| commands.high_priority(registers, true))?;
-            self.last_sent = Instant::now();
+        if self.uplink.refresh() {
+            // A change goes twice, to outlast a lost packet.
+            (0..2).try_for_each(|_| self.send_tuning(socket, true))?;
+        }
+        if self.last_sent.elapsed() >= HEARTBEAT {
+            if !self.has_streamed {
+                self.send_receivers_from_other_ports()?;
+            }
+            self.send_setup(socket)?;
+            self.send_tuning(socket, true)?;
         }
         self.uplink.confirm(feed);
         let frames = audio_due / ControlFrames::ROWS;
@@ -82,7 +110,8 @@ impl Link for Protocol2<'_> {
     fn receive(&mut self, port: u16, packet: &[u8], intake: &mut Intake) {
         match self.commands.parse(port, packet) {
             Some(protocol2::Packet::Samples { receiver, sequence, samples }) => {
-                intake.take(receiver, sequence, samples)
+                self.has_streamed = true;
+                intake.take(receiver, sequence, samples);
             }
             Some(protocol2::Packet::Status { keyed, overloaded_adcs }) => {
                 intake.overloaded = self.uplink.registers.adcs.iter().any(|adc| overloaded_adcs >> adc & 1 != 0);
