@@ -230,3 +230,12 @@ test("a typed frequency takes a spare receiver along, and an overload is drawn",
     await eventually("its line", async () => (await brightRows(page, 0.5 + (pitch - 1600) / 48_000)).first === 0);
   }
 });
+
+test("a failing decoder shows without opening anything, and Status says why", async (t) => {
+  const chain = "[chain.a]\nfrequency = 7100000\noutput = { type = 'exec', command = ['false'] }\n";
+  const daemon = await startDaemon(t, makeFolder(t, { "ozyd.toml": DEMO + chain + HTTP }));
+  const page = await openPage(t, browser, daemon.url);
+  await page.getByRole("button", { name: "Status ⚠" }).click();
+  await page.locator("#verdict", { hasText: "chain.a: its program does not stay up" }).waitFor();
+  await page.getByRole("cell", { name: "failing" }).waitFor();
+});

@@ -106,7 +106,7 @@ export async function openPage(test, browser, url, options = {}) {
     assert.deepEqual(faults, []);
   });
   page.traffic = { bytes: 0, samples: 0, requests: 0 };
-  page.on("request", () => page.traffic.requests++);
+  page.on("request", (request) => request.url().endsWith("/api/health") || page.traffic.requests++);
   page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => count(page.traffic, payload)));
   await page.addInitScript(eavesdrop);
   await page.goto(url);

@@ -6,14 +6,16 @@ import { Deck } from "./panel/deck.js";
 import { bindKeys } from "./panel/keys.js";
 import { Meter } from "./panel/meter.js";
 import { showCondition, tell } from "./panel/notices.js";
-import { showStatus } from "./panel/status-view.js";
+import { showHealth, showStatus } from "./panel/status-view.js";
 import { Radio } from "./radio/radio.js";
+import { fetchHealth } from "./radio/status.js";
 import { Scope } from "./scope/scope.js";
 
 const METER_MS = 60;
 /** Browsers limit how often a page may rewrite its address. */
 const LINK_MS = 400;
 const STATUS_MS = 1000;
+const HEALTH_MS = 4000;
 
 let isDrawDue = false;
 
@@ -56,6 +58,8 @@ byId("show-status").onclick = () => {
 };
 addEventListener("hashchange", () => radio.open(readLink(radio)));
 setInterval(updateStatusDialog, STATUS_MS);
+// The lamp says when the daemon cannot be reached.
+setInterval(() => fetchHealth().then(showHealth, () => {}), HEALTH_MS);
 setInterval(() => writeLink(radio), LINK_MS);
 setInterval(() => {
   const { reading, tuning } = radio.listener;

@@ -21,15 +21,21 @@ pub(crate) struct Mistake {
     inner: Option<Box<(String, Range<usize>)>>,
     cause: String,
     fix: String,
+    may_pass: bool,
 }
 
 impl Mistake {
     pub fn new(span: Range<usize>, cause: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { span, inner: None, cause: shortened(cause.into()), fix: shortened(fix.into()) }
+        Self { span, inner: None, cause: shortened(cause.into()), fix: shortened(fix.into()), may_pass: false }
     }
 
     pub fn within(span: Range<usize>, string: &str, bytes: Range<usize>, cause: String, fix: String) -> Self {
-        Self { span, inner: Some(Box::new((string.into(), bytes))), cause, fix }
+        Self { span, inner: Some(Box::new((string.into(), bytes))), cause, fix, may_pass: false }
+    }
+
+    /// It lies outside the file, and may be gone at the next try.
+    pub fn may_pass(self) -> Self {
+        Self { may_pass: true, ..self }
     }
 
     /// For a mistake that stands in no file.
@@ -53,7 +59,8 @@ impl Mistake {
         let width = after.get(..self.span.len()).unwrap_or(after).chars().count().clamp(1, QUOTED);
         let (quoted, indent) = (quoted.map(printable).collect::<String>(), " ".repeat(column.min(QUOTED)));
         let excerpt = format!("{line:>5} | {quoted}\n      | {indent}{}\n", "^".repeat(width));
-        Error { file: file.to_owned(), line: Some(line), column: column + 1, excerpt, cause: self.cause, fix: self.fix }
+        let Self { cause, fix, may_pass, .. } = self;
+        Error { file: file.into(), line: Some(line), column: column + 1, excerpt: excerpt.into(), cause, fix, may_pass }
     }
 }
 
@@ -66,9 +73,11 @@ pub struct Error {
     pub file: PathBuf,
     pub line: Option<usize>,
     column: usize,
-    excerpt: String,
+    excerpt: Box<str>,
     pub cause: String,
     pub fix: String,
+    /// The file may be right: a name server was not up yet, say.
+    pub may_pass: bool,
 }
 
 impl Error {
@@ -78,9 +87,10 @@ impl Error {
             file: file.to_owned(),
             line: None,
             column: 0,
-            excerpt: String::new(),
+            excerpt: Box::default(),
             cause: cause.into(),
             fix: fix.into(),
+            may_pass: false,
         }
     }
 }

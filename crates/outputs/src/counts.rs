@@ -17,6 +17,11 @@ const OTHERS: &str = "other";
 /// What one file or exec output has done since it opened. Samples are rows for a spectrum.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counts {
+    /// Tells it from every other output that this daemon has had.
+    #[serde(skip)]
+    pub serial: u64,
+    #[serde(rename = "type")]
+    pub kind: Consumer,
     /// The table that the output belongs to, such as `chain.ft8`.
     pub owner: String,
     pub files: u64,
@@ -27,6 +32,8 @@ pub struct Counts {
     pub lost_samples: u64,
     /// The disk is full, failing or stalled just now.
     pub paused: bool,
+    /// The last run of its decoder went wrong, or its `exec` program has not stayed up since it last ended.
+    pub failing: bool,
     /// Runs of a decoder that were started or tried.
     pub runs: u64,
     pub failed_runs: u64,
@@ -70,6 +77,7 @@ type Key = (String, Consumer);
 #[derive(Default)]
 pub(crate) struct Register {
     open: Vec<(Key, Counters)>,
+    serials: u64,
     /// Of outputs that have closed, with an entry for every key in use.
     closed: BTreeMap<Key, Counts>,
 }
@@ -84,7 +92,9 @@ impl Register {
             key.0 = OTHERS.into();
         }
         self.closed.entry(key.clone()).or_default();
-        let counters = Arc::new(Mutex::new(Counts { owner: owner.into(), ..Counts::default() }));
+        self.serials += 1;
+        let counts = Counts { serial: self.serials, kind, owner: owner.into(), ..Counts::default() };
+        let counters = Arc::new(Mutex::new(counts));
         self.open.push((key, counters.clone()));
         counters
     }
@@ -92,6 +102,10 @@ impl Register {
     pub fn counts(&mut self) -> Vec<Counts> {
         self.retire();
         self.open.iter().map(|(_, counters)| counters.lock().clone()).collect()
+    }
+
+    pub fn open(&self) -> impl Iterator<Item = &Counters> {
+        self.open.iter().map(|(_, counters)| counters)
     }
 
     pub fn sums(&mut self) -> BTreeMap<Key, Counts> {

@@ -34,7 +34,7 @@ pub use listener::Listener;
 pub use log_targets::{CHATTER, DECODED, RECURRING};
 pub use publisher::{Publisher, Subscribers};
 pub use quantizer::Quantizer;
-pub use queue::{Subscription, WhenFull};
+pub use queue::{Progress, Subscription, WhenFull};
 pub use stream::{Chunk, Framing, Shape, Stream};
 pub use supervisor::Supervisor;
 pub use tally::Tally;

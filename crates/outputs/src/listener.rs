@@ -68,6 +68,15 @@ impl Listener {
         matches!(*self.0.state.lock(), State::Closed)
     }
 
+    /// For its address, or for another program to let go of its port.
+    pub fn is_waiting(&self) -> bool {
+        matches!(*self.0.state.lock(), State::Waiting(_))
+    }
+
+    pub fn owner(&self) -> &str {
+        &self.0.owner
+    }
+
     pub fn asked(&self) -> SocketAddr {
         self.0.asked
     }
@@ -89,7 +98,7 @@ impl Listener {
     pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
         loop {
             let opened = self.0.opened.notified();
-            let is_waiting = matches!(*self.0.state.lock(), State::Waiting(_));
+            let is_waiting = self.is_waiting();
             let accepted = poll_fn(|context| match &*self.0.state.lock() {
                 State::Open(socket) => socket.poll_accept(context),
                 _ => Poll::Pending,

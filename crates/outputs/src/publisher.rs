@@ -11,7 +11,7 @@ use tracing::warn;
 
 use crate::encoder::Encoder;
 use crate::frame::{Flags, HEADER_BYTES, Levels};
-use crate::queue::Queue;
+use crate::queue::{Progress, Queue};
 use crate::{Chunk, Format, Framing, Shape, Stream, Subscription, Tally, WhenFull};
 
 /// A queue's size stays between these, however slow or fast its stream.
@@ -171,6 +171,12 @@ impl Subscribers {
     pub fn wait_for_room(&self) -> Option<bool> {
         let queue = self.0.queues.lock().as_ref()?.first()?.clone();
         queue.wait_for_room()
+    }
+
+    /// That of the first reader, which is the only one unless they are clients.
+    pub fn progress(&self) -> Option<Progress> {
+        // A publisher that waits for its reader holds the list, and a watcher must not wait with it.
+        Some(self.0.queues.try_lock_for(Duration::from_millis(1))?.as_ref()?.first()?.progress())
     }
 
     /// Returns once the publisher has gone.

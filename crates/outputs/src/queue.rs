@@ -1,6 +1,7 @@
 //! The bounded queue of frames between a publisher and one reader.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use tokio::sync::Notify;
@@ -46,8 +47,29 @@ struct State {
     frames: Vec<u8>,
     /// For the next frame: that some were left out, and any break in phase or time among those.
     owed: Flags,
+    /// When the oldest of `frames` came, and the oldest of those that the reader has taken and is still busy with.
+    queued_at: Option<Instant>,
+    taken_queued_at: Option<Instant>,
+    /// Samples, or a spectrum's bins, that were left out or could not be sent on.
+    skipped: u64,
     closed: bool,
     consumer: Consumer,
+}
+
+/// How a reader is keeping up.
+#[derive(Clone, Copy, Debug)]
+pub struct Progress {
+    pub consumer: Consumer,
+    /// The age of the oldest frame that it has not finished with.
+    pub lag: Duration,
+    pub skipped: u64,
+}
+
+impl State {
+    fn skip(&mut self, samples: usize) {
+        self.skipped += samples as u64;
+        SKIPPED_SAMPLES.add(self.consumer, samples);
+    }
 }
 
 impl Drop for State {
@@ -71,7 +93,7 @@ impl Queue {
                 WhenFull::Skip => {
                     for (frame, _) in frame::split(frames) {
                         state.owed |= Flags::MISSED | (frame.header.flags & Flags::AT_START);
-                        SKIPPED_SAMPLES.add(state.consumer, frame.samples());
+                        state.skip(frame.samples());
                     }
                     return true;
                 }
@@ -87,6 +109,7 @@ impl Queue {
         }
         let start = state.frames.len();
         state.frames.extend_from_slice(frames);
+        state.queued_at.get_or_insert_with(Instant::now);
         QUEUED_BYTES.add(state.consumer, frames.len());
         let owed = std::mem::take(&mut state.owed);
         frame::add_flags(&mut state.frames[start..], owed);
@@ -102,6 +125,12 @@ impl Queue {
         let was_full = is_full(&mut state);
         self.emptied.wait_while(&mut state, is_full);
         (!state.closed).then_some(was_full)
+    }
+
+    pub fn progress(&self) -> Progress {
+        let state = self.state.lock();
+        let lag = state.taken_queued_at.or(state.queued_at).map_or(Duration::ZERO, |since| since.elapsed());
+        Progress { consumer: state.consumer, lag, skipped: state.skipped }
     }
 
     pub fn close(&self) {
@@ -131,6 +160,7 @@ impl Subscription {
         loop {
             {
                 let mut state = self.0.state.lock();
+                state.taken_queued_at = state.queued_at.take();
                 if !state.frames.is_empty() {
                     std::mem::swap(&mut state.frames, frames);
                     QUEUED_BYTES.subtract(state.consumer, frames.len());
@@ -142,6 +172,11 @@ impl Subscription {
             }
             self.0.filled.notified().await;
         }
+    }
+
+    /// Counts samples that the reader took, but could not send on.
+    pub fn count_skipped(&self, samples: usize) {
+        self.0.state.lock().skip(samples);
     }
 
     /// Returns once the publisher has given this reader up for being too slow.

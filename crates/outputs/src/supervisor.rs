@@ -48,6 +48,17 @@ impl Supervisor {
         self.0.counters.lock().sums()
     }
 
+    /// The result counts the samples that outputs lose from now on, leaving out those that are losing them already.
+    pub fn watch_losses(&self) -> impl FnOnce() -> u64 + use<> {
+        let register = self.0.counters.lock();
+        let working = register.open().filter_map(|counters| {
+            let counts = counters.lock();
+            (!counts.paused && !counts.failing).then(|| (counters.clone(), counts.lost_samples))
+        });
+        let before: Vec<_> = working.collect();
+        move || before.iter().map(|(counters, lost)| counters.lock().lost_samples - lost).sum()
+    }
+
     pub(crate) fn register(&self, owner: &str, kind: Consumer) -> Counters {
         self.0.counters.lock().add(owner, kind)
     }

@@ -1,6 +1,7 @@
 //! The `ozyd` command.
 
 mod commands;
+mod control;
 mod daemon;
 mod logging;
 mod remote;
@@ -15,10 +16,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use ozyd_config::BackendChoice;
 use strum::VariantNames;
 
-use commands::{bench, cat, check, devices, manuals, process, run, selftest, sim, status};
+use commands::{bench, cat, check, devices, manuals, process, reload, run, selftest, sim, status};
 
 const MORE: &str = "The exit status is 0 on success, 2 for bad usage or a bad configuration, and 1 otherwise. \
-                    SIGHUP makes `ozyd run` read its file again. The package keeps the manual in /usr/share/doc/ozyd.";
+                    The package keeps the manual in /usr/share/doc/ozyd.";
 
 #[derive(Parser)]
 #[command(version, about, after_long_help = MORE)]
@@ -42,6 +43,8 @@ enum Command {
     Check(check::Arguments),
     /// Turn recordings into the configured outputs, as fast as possible
     Process(process::Arguments),
+    /// Make a running daemon read its file again, and say what came of it
+    Reload(reload::Arguments),
     /// Copy a frequency, or a framed output, to standard output
     Cat(Box<cat::Arguments>),
     /// Show what a daemon is running
@@ -62,11 +65,13 @@ enum Command {
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    logging::start(cli.verbose, matches!(cli.command, Command::Run(_)));
+    let is_daemon = matches!(cli.command, Command::Run(_));
+    logging::start(cli.verbose, is_daemon);
     let outcome = match cli.command {
         Command::Run(arguments) => run::run(&arguments, cli.backend),
         Command::Check(arguments) => check::run(&arguments, cli.backend),
         Command::Process(arguments) => process::run(&arguments, cli.backend),
+        Command::Reload(arguments) => reload::run(&arguments),
         Command::Cat(arguments) => cat::run(&arguments),
         Command::Status(arguments) => status::run(&arguments),
         Command::Devices(arguments) => devices::run(&arguments),
@@ -84,7 +89,9 @@ fn main() -> ExitCode {
         }
         Err(error) => {
             logging::fail(&error);
-            ExitCode::from(if error.is::<ozyd_config::Error>() { 2 } else { 1 })
+            // systemd does not start the daemon again after status 2.
+            let is_bad_file = |error: &ozyd_config::Error| !(is_daemon && error.may_pass);
+            ExitCode::from(if error.downcast_ref().is_some_and(is_bad_file) { 2 } else { 1 })
         }
     };
     logging::flush();

@@ -3,14 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ozyd_outputs::RECURRING;
-use ozyd_servers::{Fault, Site, Station};
+use ozyd_servers::{Health, Site, Station};
 use sd_notify::NotifyState;
-use tracing::{debug, error, info};
+use tracing::debug;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const RING_PATIENCE: Duration = Duration::from_millis(20);
-/// Faults and sources in the status line.
+/// Sources in the status line.
 const MOST_NAMED: usize = 4;
 
 /// After the start, and after each reload, whether that was applied or refused.
@@ -31,19 +30,13 @@ pub fn stopping() {
 /// stands for the runtime: if that is stuck, so is this.
 pub async fn monitor(station: Arc<Station>) {
     let watchdog = sd_notify::watchdog_enabled();
-    let (mut shown, mut hangs) = (String::new(), Vec::new());
+    let mut shown = String::new();
     loop {
-        let sites = station.sites();
-        let faults = Fault::all(&sites, &station.supervisor);
-        let earlier = std::mem::replace(&mut hangs, faults.iter().filter(|fault| fault.is_hang()).cloned().collect());
-        hangs.iter().filter(|hang| !earlier.contains(hang)).for_each(|hang| error!(target: RECURRING, "{hang}"));
-        for Fault { owner, stage, .. } in earlier.iter().filter(|hang| !hangs.contains(hang)) {
-            info!(target: RECURRING, "{owner}: {stage} goes on again");
-        }
-        if watchdog.is_some() && hangs.is_empty() {
+        let health = station.health();
+        if watchdog.is_some() && !health.has_hang() {
             notify(&[NotifyState::Watchdog]);
         }
-        let line = status_line(&faults, &sites, station.clients());
+        let line = status_line(&health, &station.sites(), station.clients());
         if line != shown {
             notify(&[NotifyState::Status(&line)]);
             shown = line;
@@ -52,8 +45,8 @@ pub async fn monitor(station: Arc<Station>) {
     }
 }
 
-/// Faults come first, since a narrow terminal cuts the line short.
-fn status_line(faults: &[Fault], sites: &[Arc<Site>], clients: usize) -> String {
+/// The verdict comes first, since a narrow terminal cuts the line short.
+fn status_line(health: &Health, sites: &[Arc<Site>], clients: usize) -> String {
     let describe = |site: &Arc<Site>| {
         let (gauges, totals) = (site.gauges(), site.ring.totals_within(RING_PATIENCE));
         let (state, backend) = (gauges.source().state, if gauges.is_on_gpu() { "cuda" } else { "cpu" });
@@ -63,7 +56,7 @@ fn status_line(faults: &[Fault], sites: &[Arc<Site>], clients: usize) -> String 
     };
     let chains: usize = sites.iter().map(|site| site.chains().len()).sum();
     let counts = format!("chains: {chains}, clients: {clients}");
-    let parts = [abridge(faults.iter().map(Fault::to_string)), abridge(sites.iter().map(describe)), vec![counts]];
+    let parts = [vec![health.to_string()], abridge(sites.iter().map(describe)), vec![counts]];
     // A new line in a name would start another message to systemd.
     parts.concat().join("; ").replace(char::is_control, " ")
 }

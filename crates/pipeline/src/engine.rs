@@ -8,7 +8,6 @@ use crossbeam_channel::{Receiver, Sender};
 use ozyd_engine::{Backend, Batch, Engine, EngineError, Handover, Step, StreamId};
 use ozyd_hpsdr::{ControlFrames, FRAME_BYTES};
 use tokio::sync::oneshot;
-use tracing::warn;
 
 use super::dispatch::Message;
 use super::failover::Failover;
@@ -26,6 +25,11 @@ const CATCHING_UP: Duration = Duration::from_millis(900);
 const PRIMING_BLOCKS: f64 = 2.0;
 /// An engine that is further behind primes nothing.
 const PRIMING_LAG: Duration = Duration::from_millis(250);
+
+/// The source ended, or was stopped, while the engine was so many seconds behind.
+#[derive(Debug, thiserror::Error)]
+#[error("the engine was too far behind to finish: outputs lack the last {0:.1} s and their filters' tails")]
+pub struct CutShort(f64);
 
 pub struct EngineThread {
     pub engine: Engine,
@@ -49,10 +53,7 @@ impl EngineThread {
             let ring = self.engine.ring();
             if more && ring.is_closed() && closed_at.get_or_insert_with(Instant::now).elapsed() > CATCHING_UP {
                 let behind = self.meter.lag(&self.engine).as_secs_f64();
-                warn!(
-                    "the engine was too far behind to finish: outputs lack the last {behind:.1} s and their filters' tails"
-                );
-                break;
+                return Err(CutShort(behind).into());
             }
         }
         Ok(())

@@ -34,6 +34,7 @@ use tracing::info;
 
 pub use bandscope::{Bandscope, BandscopeRows};
 use dispatch::Dispatcher;
+pub use engine::CutShort;
 use engine::EngineThread;
 use failover::Failover;
 use gauges::LoadMeter;

@@ -38,11 +38,15 @@ impl Default for Vitals {
 }
 
 impl Vitals {
-    /// An engine that waits for room behind a stalled dispatch thread is not to blame.
-    pub fn stalled(&self) -> impl Iterator<Item = &'static str> {
+    /// Whether the engine and the dispatch thread are stuck. An engine that waits behind the other is not to blame.
+    pub fn stalled(&self) -> [bool; 2] {
         let [engine, dispatch] = [&self.engine, &self.dispatch].map(|stage| stage.heartbeat.silence() > STALLED_AFTER);
-        let is_held_up = dispatch && self.waiting_blocks() == BATCHES;
-        (engine && !is_held_up).then_some("engine").into_iter().chain(dispatch.then_some("dispatch"))
+        [engine && !(dispatch && self.is_engine_held_up()), dispatch]
+    }
+
+    /// The dispatch thread has no room for another block.
+    pub fn is_engine_held_up(&self) -> bool {
+        self.waiting_blocks() >= BATCHES
     }
 
     /// Between the engine and the dispatch thread, when the engine last sent one.

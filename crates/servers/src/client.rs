@@ -13,7 +13,7 @@ use tokio::time::Instant;
 
 use crate::door::Place;
 use crate::spare::Lease;
-use crate::{Door, Fault, Refusal, Site, Station, Tap};
+use crate::{Door, Refusal, Site, Station, Tap};
 
 const MAX_STREAMS: usize = 32;
 /// Each change makes the engine take a new plan, so those of one client are spaced.
@@ -71,11 +71,6 @@ impl Client {
     pub fn sites(&self) -> Vec<Arc<Site>> {
         let only = self.door().server.source.as_ref();
         self.station().sites().into_iter().filter(|site| only.is_none_or(|name| *name == site.name)).collect()
-    }
-
-    /// What is wrong with its sources, and with any output.
-    pub(crate) fn faults(&self) -> Vec<Fault> {
-        Fault::all(&self.sites(), &self.station().supervisor)
     }
 
     /// Whether it was let into a full server, for the one request that it had sent.

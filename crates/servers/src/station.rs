@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use ozyd_outputs::{Supervisor, Tally};
+use ozyd_outputs::{Listener, Subscribers, Supervisor, Tally};
 use parking_lot::Mutex;
 use tracing::warn;
 
 use crate::occupancy::Occupancy;
-use crate::{ConfiguredChain, Refusal, Site};
+use crate::{ConfiguredChain, Health, Refusal, Site};
 
 /// An engine that is busier than this takes on no more for clients.
 const FULL: f64 = 0.85;
@@ -23,10 +23,20 @@ pub struct Station {
     pub supervisor: Supervisor,
     pub started: Instant,
     pub reloads: Mutex<Reloads>,
+    pub(crate) health: Mutex<Arc<Health>>,
+    pub outputs: Mutex<Arc<[WatchedOutput]>>,
+    /// Of outputs and servers.
+    pub listeners: Mutex<Vec<Listener>>,
     /// By the server's name.
     pub(crate) occupancies: Mutex<Vec<(String, Arc<Mutex<Occupancy>>)>>,
     /// Clients wait here. At a planner's lock each would block a thread, until none was left for outputs.
     pub(crate) planning: tokio::sync::Mutex<()>,
+}
+
+pub struct WatchedOutput {
+    pub owner: String,
+    pub position: usize,
+    pub subscribers: Subscribers,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -42,9 +52,16 @@ impl Station {
             supervisor,
             started: Instant::now(),
             reloads: Mutex::default(),
+            health: Mutex::default(),
+            outputs: Mutex::default(),
+            listeners: Mutex::default(),
             occupancies: Mutex::default(),
             planning: Default::default(),
         })
+    }
+
+    pub fn health(&self) -> Arc<Health> {
+        self.health.lock().clone()
     }
 
     /// Of all servers.

@@ -62,9 +62,9 @@ impl Status {
         }
     }
 
-    /// Whether its samples have ceased, though it may not have given up on them yet.
-    pub fn is_silent(&self) -> bool {
-        self.0.samples.silence() > STALLED_AFTER
+    /// Since its last samples, whether or not it has given up on them yet.
+    pub fn silence(&self) -> Duration {
+        self.0.samples.silence()
     }
 
     /// From the source's own thread only.

@@ -1,15 +1,24 @@
 // The status, as tables.
 
-import { byId, element } from "../dom.js";
+import { byId, element, setText } from "../dom.js";
 import { duration, kilohertz, signed, withUnit } from "../units.js";
 
-/** @import { Status } from "../radio/status.js" */
+/** @import { Health, Status } from "../radio/status.js" */
 
 /** @type {(value: number) => string} */
 const count = (value) => value.toLocaleString("en");
 
+/** @param {Health} health */
+export function showHealth({ ok, verdict }) {
+  for (const id of ["verdict", "show-status"]) byId(id).dataset.ok = String(ok);
+  setText("verdict", verdict[0].toUpperCase() + verdict.slice(1));
+  setText("show-status", ok ? "Status" : "Status ⚠");
+  byId("show-status").title = verdict;
+}
+
 /** @param {Status} status */
 export function showStatus(status) {
+  showHealth(status.health);
   const [sources, chains, servers] = [
     Object.entries(status.sources),
     Object.entries(status.chains),
@@ -47,7 +56,7 @@ export function showStatus(status) {
       "Recordings and decoders",
       status.outputs.map((output) => [output.owner, output]),
       {
-        State: (output) => (output.paused ? "paused" : "running"),
+        State: (output) => (output.paused ? "paused" : output.failing ? "failing" : "running"),
         Files: (output) => count(output.files),
         Written: (output) => `${(output.bytes / 1e6).toFixed(1)} MB`,
         "Lost samples": (output) => count(output.lost_samples),

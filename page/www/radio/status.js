@@ -27,6 +27,7 @@
  * @typedef {object} OutputStatus
  * @property {string} owner
  * @property {boolean} paused
+ * @property {boolean} failing
  * @property {number} files
  * @property {number} bytes
  * @property {number} lost_samples
@@ -38,11 +39,14 @@
  * @property {string} version
  * @property {string} backend
  * @property {number} uptime
+ * @property {Health} health
  * @property {Record<string, SourceStatus>} sources
  * @property {Record<string, ChainStatus>} chains
  * @property {Record<string, { clients: number, refused: number }>} servers
  * @property {OutputStatus[]} outputs
  */
+
+/** @typedef {{ ok: boolean, verdict: string }} Health */
 
 const PATIENCE_MS = 10_000;
 
@@ -62,6 +66,11 @@ export async function get(path) {
 /** @returns {Promise<Status>} */
 export async function fetchStatus() {
   return (await get("api/status")).json();
+}
+
+/** @returns {Promise<Health>} */
+export async function fetchHealth() {
+  return (await get("api/health")).json();
 }
 
 /**

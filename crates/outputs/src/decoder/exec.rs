@@ -22,6 +22,8 @@ use crate::{Format, Framing, Output, Publisher, Stream, Subscription, Supervisor
 const BACKLOG: Duration = Duration::from_secs(10);
 /// What it gets to finish in when the daemon stops.
 const LAST_WORDS: Duration = Duration::from_secs(1);
+/// A program that has gone wrong is trusted again once it has been reading for this long.
+const STEADY: Duration = Duration::from_secs(5);
 /// The pause before another start doubles between these while runs are short.
 const PAUSES: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(30));
 
@@ -80,7 +82,11 @@ impl Exec {
         while input.peek().await.is_some() {
             let (started, name) = (Instant::now(), format!("{}: {}", self.stream, self.settings.command.name()));
             let trouble = match self.run_once(&mut input).await {
-                Ok(Closed::StreamEnded) => break,
+                Ok(Closed::StreamEnded) => {
+                    // Whatever a stop did not leave it the time to read is counted.
+                    input.discard(&self.counters).await;
+                    break;
+                }
                 Ok(Closed::FellBehind) => format!("{name} fell more than {BACKLOG:?} behind"),
                 Ok(_) => format!("{name} ended before its input did"),
                 Err(trouble) if live => format!("{name} {trouble}"),
@@ -90,6 +96,7 @@ impl Exec {
                 warn!("{trouble}");
                 break;
             }
+            self.counters.lock().failing = true;
             pause = if started.elapsed() > PAUSES.1 { PAUSES.0 } else { pause };
             if troubles.add(1, Instant::now()).is_some() {
                 let counts = self.counters.lock();
@@ -142,7 +149,7 @@ impl Exec {
     }
 
     async fn feed(&self, mut stdin: ChildStdin, input: &mut Input) -> Closed {
-        let mut is_first = true;
+        let (mut is_first, started) = (true, Instant::now());
         while let Some(frame) = input.peek().await {
             if frame.header.flags.contains(Flags::MISSED) && !is_first {
                 return Closed::FellBehind;
@@ -153,7 +160,11 @@ impl Exec {
             let written = timeout(self.settings.timeout, stdin.write_all(frame.payload)).await;
             self.counters.lock().writing_since = None;
             match written {
-                Ok(Ok(())) => self.counters.lock().bytes += frame.payload.len() as u64,
+                Ok(Ok(())) => {
+                    let mut counts = self.counters.lock();
+                    counts.bytes += frame.payload.len() as u64;
+                    counts.failing &= started.elapsed() < STEADY;
+                }
                 Ok(Err(_)) => return Closed::ByProgram,
                 Err(_) => return Closed::Unread,
             }

@@ -133,13 +133,14 @@ impl Worker {
 
         let mut counts = self.counters.lock();
         let (count, trouble) = match ending {
-            Ok(Ok(status)) if status.success() => return,
+            Ok(Ok(status)) if status.success() => return counts.failing = false,
             Err(Killed::Stopping) => return counts.skipped_files += 1,
             Ok(Ok(status)) => (&mut counts.failed_runs, format!("failed ({status})")),
             Ok(Err(error)) => (&mut counts.failed_runs, format!("did not start ({error})")),
             Err(Killed::TimedOut) => (&mut counts.timed_out_runs, format!("timed out after {timeout:?}")),
         };
         *count += 1;
+        counts.failing = true;
         if self.troubles.add(1, Instant::now()).is_some() {
             let (owner, name, path) = (&counts.owner, command.name(), job.path.display());
             let bad = counts.failed_runs + counts.timed_out_runs;

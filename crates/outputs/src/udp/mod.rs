@@ -12,7 +12,7 @@ use datagrams::Datagrams;
 use link::Link;
 use tracing::warn;
 
-use crate::consumer::{Consumer, SKIPPED_SAMPLES};
+use crate::consumer::Consumer;
 use crate::frame::{self, Flags, HEADER_BYTES};
 use crate::{Format, Framing, Output, Publisher, Stream, Subscription, Tally, WhenFull};
 
@@ -59,7 +59,7 @@ async fn send(
                 is_lost = !link.send(&datagram).await;
             }
             if is_lost {
-                SKIPPED_SAMPLES.add(Consumer::Udp, frame.samples());
+                subscription.count_skipped(frame.samples());
             }
         }
     }

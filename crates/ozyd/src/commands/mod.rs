@@ -6,6 +6,7 @@ pub mod check;
 pub mod devices;
 pub mod manuals;
 pub mod process;
+pub mod reload;
 pub mod run;
 pub mod selftest;
 pub mod sim;

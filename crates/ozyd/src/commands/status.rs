@@ -50,6 +50,7 @@ pub fn run(arguments: &Arguments) -> Result<()> {
 fn print(out: &mut impl Write, status: &Value) -> io::Result<()> {
     let uptime = HumanDuration(Duration::from_secs(number(&status["uptime"]) as u64));
     writeln!(out, "ozyd {} on {}, up {uptime}", text(&status["version"]), text(&status["backend"]))?;
+    writeln!(out, "{}", text(&status["health"]["verdict"]))?;
     for (name, source) in entries(&status["sources"]) {
         let (state, load) = (text(&source["state"]), 100.0 * number(&source["load"]));
         writeln!(out, "\nsource.{name}: {state} at {}, {load:.1}% load", hertz(&source["sample_rate"]))?;

@@ -34,6 +34,11 @@ impl Daemon {
         for (server, listener) in config.servers.iter().zip(servers) {
             self.servers.extend(listener.map(|listener| Serving::start(server, listener, &self.station)));
         }
+        let servers = self.servers.iter().map(|server| &server.listener);
+        *self.station.listeners.lock() =
+            self.sources.iter().flat_map(RunningSource::listeners).chain(servers).cloned().collect();
+        let running = config.sources.iter().zip(&self.sources);
+        *self.station.outputs.lock() = running.flat_map(|(source, running)| running.outputs(source)).collect();
         Ok(())
     }
 

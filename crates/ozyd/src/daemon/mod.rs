@@ -21,7 +21,7 @@ pub use origin::Origin;
 use ozyd_config::Config;
 use ozyd_outputs::Supervisor;
 use ozyd_outputs::orphans::Adoption;
-use ozyd_pipeline::Hardware;
+use ozyd_pipeline::{CutShort, Hardware};
 use ozyd_ring::Ring;
 use ozyd_servers::{Serving, Station};
 use prepare::Prepared;
@@ -29,8 +29,9 @@ use source::RunningSource;
 use stop::Stop;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::task::{JoinSet, spawn_blocking};
-use tracing::{debug, error, info};
+use tracing::{debug, error, info, warn};
 
+use crate::control::{Control, Reloaded};
 use crate::systemd;
 
 /// How long sources get to stop and outputs to drain, within the two seconds that a stop may take.
@@ -88,6 +89,9 @@ pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
     let ending = runtime.block_on(async {
         // Until it has a handler, SIGHUP ends the process. One that comes during the start is answered after it.
         let hangups = (mode == Mode::Live).then(|| signal(SignalKind::hangup())).transpose()?;
+        let control = (mode == Mode::Live).then(Control::open).and_then(|opened| {
+            opened.inspect_err(|error| warn!("`ozyd reload` cannot reach this daemon, but SIGHUP can: {error}")).ok()
+        });
         let mut daemon = Daemon::new(mode);
         let stop = Stop::watch()?;
         let _adoption =
@@ -95,7 +99,7 @@ pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
         let work = async {
             daemon.start(origin).await?;
             on_ready(&Vec::from_iter(daemon.sources.iter().map(|source| source.site.ring.clone())));
-            daemon.serve(origin, hangups).await
+            daemon.serve(origin, hangups, control).await
         };
         let ending = tokio::select! {
             biased;
@@ -130,6 +134,7 @@ impl Daemon {
         self.commit(prepared).await?;
         if self.mode == Mode::Live {
             tokio::spawn(self.station.clone().protect_configured());
+            tokio::spawn(self.station.clone().monitor_health());
             tokio::spawn(systemd::monitor(self.station.clone()));
             systemd::ready();
         }
@@ -138,43 +143,45 @@ impl Daemon {
     }
 
     /// Until all have ended, or one fails.
-    async fn serve(&mut self, origin: &Origin, mut hangups: Option<Signal>) -> Result<()> {
+    async fn serve(&mut self, origin: &Origin, mut hangups: Option<Signal>, control: Option<Control>) -> Result<()> {
         loop {
             tokio::select! {
                 ended = self.tasks.join_next() => match ended {
                     Some(ended) => self.note(ended?)?,
                     None => return self.verdict(),
                 },
-                Some(()) = async { hangups.as_mut()?.recv().await } => {
-                    systemd::reloading();
-                    self.reload(origin).await?;
-                    systemd::ready();
-                }
+                Some(()) = async { hangups.as_mut()?.recv().await } => drop(self.reload(origin).await?),
+                Some(request) = async { Some(control.as_ref()?.next().await) } => request.answer(self.reload(origin).await?),
             }
         }
     }
 
     /// An error is not the file's: it is one that would end a daemon that was not reloading, too.
-    async fn reload(&mut self, origin: &Origin) -> Result<()> {
+    async fn reload(&mut self, origin: &Origin) -> Result<Reloaded> {
+        const NO_FILE: &str = "there is no file to reload: this is the built-in demo";
         let Origin::File { path, .. } = origin else {
-            info!("there is no file to reload: this is the built-in demo");
-            return Ok(());
+            info!("{NO_FILE}");
+            return Ok(Err(NO_FILE.into()));
         };
+        systemd::reloading();
         info!("reloading {}", path.display());
-        match self.prepare(origin).await {
+        let outcome = match self.prepare(origin).await {
             Ok(prepared) => {
                 let changes = prepared.diff.to_string();
                 self.commit(prepared).await?;
                 self.sources.iter().for_each(|source| source.site.handle.try_gpu_again());
                 self.station.reloads.lock().applied += 1;
                 info!("reloaded: {changes}");
+                Ok(changes)
             }
             Err(refusal) => {
                 self.station.reloads.lock().refused += 1;
                 error!("not reloaded, and nothing has changed: {refusal:#}");
+                Err(format!("{refusal:#}"))
             }
-        }
-        Ok(())
+        };
+        systemd::ready();
+        Ok(outcome)
     }
 
     /// On a thread of its own, since it reads files and designs filters, and a stop must not wait for that.
@@ -214,6 +221,7 @@ impl Daemon {
 
     /// Ends every stream where it stands, and lets the outputs write what they hold.
     async fn stop(mut self, is_signalled: bool) -> Result<()> {
+        let lost = self.station.supervisor.watch_losses();
         self.station.supervisor.stop();
         for source in &mut self.sources {
             source.site.ring.close();
@@ -233,10 +241,14 @@ impl Daemon {
             outcome
         };
         let late = |_| anyhow!("a source or an output did not stop in time, so a file may lack its end");
-        tokio::time::timeout(GRACE, drained).await.map_err(late)?
+        tokio::time::timeout(GRACE, drained).await.map_err(late)??;
+        let lost = lost();
+        ensure!(lost == 0, "the stop dropped {lost} samples that a disk or a program had not taken");
+        Ok(())
     }
 }
 
 fn concerns_one_source(failure: &Error) -> bool {
-    failure.downcast_ref().is_some_and(|error| !matches!(error, ozyd_sources::Error::Panicked))
+    failure.is::<CutShort>()
+        || failure.downcast_ref().is_some_and(|error| !matches!(error, ozyd_sources::Error::Panicked))
 }

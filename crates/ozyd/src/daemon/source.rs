@@ -8,7 +8,7 @@ use ozyd_config::{Source, Work};
 use ozyd_outputs::Listener;
 use ozyd_outputs::file::raw;
 use ozyd_pipeline::{Bandscope, BandscopeRows, Pipeline};
-use ozyd_servers::Site;
+use ozyd_servers::{Site, WatchedOutput};
 use tokio::sync::watch;
 
 use super::Tasks;
@@ -95,6 +95,10 @@ impl RunningSource {
 
     pub fn listeners(&self) -> impl Iterator<Item = &Listener> {
         self.streams.iter().flat_map(RunningStream::listeners)
+    }
+
+    pub fn outputs(&self, source: &Source) -> Vec<WatchedOutput> {
+        source.streams().zip(&self.streams).flat_map(|(work, stream)| stream.outputs(work.stream())).collect()
     }
 
     pub fn has_ended(&self) -> bool {

@@ -6,7 +6,7 @@ use ozyd_config::Work;
 use ozyd_config::diff::StreamDiff;
 use ozyd_outputs::{Listener, Publisher, Stream};
 use ozyd_pipeline::{Job, SinkGuard, StreamGuard};
-use ozyd_servers::{ConfiguredChain, Site};
+use ozyd_servers::{ConfiguredChain, Site, WatchedOutput};
 
 use super::Tasks;
 use super::outputs::{self, Opened};
@@ -91,6 +91,14 @@ impl RunningStream {
 
     pub fn listeners(&self) -> impl Iterator<Item = &Listener> {
         self.outputs.iter().flat_map(|output| &output.listener)
+    }
+
+    pub fn outputs(&self, stream: &Stream) -> Vec<WatchedOutput> {
+        let watched = self.outputs.iter().enumerate().filter_map(|(position, output)| {
+            let subscribers = output.reserve.as_ref()?.subscribers().clone();
+            Some(WatchedOutput { owner: stream.to_string(), position, subscribers })
+        });
+        watched.collect()
     }
 
     /// Its outputs stay open.

@@ -1,18 +1,26 @@
-//! `/healthz`.
+//! `/healthz`, and `/api/health`, which says the same but always with status 200.
 
 use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde_json::{Value, json};
 
-use crate::{Client, Fault};
+use crate::{Client, Fault, Health};
 
 /// One full disk pauses thousands of outputs.
 const MOST_LISTED: usize = 20;
 
-pub async fn get(Extension(client): Extension<Client>) -> (StatusCode, Json<Value>) {
-    let faults = client.faults();
-    let list = |fault: &Fault| json!({ "owner": fault.owner, "stage": fault.stage, "state": fault.state });
-    let listed: Vec<_> = faults.iter().take(MOST_LISTED).map(list).collect();
-    let body = json!({ "ok": faults.is_empty(), "faults": listed, "unlisted": faults.len() - listed.len() });
-    (if faults.is_empty() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(body))
+pub async fn probe(Extension(client): Extension<Client>) -> (StatusCode, Json<Value>) {
+    let health = client.station().health();
+    (if health.is_good() { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }, Json(describe(&health)))
+}
+
+pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
+    Json(describe(&client.station().health()))
+}
+
+pub fn describe(health: &Health) -> Value {
+    let list = |Fault { owner, stage, condition, reason }: &Fault| json!({ "owner": owner, "stage": stage.to_string(), "state": condition.to_string(), "reason": reason });
+    let listed: Vec<_> = health.faults.iter().take(MOST_LISTED).map(list).collect();
+    let unlisted = health.faults.len() - listed.len();
+    json!({ "ok": health.is_good(), "verdict": health.to_string(), "faults": listed, "unlisted": unlisted })
 }

@@ -42,7 +42,8 @@ fn routes() -> Router {
     let only_get = || async { Problem::new(StatusCode::METHOD_NOT_ALLOWED, "invalid", "only GET is answered") };
     Router::new()
         .route("/metrics", get(metrics::get))
-        .route("/healthz", get(healthz::get))
+        .route("/healthz", get(healthz::probe))
+        .route("/api/health", get(healthz::get))
         .route("/api/status", get(status::get))
         .route("/api/stream", get(stream::get))
         .route("/api/download", get(download::get))

@@ -25,6 +25,7 @@ fn status(client: &Client) -> Json<Value> {
     Json(json!({
         "version": env!("CARGO_PKG_VERSION"),
         "backend": if is_on_gpu { "cuda" } else { "cpu" },
+        "health": super::healthz::describe(&station.health()),
         "uptime": station.started.elapsed().as_secs(),
         "sources": Map::from_iter(sites.iter().map(|site| (site.name.clone(), source(site)))),
         "chains": Map::from_iter(chains),

@@ -1,5 +1,6 @@
 //! `ozyd check`.
 
+mod exposure;
 mod recording;
 
 use std::io::{self, Write};
@@ -43,6 +44,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
     let hardware =
         arguments.measure.then(|| Hardware::choose(config.backend, config.gpu, config.latency)).transpose()?;
     config.sources.iter().try_for_each(|source| print_demand(out, source, hardware.as_ref()))?;
+    exposure::notes(&config).iter().try_for_each(|note| writeln!(out, "\n{note}"))?;
     writeln!(out, "\nThe configuration is valid.")?;
     Ok(out.flush()?)
 }

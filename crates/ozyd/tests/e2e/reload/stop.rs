@@ -64,7 +64,9 @@ fn with_stuck_clients_and_stuck_programs() {
     });
     // By now they have been sent more than the kernel holds for them.
     follower.until(|frame| frame.header.index > 4 * 12_000);
-    terminate(&mut station.daemon, "stuck clients, decoders and front end");
+    // The `exec` program never took its samples.
+    assert_eq!(station.daemon.stop("TERM"), Some(1));
+    assert!(station.daemon.log().contains("the stop dropped"));
     assert_whole(&station, &mut follower);
     sim.wait_for("stopped");
     eventually("the children to end", || (!pids.iter().any(|pid| is_running(pid))).then_some(()));

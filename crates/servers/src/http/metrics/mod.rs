@@ -15,7 +15,7 @@ use sheet::{Labels, Sheet, labels};
 use strum::VariantArray;
 use tokio::task::block_in_place;
 
-use crate::{Client, Site, Station};
+use crate::{Client, Site, Stage, Station};
 
 pub async fn get(Extension(client): Extension<Client>) -> impl IntoResponse {
     // A stuck thread may have a ring locked, and `/healthz` must still be answered.
@@ -26,9 +26,11 @@ fn measure(client: &Client) -> Sheet {
     let (station, mut sheet) = (client.station(), Sheet::new());
     let sites = client.sites();
     daemon(&mut sheet, station);
-    let faults = client.faults();
-    let count = |stage| (labels([("stage", stage)]), faults.iter().filter(|fault| fault.stage == stage).count() as f64);
-    sheet.gauge("faults", "What /healthz lists", ["source", "engine", "dispatch", "output"].map(count));
+    let health = station.health();
+    let count = |stage| health.faults.iter().filter(|fault| fault.stage == stage).count() as f64;
+    let faults = Stage::VARIANTS.iter().map(|&stage| (labels([("stage", stage.into())]), count(stage)));
+    sheet.gauge("faults", "What /healthz lists", faults);
+    lags(&mut sheet, station, &sites);
     sources(&mut sheet, &sites);
     engines(&mut sheet, &sites);
     clients(&mut sheet, station);
@@ -91,6 +93,24 @@ fn engines(sheet: &mut Sheet, sites: &[Arc<Site>]) {
     sheet.gauge("engine_lag_seconds", "Input that waits in the ring", lags);
     let blocks = each(sites, |site| site.gauges().vitals.waiting_blocks() as f64);
     sheet.gauge("queued_blocks", "Blocks that wait for the dispatch thread", blocks);
+}
+
+fn lags(sheet: &mut Sheet, station: &Station, sites: &[Arc<Site>]) {
+    let stages = sites.iter().flat_map(|site| {
+        let gauges = site.gauges();
+        let silence = gauges.source_status().map(|status| status.silence()).unwrap_or_default();
+        let dispatch = site.geometry.block_time() * gauges.vitals.waiting_blocks() as u32;
+        [(Stage::Source, silence), (Stage::Engine, gauges.load().lag), (Stage::Dispatch, dispatch)]
+            .map(|(stage, lag)| (labels([("source", &site.name), ("stage", stage.into())]), lag.as_secs_f64()))
+    });
+    sheet.gauge("lag_seconds", "How far a stage is behind the one before it", stages);
+    let outputs = station.outputs.lock().clone();
+    let progress: Vec<_> = outputs.iter().filter_map(|output| output.subscribers.progress()).collect();
+    let worst = [Consumer::Udp, Consumer::File, Consumer::Exec, Consumer::Radio].map(|kind| {
+        let lag = progress.iter().filter(|it| it.consumer == kind).map(|it| it.lag).max();
+        (labels([("to", kind.into())]), lag.unwrap_or_default().as_secs_f64())
+    });
+    sheet.gauge("output_lag_seconds", "How far the slowest output of a kind is behind", worst);
 }
 
 fn clients(sheet: &mut Sheet, station: &Station) {

@@ -1,0 +1,37 @@
+//! What a configuration lets other machines use without a password.
+
+use std::net::SocketAddr;
+
+use ozyd_config::server::{Http, Protocol};
+use ozyd_config::{Config, Output, Server, Source};
+
+const MOST_NAMED: usize = 8;
+
+pub fn notes(config: &Config) -> Vec<String> {
+    let has_password = |server: &&Server| matches!(server.protocol, Protocol::Http(Http { password: Some(_), .. }));
+    let is_public = |listen: SocketAddr| !listen.ip().to_canonical().is_loopback();
+    let servers = config.servers.iter().filter(|server| is_public(server.listen) && !has_password(server));
+    let servers = servers.map(|server| {
+        let who = if server.allow.is_some() { "those in its `allow` list" } else { "anyone who can reach it" };
+        let what = if matches!(server.protocol, Protocol::Rigctl { .. }) { "retune its chain" } else { "listen" };
+        format!("server.{} on {}: {who} can {what}", server.name, server.listen)
+    });
+    let outputs = config.sources.iter().flat_map(Source::streams).flat_map(|work| {
+        work.outputs().iter().filter_map(move |output| match output {
+            Output::Tcp(tcp) if is_public(tcp.listen) => {
+                Some(format!("{} on {}: anyone who can reach it can listen", work.stream(), tcp.listen))
+            }
+            _ => None,
+        })
+    });
+    let mut open: Vec<_> = servers.chain(outputs).collect();
+    if open.len() > MOST_NAMED {
+        let more = open.drain(MOST_NAMED..).count();
+        open.push(format!("and {more} more"));
+    }
+    let list = (!open.is_empty()).then(|| format!("Open to the network with no password:\n  {}", open.join("\n  ")));
+    let guarded = config.servers.iter().find(has_password).filter(|_| list.is_some()).map(|server| {
+        format!("The password of server.{} guards that server alone. Limit a server with `allow`, and an output with a firewall.", server.name)
+    });
+    list.into_iter().chain(guarded).collect()
+}
