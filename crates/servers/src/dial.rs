@@ -1,47 +1,131 @@
-//! A client's stream as programs that expect a radio see it: one that may be off, and tunes over a range.
+//! A client's stream as programs that expect a radio see it: one that may be off or silent, and tunes over a range.
 
 use std::future::pending;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
+use std::time::Duration;
 
 use ozyd_audio::Settings;
 use ozyd_config::{Request, Wanted};
-use ozyd_dsp::Hz;
+use ozyd_dsp::{Hz, PlanError};
 use ozyd_outputs::{Format, Framing};
+use tokio::time::{Instant, Interval, MissedTickBehavior, interval};
 
 use crate::{Client, Refusal, Site, Tap};
 
 /// As far as any radio's spare receiver goes: half the rate of its ADC.
 const SPARE_RANGE: RangeInclusive<Hz> = Hz::ZERO..=Hz::new(61_440_000);
+const ZEROS_A_SECOND: u32 = 50;
+/// A spare receiver may have come free, or the engine have room again.
+const RETRY_EVERY: Duration = Duration::from_secs(1);
 
 /// While it is off, its futures never end.
 #[derive(Default)]
-pub(crate) struct Dial(pub Option<Tap>);
+pub(crate) struct Dial {
+    tap: Option<Tap>,
+    /// Never beside a tap.
+    silence: Option<Silence>,
+}
+
+/// Zeros at the pace of an I/Q stream that was refused.
+struct Silence {
+    request: Request,
+    cause: Refusal,
+    pace: Interval,
+    retry_at: Instant,
+}
+
+pub(crate) enum Next {
+    Frames,
+    /// So many samples.
+    Zeros(usize),
+}
 
 impl Dial {
     /// If this is refused, nothing changes.
     pub async fn tune(&mut self, client: &Client, request: Request) -> Result<(), Refusal> {
-        let outcome = match &mut self.0 {
+        let outcome = match &mut self.tap {
             Some(tap) if *tap.request() == request => Ok(()),
             Some(tap) => tap.retune(request).await,
-            None => client.open(request).await.map(|tap| self.0 = Some(tap)),
+            None => client.open(request).await.map(|tap| self.take_up(tap)),
         };
         outcome.inspect_err(|refusal| client.door().note_refusal(refusal))
     }
 
     /// For a client that would take the old stream for the new one: if this is refused, the stream stops.
     pub async fn tune_or_stop(&mut self, client: &Client, request: Request) -> Result<(), Refusal> {
-        self.tune(client, request).await.inspect_err(|_| self.0 = None)
+        self.tune(client, request).await.inspect_err(|_| self.stop())
     }
 
-    pub async fn next(&self, frames: &mut Vec<u8>) -> Result<(), Refusal> {
-        let Some(tap) = &self.0 else { return pending().await };
-        tap.next(frames).await
+    /// For a client that neither survives a refusal nor retunes unless samples come: it gets zeros until its I/Q can
+    /// be had. Zeros have a rate too, so a rate is still refused, and then nothing changes.
+    pub async fn tune_or_silence(&mut self, client: &Client, request: Request) -> Result<(), Refusal> {
+        match self.tune(client, request.clone()).await {
+            Err(refusal @ (Refusal::Limit(_) | Refusal::Invalid(PlanError { key: "sample_rate", .. }))) => Err(refusal),
+            Err(cause) => {
+                let pace = self.silence.take().map_or_else(Silence::pace, |silence| silence.pace);
+                let silence = Silence { request, cause, pace, retry_at: Instant::now() + RETRY_EVERY };
+                *self = Self { tap: None, silence: Some(silence) };
+                Ok(())
+            }
+            Ok(()) => Ok(()),
+        }
+    }
+
+    pub fn stop(&mut self) {
+        *self = Self::default();
+    }
+
+    fn take_up(&mut self, tap: Tap) {
+        *self = Self { tap: Some(tap), silence: None };
+    }
+
+    pub fn site(&self) -> Option<Arc<Site>> {
+        self.tap.as_ref().map(Tap::site)
+    }
+
+    pub fn why_silent(&self) -> Option<&Refusal> {
+        self.silence.as_ref().map(|silence| &silence.cause)
+    }
+
+    /// As [`Tap::next`], but `frames` is left alone while the stream is silent. Nothing is lost if the future is dropped.
+    pub async fn next(&mut self, client: &Client, frames: &mut Vec<u8>) -> Result<Next, Refusal> {
+        if let Some(silence) = &mut self.silence {
+            match silence.retry(client).await {
+                Some(tap) => self.take_up(tap),
+                None => return Ok(Next::Zeros(silence.next().await)),
+            }
+        }
+        let Some(tap) = &self.tap else { return pending().await };
+        tap.next(frames).await.map(|()| Next::Frames)
     }
 
     pub async fn lost(&self) -> Refusal {
-        let Some(tap) = &self.0 else { return pending().await };
+        let Some(tap) = &self.tap else { return pending().await };
         tap.lost().await
+    }
+}
+
+impl Silence {
+    /// A client that has paused gets no burst.
+    fn pace() -> Interval {
+        let mut pace = interval(Duration::from_secs(1) / ZEROS_A_SECOND);
+        pace.set_missed_tick_behavior(MissedTickBehavior::Skip);
+        pace
+    }
+
+    async fn next(&mut self) -> usize {
+        self.pace.tick().await;
+        let Wanted::Chain(settings) = self.request.wanted else { unreachable!("only I/Q falls silent") };
+        settings.rate().div_ceil(ZEROS_A_SECOND) as usize
+    }
+
+    async fn retry(&mut self, client: &Client) -> Option<Tap> {
+        if Instant::now() < self.retry_at {
+            return None;
+        }
+        self.retry_at = Instant::now() + RETRY_EVERY;
+        client.open(self.request.clone()).await.ok()
     }
 }
 
@@ -59,10 +143,11 @@ pub(crate) fn home(client: &Client) -> (Hz, u32) {
 }
 
 /// From the lowest frequency that can be had to the highest. There may be holes between receivers.
+/// The ends are whole hertz, since programs cut them to that and then tune there.
 pub(crate) fn range(sites: &[Arc<Site>]) -> RangeInclusive<Hz> {
     let spares = |site: &Site| site.spares.is_some().then_some([*SPARE_RANGE.start(), *SPARE_RANGE.end()]);
     let ends: Vec<Hz> =
         sites.iter().flat_map(|site| site.coverages().into_iter().chain(spares(site))).flatten().collect();
     let [low, high] = [ends.iter().min(), ends.iter().max()].map(|end| end.copied().unwrap_or_default());
-    low..=high
+    Hz::from_f64(low.as_f64().ceil())..=Hz::from_f64(high.as_f64().floor())
 }

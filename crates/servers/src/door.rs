@@ -20,7 +20,7 @@ use tokio::task::JoinSet;
 use tracing::{debug, warn};
 
 use crate::occupancy::Occupancy;
-use crate::{Client, Refusal, Station, http};
+use crate::{Client, Refusal, Station, http, rtl_tcp};
 
 /// A peer that has answered nothing for this long, or read nothing, is gone.
 pub(crate) const VANISHED_AFTER: Duration = Duration::from_secs(25);
@@ -127,7 +127,8 @@ impl Door {
                     // Closing a socket with a request unread resets it, and the client may never see the cause.
                     let told = SockRef::from(&socket).send(&refuse(&refusal));
                     if told.is_ok_and(|bytes| bytes > 0) && lingering.len() < MOST_LINGERING {
-                        lingering.spawn(tokio::time::timeout(LINGER, hang_up(socket)));
+                        let resets = matches!(self.server.protocol, Protocol::RtlTcp);
+                        lingering.spawn(tokio::time::timeout(LINGER, hang_up(socket, resets)));
                     }
                 }
             }
@@ -187,8 +188,12 @@ fn is_worth_telling(error: &(dyn Error + Send + Sync + 'static)) -> bool {
     error.is::<Violation>() || error.downcast_ref() == Some(&Refusal::TooSlow)
 }
 
-async fn hang_up(mut socket: TcpStream) -> io::Result<u64> {
-    socket.shutdown().await?;
+async fn hang_up(mut socket: TcpStream, resets: bool) -> io::Result<u64> {
+    if resets {
+        rtl_tcp::reset_on_close(&socket)?
+    } else {
+        socket.shutdown().await?
+    }
     tokio::io::copy(&mut socket.take(1 << 16), &mut tokio::io::sink()).await
 }
 

@@ -27,6 +27,8 @@ const MODES: [(rigctl::Mode, Mode); 9] = [
 ];
 /// Where a sideband starts.
 const LOW_CUT: Hz = Hz::new(200);
+/// The filters, in hertz, that stand in for a width that cannot be had.
+const WIDTHS: [i64; 14] = [50, 100, 250, 500, 1000, 1800, 2400, 2800, 3600, 5000, 9000, 16_000, 100_000, 200_000];
 
 /// What all of a server's clients share.
 pub(crate) struct Rig {
@@ -59,7 +61,7 @@ impl Rig {
         let Tuning { frequency, settings, configured, passband: [low, high], meter } = chain.tuning();
         match command {
             Command::GetFrequency => rigctl::frequency(frequency),
-            Command::SetFrequency(frequency) => Self::retune(&chain, client, frequency, settings).await.into(),
+            Command::SetFrequency(frequency) => Self::retune(&chain, client, frequency, &[settings]).await.into(),
             Command::GetMode => {
                 let mut names = MODES.iter().filter(|(_, mode)| *mode == settings.mode).map(|&(name, _)| name);
                 let name = if self.is_for_data.load(Ordering::Relaxed) { names.next_back() } else { names.next() };
@@ -68,8 +70,14 @@ impl Rig {
             }
             Command::SetMode(name, width) => {
                 let &(_, mode) = MODES.iter().find(|(listed, _)| *listed == name).expect("every mode is listed");
-                let answer =
-                    Self::retune(&chain, client, frequency, Self::in_mode(configured, settings, mode, width)).await;
+                let width = match width {
+                    // fldigi changes mode with the width that it has just read. Taken at its word, it would come back
+                    // from CW to a sideband of 500 Hz.
+                    Width::Of(width) if width == high - low && !share_filters(mode, settings.mode) => Width::Normal,
+                    width => width,
+                };
+                let choices = nearest_first(width).map(|width| Self::in_mode(configured, settings, mode, width));
+                let answer = Self::retune(&chain, client, frequency, &Vec::from_iter(choices)).await;
                 if answer == rigctl::DONE {
                     let is_for_data = matches!(name, rigctl::Mode::PacketUsb | rigctl::Mode::PacketLsb);
                     self.is_for_data.store(is_for_data, Ordering::Relaxed);
@@ -101,15 +109,41 @@ impl Rig {
         Settings { passband: Some(passband), transition: None, ..normal }
     }
 
-    async fn retune(chain: &ConfiguredChain, client: &Client, frequency: Hz, settings: Settings) -> &'static str {
-        let now = chain.tuning();
-        // Programs repeat themselves, and each change breaks the chain's phase.
-        if (now.frequency, now.settings) == (frequency, Settings { sample_rate: now.settings.sample_rate, ..settings })
-        {
-            return rigctl::DONE;
+    /// To the first of `choices` that can be had.
+    async fn retune(chain: &ConfiguredChain, client: &Client, frequency: Hz, choices: &[Settings]) -> &'static str {
+        let (now, mut first_refusal) = (chain.tuning(), None);
+        for &settings in choices {
+            // Programs repeat themselves, and each change breaks the chain's phase.
+            if (now.frequency, now.settings)
+                == (frequency, Settings { sample_rate: now.settings.sample_rate, ..settings })
+            {
+                return rigctl::DONE;
+            }
+            match chain.retune(client, frequency, settings).await {
+                Ok(()) => return rigctl::DONE,
+                Err(refusal) => first_refusal = first_refusal.or(Some(refusal)),
+            }
         }
-        let outcome = chain.retune(client, frequency, settings).await;
-        let outcome = outcome.inspect_err(|refusal| client.door().note_refusal(refusal));
-        if outcome.is_ok() { rigctl::DONE } else { rigctl::INVALID }
+        first_refusal.inspect(|refusal| client.door().note_refusal(refusal));
+        rigctl::INVALID
     }
+}
+
+/// Whether a width that suits one mode suits the other.
+fn share_filters(one: Mode, other: Mode) -> bool {
+    one == other
+        || matches!(
+            (one, other),
+            (Mode::Usb | Mode::Lsb, Mode::Usb | Mode::Lsb) | (Mode::Am | Mode::Sam, Mode::Am | Mode::Sam)
+        )
+}
+
+/// `width`, and then what a rig would take in its place.
+fn nearest_first(width: Width) -> impl Iterator<Item = Width> {
+    let mut others = Vec::new();
+    if let Width::Of(asked) = width {
+        others.extend(WIDTHS.map(Hz::new));
+        others.sort_by_key(|&other| (other - asked).abs());
+    }
+    std::iter::once(width).chain(others.into_iter().map(Width::Of))
 }

@@ -46,9 +46,12 @@ impl Drop for Serving {
 async fn serve(door: Arc<Door>, listener: Listener) {
     match door.server.protocol.clone() {
         Protocol::Http(settings) => http::serve(listener, door, settings).await,
-        Protocol::Soapy => door.serve(listener, soapy::refuse, soapy::talk).await,
+        Protocol::Soapy => {
+            let log = soapy::Log::new();
+            door.serve(listener, soapy::refuse, move |socket, client| soapy::talk(socket, client, log.clone())).await;
+        }
         Protocol::SpyServer => door.serve(listener, |_| Vec::new(), spyserver::talk).await,
-        Protocol::RtlTcp => door.serve(listener, |_| Vec::new(), rtl_tcp::talk).await,
+        Protocol::RtlTcp => door.serve(listener, rtl_tcp::refuse, rtl_tcp::talk).await,
         Protocol::Rigctl { chain } => {
             let rig = rigctl::Rig::new(&chain);
             door.serve(listener, |_| Vec::new(), move |socket, client| rig.clone().talk(socket, client)).await;

@@ -32,11 +32,11 @@ pub(crate) async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
         session.out.clear();
         tokio::select! {
             commands = inbox.next() => session.obey(&client, commands?).await?,
-            next = session.iq.next(&mut samples) => {
+            next = session.iq.next(&client, &mut samples) => {
                 next?;
                 frame::split(&samples).for_each(|(frame, _)| session.send_samples(&frame));
             }
-            next = session.fft.next(&mut rows) => {
+            next = session.fft.next(&client, &mut rows) => {
                 next?;
                 frame::split(&rows).for_each(|(frame, _)| session.send_row(&frame));
             }
@@ -118,7 +118,7 @@ impl Session {
                     outcome => outcome?,
                 }
             } else {
-                dial.0 = None;
+                dial.stop();
             }
             *granted = window.frequency;
         }
@@ -145,7 +145,7 @@ impl Session {
     }
 
     fn send_row(&mut self, frame: &Frame) {
-        let dbm_offset = self.fft.0.as_ref().and_then(|tap| tap.site().dbm_offset).unwrap_or_default() as f32;
+        let dbm_offset = self.fft.site().and_then(|site| site.dbm_offset).unwrap_or_default() as f32;
         let shades: Vec<u8> = frame.values().map(|level| self.settings.shade(level - dbm_offset)).collect();
         self.encoder.row(&shades, &mut self.out);
     }

@@ -14,7 +14,7 @@ pub const TARGET: Target = Target {
     check,
     seeds,
     words: "\\set_freq|\\set_mode|\\get_level|\\set_vfo|\\set_ptt|\\set_split_vfo|\\dump_state|STRENGTH|PKTUSB|WFM| HTTP/|\
-            SRPC|CPRS|CF32|CS16|remote:prot|remote:mtu|tcp|udp|RF|soapy|Socket-Type|XSUB|PULL",
+            SRPC|CPRS|CF32|CS16|remote:prot|remote:mtu|tcp|udp|RF|CORR|strict|true|Socket-Type|XSUB|PULL",
 };
 
 fn check(input: &[u8], _: &Path) {
@@ -69,7 +69,7 @@ fn seeds() -> Vec<Vec<u8>> {
         [&zmtp::greeting()[..], b"\x04\x26\x05READY\x08Identity\0\0\0\0\x0bSocket-Type\0\0\0\x03SUB"].concat(),
         set_up("udp"),
         set_up("tcp"),
-        soapy_call(1, &[&soapy_values(&[options("soapy")])]),
+        soapy_call(1, &[&soapy_values(&[Value::Kwargs(vec![("strict", "true".into())])])]),
         soapy_call(302, &[&soapy_values(&[stream.clone(), stream.clone()]), b"\x03\0\0\0\0\0\0\0\0\x02\0\0\0\0"]),
         soapy_call(801, &[receive, &soapy_values(&[stream.clone(), "RF".into(), frequency.clone()])]),
         soapy_call(900, &[receive, &soapy_values(&[stream, frequency])]).repeat(2),

@@ -1,4 +1,4 @@
-//! What a client asks of a device with one receive channel, one antenna and no gains.
+//! What a client asks of a device with one receive channel, one antenna and a fixed gain.
 
 use ozyd_dsp::Hz;
 
@@ -16,10 +16,12 @@ pub enum Call {
     Find,
     /// Opens the device. A client also connects just to find it, and to wait for log messages.
     Make {
-        is_osmosdr: bool,
+        /// Whether it wants an exception for a frequency that cannot be had.
+        is_strict: bool,
     },
     /// From now on the connection is idle, waiting for log messages.
     StartLog,
+    StopLog,
     HangUp,
     HardwareInfo,
     SetUp(Setup),
@@ -72,10 +74,11 @@ fn call(arguments: &mut Arguments) -> Result<Call, Violation> {
     let answer = |value| Call::Answered(vec![value]);
     Ok(match number {
         0 => Call::Find,
-        1 => Call::Make { is_osmosdr: arguments.kwargs()?.contains_key("soapy") },
+        1 => Call::Make { is_strict: arguments.kwargs()?.get("strict") == Some(&"true") },
         3 => Call::HangUp,
         20 => Call::ServerId,
         21 => Call::StartLog,
+        22 => Call::StopLog,
         102 => Call::HardwareInfo,
         300 => set_up(arguments)?.map_or_else(refusal, Call::SetUp),
         301 => Call::Close,
@@ -87,8 +90,11 @@ fn call(arguments: &mut Arguments) -> Result<Call, Violation> {
         }
         303 => Call::Deactivate,
         800 | 801 => {
-            if number == 801 && arguments.text()? != "RF" {
-                return Ok(refusal("the only tuner is RF"));
+            match if number == 801 { arguments.text()? } else { "RF" } {
+                "RF" => {}
+                // The older way to set ppm, which rtl_433 uses.
+                "CORR" => return Ok(answer(Value::Void)),
+                _ => return Ok(refusal("the only tuner is RF")),
             }
             let hertz = Some(arguments.float()?).filter(|hertz| hertz.is_finite());
             Call::SetFrequency(Hz::from_f64(hertz.ok_or(Violation::Malformed)?))
@@ -106,25 +112,40 @@ fn call(arguments: &mut Arguments) -> Result<Call, Violation> {
     })
 }
 
+/// Programs set hardware whatever the device, and few survive an exception. So, as in a SoapySDR driver that lacks a
+/// feature, its setter does nothing and its getter has a neutral answer.
 fn constant(number: i32) -> Option<Value> {
     Some(match number {
-        // Unmaking, the end of the log, and setting antenna, ppm, DC removal, AGC, gains and bandwidth. Programs set
-        // these whatever the device, and read back what is in force.
-        2 | 22 | 501 | 504 | 601 | 701 | 703 | 704 | 903 => Value::Void,
+        // Unmaking, and setting the front end, antenna, corrections, gains and bandwidth.
+        2 | 200 | 501 | 504 | 601 | 604 | 607 | 610 | 701 | 703 | 704 | 903 => Value::Void,
+        // Setting clocks, the time, and a driver's own settings.
+        1000 | 1003 | 1006 | 1009 | 1102 | 1103 | 1400 | 1403 => Value::Void,
         100 | 101 => "ozyd".into(),
         204 => Value::Kwargs(Vec::new()),
-        // Full duplex, corrections, AGC and a clock that can be read.
-        203 | 503 | 600 | 602 | 603 | 606 | 609 | 702 | 709 | 1100 => Value::Bool(false),
+        // Automatic DC removal, which GNU Radio's block insists on. Tuning by arithmetic adds no offset to remove.
+        600 | 602 => Value::Bool(true),
+        // Full duplex, other corrections, AGC and a clock that can be read.
+        203 | 503 | 603 | 606 | 609 | 611 | 702 | 709 | 1100 => Value::Bool(false),
         304 => Value::Texts(&["CF32", "CS16"]),
         500 => Value::Texts(&["RX"]),
         502 => "RX".into(),
+        // gr-osmosdr takes the first and the last gain without looking whether there is one.
+        700 => Value::Texts(&["FIXED"]),
+        // GNU Radio logs an error for a gain outside the overall range. Sliders are made from the stage's.
+        707 => Value::Range([0.0, 100.0, 0.0]),
+        708 => Value::Range([0.0; 3]),
         804 => Value::Texts(&["RF"]),
-        // Gains, clocks, time sources, sensors, registers, GPIO banks and UARTs.
-        700 | 1002 | 1005 | 1200 | 1202 | 1302 | 1500 | 1801 => Value::Texts(&[]),
-        505 | 705 | 706 => Value::Float(0.0),
-        707 | 708 => Value::Range([0.0; 3]),
+        // Clocks, time sources, sensors, registers, GPIO banks and UARTs.
+        1002 | 1005 | 1200 | 1202 | 1302 | 1500 | 1801 => Value::Texts(&[]),
+        // The front end, the clock's and the time's source, and a driver's own settings.
+        201 | 1004 | 1007 | 1401 | 1404 => "".into(),
+        // The ppm, gains and clock rates.
+        505 | 705 | 706 | 1001 | 1010 => Value::Float(0.0),
+        // The DC offset and the I/Q balance.
+        605 | 608 => Value::Complex([0.0; 2]),
+        // Bandwidths and clock rates.
         905 => Value::Floats(Vec::new()),
-        906 => Value::Ranges(Vec::new()),
+        906 | 1008 | 1011 => Value::Ranges(Vec::new()),
         306 | 807 | 1402 | 1405 => Value::NoArgInfos,
         _ => return None,
     })

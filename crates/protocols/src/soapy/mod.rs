@@ -6,4 +6,4 @@ mod value;
 
 pub use call::{Call, Format, Setup, Transport, decode};
 pub use packet::{HEADER_BYTES, Packets};
-pub use value::{Value, reply};
+pub use value::{Value, reply, warning};

@@ -35,6 +35,12 @@ impl Packets {
         out.put_slice(payload);
     }
 
+    /// `count` samples that stand in for a signal. They have no time.
+    pub fn zeros(&mut self, count: usize, sample_bytes: usize, out: &mut Vec<u8>) {
+        self.header(count * sample_bytes, count as i32, None, out);
+        out.put_bytes(0, count * sample_bytes);
+    }
+
     /// Makes the client's next read report that samples are missing.
     pub fn overflow(&mut self, out: &mut Vec<u8>) {
         self.header(0, OVERFLOW, None, out);

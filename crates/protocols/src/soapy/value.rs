@@ -21,6 +21,7 @@ pub(super) enum Tag {
     Int = 2,
     Long = 3,
     Float = 4,
+    Complex = 5,
     Text = 6,
     Range = 7,
     Ranges = 8,
@@ -39,9 +40,11 @@ pub(super) enum Tag {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Value {
     Void,
+    Char(u8),
     Bool(bool),
     Int(i32),
     Float(f64),
+    Complex([f64; 2]),
     Text(String),
     Texts(&'static [&'static str]),
     Floats(Vec<f64>),
@@ -71,6 +74,7 @@ impl Value {
         let list = |items: Vec<Self>| [vec![Self::Int(items.len() as i32)], items].concat();
         match self {
             Self::Void => nest(Tag::Void, &[]),
+            Self::Char(byte) => out.extend([Tag::Char as u8, *byte]),
             Self::Bool(flag) => out.extend([Tag::Bool as u8, u8::from(*flag)]),
             Self::Int(number) => {
                 out.push(Tag::Int as u8);
@@ -82,6 +86,7 @@ impl Value {
                 out.push(Tag::Long as u8);
                 out.put_i64((number * 2f64.powi(MANTISSA_BITS - exponent)) as i64);
             }
+            Self::Complex(parts) => nest(Tag::Complex, &parts.map(Self::Float)),
             Self::Text(text) => {
                 nest(Tag::Text, &[Self::Int(text.len() as i32)]);
                 out.extend(text.bytes());
@@ -107,6 +112,12 @@ pub fn reply(values: &[Value]) -> Vec<u8> {
     values.iter().for_each(|value| value.encode(&mut body));
     let length = (HEAD_BYTES + body.len() + CLOSING.len()) as u32;
     [OPENING, &VERSION.to_be_bytes(), &length.to_be_bytes(), &body, CLOSING].concat()
+}
+
+/// The frame, on a log connection, that makes a client print `text` as a warning.
+pub fn warning(text: &str) -> Vec<u8> {
+    const LEVEL: u8 = 4;
+    reply(&[Value::Char(LEVEL), text.into()])
 }
 
 /// The values of a request, read in the order and as the types that its call has.

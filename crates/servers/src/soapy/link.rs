@@ -1,6 +1,5 @@
 //! The socket that carries one SoapyRemote stream, and how far the stream has come.
 
-use std::convert::Infallible;
 use std::io;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
@@ -14,7 +13,8 @@ use tokio::net::tcp::OwnedWriteHalf;
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::time::timeout;
 
-use crate::dial::Dial;
+use crate::dial::{Dial, Next};
+use crate::{Client, Refusal};
 
 /// How long a window stays shut before its acknowledgement may have been lost.
 const PROBE_AFTER: Duration = Duration::from_secs(1);
@@ -41,6 +41,8 @@ pub(super) struct Link {
     position: (usize, usize),
     /// The index of the next sample, if nothing is missing.
     expected: Option<u64>,
+    /// Samples of silence that are yet to be sent.
+    zeros: usize,
 }
 
 impl Link {
@@ -65,8 +67,8 @@ impl Link {
                 (Socket::Tcp { data, _status: timeout(patience, accept(&listener, peer.ip())).await?? }, bound)
             }
         };
-        let (packets, unsent, heard, frames, position, expected) = Default::default();
-        Ok((Self { setup, socket, packets, unsent, heard, frames, position, expected }, bound.port()))
+        let (packets, unsent, heard, frames, position, expected, zeros) = Default::default();
+        Ok((Self { setup, socket, packets, unsent, heard, frames, position, expected, zeros }, bound.port()))
     }
 
     pub fn format(&self) -> Format {
@@ -79,11 +81,21 @@ impl Link {
     /// The next samples do not follow on from the last, and the client knows it.
     pub fn start_afresh(&mut self) {
         self.frames.clear();
-        (self.position, self.expected) = ((0, 0), None);
+        (self.position, self.expected, self.zeros) = ((0, 0), None, 0);
     }
 
-    /// While the client's window is shut, the tap's queue fills and then skips.
-    pub async fn send(&mut self, dial: &Dial) -> io::Result<Infallible> {
+    /// Takes the dial's next samples, once [`Self::flush`] has returned.
+    pub async fn refill(&mut self, dial: &mut Dial, client: &Client) -> Result<(), Refusal> {
+        self.frames.clear();
+        self.position = (0, 0);
+        if let Next::Zeros(count) = dial.next(client, &mut self.frames).await? {
+            (self.zeros, self.expected) = (count, None);
+        }
+        Ok(())
+    }
+
+    /// Sends all that it holds. While the client's window is shut, the tap's queue fills and then skips.
+    pub async fn flush(&mut self) -> io::Result<()> {
         loop {
             if !self.unsent.is_empty() {
                 let sent = match &mut self.socket {
@@ -95,10 +107,12 @@ impl Link {
                 self.await_acknowledgement().await?;
             } else if self.position.0 < self.frames.len() {
                 self.pack();
+            } else if self.zeros > 0 {
+                let count = self.zeros.min(self.setup.packet_samples);
+                self.packets.zeros(count, self.format().sample_bytes(), &mut self.unsent);
+                self.zeros -= count;
             } else {
-                self.frames.clear();
-                self.position = (0, 0);
-                dial.next(&mut self.frames).await?;
+                return Ok(());
             }
         }
     }

@@ -1,10 +1,14 @@
 //! `[server.soapy]`: a SoapyRemote server, with a device of its own for each connection that opens one.
 
 mod link;
+mod log;
 
+use std::convert::Infallible;
 use std::io;
 
 use link::Link;
+pub(crate) use log::Log;
+use log::Reader;
 use ozyd_config::Request;
 use ozyd_dsp::Hz;
 use ozyd_outputs::{Format, Framing};
@@ -30,19 +34,22 @@ pub(crate) fn refuse(refusal: &Refusal) -> Vec<u8> {
     soapy::reply(&[Value::Exception(refusal.to_string())])
 }
 
-pub(crate) async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
+pub(crate) async fn talk(socket: TcpStream, client: Client, log: Log) -> io::Result<()> {
     let (mut inbox, writer) = Inbox::split(socket, soapy::decode);
     let (frequency, rate) = dial::home(&client);
     let rate = rate.min(client.door().server.limits.rate.as_f64() as u32);
     let tuning = Tuning { frequency, rate, is_active: false };
-    let mut device =
-        Device { client: client.clone(), writer, tuning, dial: Dial::default(), link: None, may_throw: true };
+    let (dial, reader) = Default::default();
+    let mut device = Device { client: client.clone(), writer, tuning, dial, link: None, is_strict: false, log, reader };
     let mut may_idle = false;
     loop {
         let calls = tokio::select! {
             calls = async { if may_idle { inbox.next().await } else { client.handshake(inbox.next()).await } } => calls?,
-            error = device.stream() => return Err(error),
+            Err(error) = device.send() => return Err(error),
         };
+        if let Some(reader) = &mut device.reader {
+            reader.flush(&mut device.writer).await?;
+        }
         for call in calls {
             let is_last = call == Call::HangUp;
             may_idle |= matches!(call, Call::Make { .. } | Call::StartLog);
@@ -68,19 +75,27 @@ struct Device {
     tuning: Tuning,
     dial: Dial,
     link: Option<Link>,
-    /// GQRX, on gr-osmosdr, aborts when tuning throws. Its stream stops instead, until it asks for what can be had.
-    may_throw: bool,
+    /// Most programs abort when tuning throws, and the rest go on with the old frequency. Only a client that asks for
+    /// the exception gets it.
+    is_strict: bool,
+    log: Log,
+    reader: Option<Reader>,
 }
 
 impl Device {
-    /// Sends samples while the stream is active. Nothing is lost if the future is dropped.
-    async fn stream(&mut self) -> io::Error {
-        let Some(link) = self.link.as_mut().filter(|_| self.tuning.is_active) else {
-            return std::future::pending().await;
-        };
-        tokio::select! {
-            Err(error) = link.send(&self.dial) => error,
-            refusal = self.dial.lost() => refusal.into(),
+    /// Sends samples while the stream is active, and warnings on a log connection. Nothing is lost if the future is
+    /// dropped.
+    async fn send(&mut self) -> io::Result<Infallible> {
+        match (&mut self.link, &mut self.reader) {
+            (Some(link), _) if self.tuning.is_active => loop {
+                tokio::select! {
+                    flushed = link.flush() => flushed?,
+                    refusal = self.dial.lost() => return Err(refusal.into()),
+                }
+                link.refill(&mut self.dial, &self.client).await?;
+            },
+            (_, Some(reader)) => reader.forward(&mut self.writer).await,
+            _ => std::future::pending().await,
         }
     }
 
@@ -88,11 +103,15 @@ impl Device {
         let (now, most) = (self.tuning, self.client.door().server.limits.rate.as_f64());
         Ok(vec![match call {
             Call::Answered(values) => return Ok(values),
-            Call::Make { is_osmosdr } => {
-                self.may_throw = !is_osmosdr;
+            Call::Make { is_strict } => {
+                self.is_strict = is_strict;
                 Value::Void
             }
-            Call::StartLog | Call::HangUp => Value::Void,
+            Call::StartLog | Call::StopLog => {
+                self.reader = (call == Call::StartLog).then(|| self.log.reader(self.client.address()));
+                Value::Void
+            }
+            Call::HangUp => Value::Void,
             Call::ServerId => Value::Text(format!("ozyd {}", self.writer.local_addr()?)),
             Call::Find => Value::Found(vec![("driver", "ozyd".into()), ("label", "ozyd".into())]),
             Call::HardwareInfo => Value::Kwargs(vec![("version", env!("CARGO_PKG_VERSION").into())]),
@@ -128,24 +147,33 @@ impl Device {
             }
             Call::Rate => Value::Float(now.rate.into()),
             Call::Bandwidth => Value::Float(0.8 * f64::from(now.rate)),
-            Call::Rates => Value::Floats(USUAL_RATES.into_iter().map(f64::from).filter(|&rate| rate <= most).collect()),
+            Call::Rates => {
+                // CubicSDR crashes on an empty list.
+                let usual = USUAL_RATES.into_iter().map(f64::from).filter(|&rate| rate <= most);
+                Value::Floats(Some(Vec::from_iter(usual)).filter(|rates| !rates.is_empty()).unwrap_or(vec![most]))
+            }
             Call::RateRange => Value::Ranges(vec![[PARKED_RATE.into(), most, 0.0]]),
         }])
     }
 
-    /// An inactive stream is tried too, so that the call at fault is the one that throws.
+    /// An inactive stream is tried too, so that the call at fault is the one that throws or warns.
     async fn tune(&mut self, tuning: Tuning) -> Result<(), Refusal> {
         let format = self.link.as_ref().map_or(Format::Cf32, Link::format);
         let request = dial::iq(tuning.frequency, tuning.rate, format, Framing::Framed);
-        if self.may_throw {
+        let was_silent = self.dial.why_silent().cloned();
+        if self.is_strict {
             self.dial.tune(&self.client, request).await?;
         } else {
-            self.dial.tune_or_stop(&self.client, request).await.ok();
+            self.dial.tune_or_silence(&self.client, request).await?;
+        }
+        let silent = self.dial.why_silent().cloned();
+        if let Some(cause) = silent.as_ref().filter(|_| silent != was_silent) {
+            self.log.warn(self.client.address(), format!("ozyd sends zeros: {cause}"));
         }
         let before = std::mem::replace(&mut self.tuning, tuning);
         if !tuning.is_active {
             self.park().await;
-        } else if !before.is_active || before.rate != tuning.rate {
+        } else if !before.is_active || before.rate != tuning.rate || silent != was_silent {
             self.link.iter_mut().for_each(Link::start_afresh);
         }
         Ok(())
@@ -153,6 +181,9 @@ impl Device {
 
     async fn park(&mut self) {
         self.tuning.is_active = false;
+        if self.dial.why_silent().is_some() {
+            return;
+        }
         // Its id sets it apart from an active chain of the same rate, which would inherit its stale samples.
         let parked = dial::iq(self.tuning.frequency, PARKED_RATE, Format::Cf32, Framing::Framed);
         self.dial.tune_or_stop(&self.client, Request { id: 1, ..parked }).await.ok();

@@ -19,11 +19,16 @@ struct Station {
 impl Station {
     /// `air` is arguments for the simulator, and `keys` are the source's.
     fn start(air: &str, keys: &str) -> Self {
+        Self::with_servers(air, keys, "")
+    }
+
+    /// `servers` is more lines of `[server]`.
+    fn with_servers(air: &str, keys: &str, servers: &str) -> Self {
         let sim = Daemon::spawn(Folder::new("").command(&format!("sim --listen 127.0.0.1:0 {air}")).current_dir("/"));
         let folder = Folder::new(&format!(
             "[source.hf]\ntype = 'hpsdr'\naddress = '{}'\n{keys}\n\
              [chain.rig]\nfrequency = 7.09e6\nmode = 'usb'\ngain = 0\noutput = {{ type = 'tcp', listen = 0 }}\n\
-             [server]\nsoapy.listen = 0\nspyserver.listen = 0\nrtl_tcp.listen = 0\nrigctl = {{ listen = 0, chain = 'rig' }}",
+             [server]\nsoapy.listen = 0\nspyserver.listen = 0\nrtl_tcp.listen = 0\nrigctl = {{ listen = 0, chain = 'rig' }}\n{servers}",
             sim.wait_for("listens on ")
         ));
         Self { daemon: folder.run(), folder, _sim: sim }

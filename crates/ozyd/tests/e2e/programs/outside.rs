@@ -81,6 +81,18 @@ fn soapysdr_and_osmosdr_receive() {
     }
 }
 
+#[test]
+#[ignore = "needs GNU Radio with grcc, SoapyRemote, gr-osmosdr and network namespaces"]
+fn companions_blocks_run_at_their_defaults_and_end_when_rtl_tcp_hangs_up() {
+    if !is_isolated("companions_blocks_run_at_their_defaults_and_end_when_rtl_tcp_hangs_up") {
+        return;
+    }
+    let (air, keys) = ("--tone 7.101M,-60 --tone 7.103M,-90", "center = 7.1e6\nsample_rate = '48k'");
+    let station = Station::with_servers(air, keys, "rtl_tcp.max_clients = 2");
+    let devices = format!("{} {}", station.soapy(), station.address("rtl_tcp"));
+    println!("{}", station.python(include_str!("companion.py"), &devices));
+}
+
 fn levels(printed: &str) -> [f64; 2] {
     let levels: Vec<f64> = printed.lines().last().unwrap().split(' ').map(|level| level.parse().unwrap()).collect();
     levels.try_into().unwrap()

@@ -16,14 +16,35 @@ pub fn assert_tuned(station: &Station, frequency: i64) {
     });
 }
 
+/// Sends a line, and joins so many lines of answer.
+fn rig(station: &Station) -> impl FnMut(&str, usize) -> String {
+    let mut socket = BufReader::new(station.connect("rigctl"));
+    move |line, lines| {
+        writeln!(socket.get_mut(), "{line}").unwrap();
+        (&mut socket).lines().take(lines).map(Result::unwrap).collect::<Vec<_>>().join(" ")
+    }
+}
+
+#[test]
+fn fldigi_goes_from_any_mode_to_any_other_and_a_width_that_cannot_be_had_becomes_the_nearest() {
+    let station = Station::start("", "center = 7.1e6\nsample_rate = '48k'");
+    let mut ask = rig(&station);
+    let modes = [("USB", 2800), ("LSB", 2800), ("PKTUSB", 2800), ("CW", 500), ("AM", 9000), ("FM", 16_000)];
+    for (from, to) in modes.into_iter().flat_map(|from| modes.map(|to| (from, to))) {
+        assert_eq!(ask(&format!("M {} 0 m", from.0), 3), format!("RPRT 0 {} {}", from.0, from.1));
+        assert_eq!(ask(&format!("M {} {} m", to.0, from.1), 3), format!("RPRT 0 {} {}", to.0, to.1));
+    }
+    for (asked, taken) in
+        [("CW 2800", "CW 1000"), ("CW 320", "CW 320"), ("USB 90000", "USB 5000"), ("LSB 5000", "LSB 5000")]
+    {
+        assert_eq!(ask(&format!("M {asked} m"), 3), format!("RPRT 0 {taken}"));
+    }
+}
+
 #[test]
 fn frequency_and_mode_are_set_read_back_and_heard() {
     let station = Station::start("--tone 7.101M,-50", "center = 7.1e6\nsample_rate = '48k'");
-    let mut socket = BufReader::new(station.connect("rigctl"));
-    let mut ask = |line: &str, lines: usize| {
-        writeln!(socket.get_mut(), "{line}").unwrap();
-        (&mut socket).lines().take(lines).map(Result::unwrap).collect::<Vec<_>>().join(" ")
-    };
+    let mut ask = rig(&station);
     assert_eq!(ask("f m", 3), "7090000 USB 2800");
     assert_eq!(ask("F 7100000 M PKTUSB 3000 f m", 5), "RPRT 0 RPRT 0 7100000 PKTUSB 3000");
     assert_tuned(&station, 7_100_000);
@@ -31,7 +52,7 @@ fn frequency_and_mode_are_set_read_back_and_heard() {
         assert_tuned(&station, 7_100_000);
         ask("l STRENGTH", 1).parse().unwrap()
     });
-    assert_eq!(ask("F 14074000 M USB 90000 T 1", 3), "RPRT -1 RPRT -1 RPRT -11");
+    assert_eq!(ask("F 14074000 M WFM 0 T 1", 3), "RPRT -1 RPRT -1 RPRT -11");
     assert_eq!(ask("M LSB 0 F 7102000 m", 4), "RPRT 0 RPRT 0 LSB 2800");
     assert_tuned(&station, 7_102_000);
 

@@ -1,5 +1,6 @@
 """Uses the SoapySDR device in the argument, which hears -60 dBFS at 7.101 MHz and -90 dBFS at 7.103 MHz."""
 
+import queue
 import sys
 import time
 
@@ -25,6 +26,14 @@ def read(device, stream, part, count):
     return values.astype(np.float64).view(np.complex128)
 
 
+def is_silence(device, stream):
+    """Whether the next read is zeros that have no time."""
+    samples = np.ones(4096, np.complex64)
+    result = device.readStream(stream, [samples], len(samples), timeoutUs=20_000_000)
+    assert result.ret > 0, result
+    return not samples[: result.ret].any() and not result.flags & SoapySDR.SOAPY_SDR_HAS_TIME
+
+
 def level(samples, hertz):
     window = np.kaiser(len(samples), 12)
     turns = np.exp(-2j * np.pi * hertz / RATE * np.arange(len(samples)))
@@ -39,11 +48,43 @@ def refusal(call, *arguments):
     return ""
 
 
+strict = SoapySDR.Device(sys.argv[1] + ",remote:strict=true")
+assert "no receiver covers" in refusal(strict.setFrequency, 14.1e6)
+assert strict.getFrequency(*CHANNEL) == 7.1e6
+[band] = strict.getFrequencyRange(*CHANNEL)
+for end in [band.minimum(), band.maximum()]:
+    strict.setFrequency(*CHANNEL, int(end))  # GQRX starts there.
+strict.close()  # SoapySDR would hand it out again.
+
+warnings = queue.Queue()
+SoapySDR.registerLogHandler(lambda level, text: level == SoapySDR.SOAPY_SDR_WARNING and warnings.put(text))
 device = SoapySDR.Device(sys.argv[1])
 device.setSampleRate(*CHANNEL, RATE)
-assert "no receiver covers" in refusal(device.setFrequency, 14.1e6)
 assert "the limit is 10 MHz" in refusal(device.setSampleRate, 20e6)
-assert (device.getFrequency(*CHANNEL), device.getSampleRate(*CHANNEL)) == (7.1e6, RATE)
+assert device.getSampleRate(*CHANNEL) == RATE
+
+# Hardware that programs set whatever the device.
+device.setFrequency(*CHANNEL, "CORR", 5)
+device.setIQBalance(*CHANNEL, 0.1j)
+device.setClockSource("internal")
+device.writeSetting("direct_samp", "2")
+assert (device.getIQBalance(*CHANNEL), device.getClockSource(), device.readSetting("direct_samp")) == (0, "", "")
+
+# CubicSDR starts at 100 MHz, and retunes only between reads, which it never gives up on.
+stream = device.setupStream(SOAPY_SDR_RX, "CF32")
+device.setFrequency(*CHANNEL, "RF", 100e6)
+device.activateStream(stream)
+assert any("no receiver covers 100 MHz" in warnings.get(timeout=20) for _ in range(10))
+SoapySDR.registerLogHandler(None)
+assert all(is_silence(device, stream) for _ in range(50))
+device.setFrequency(*CHANNEL, "RF", 7.1e6)
+assert not all(is_silence(device, stream) for _ in range(5000))
+assert abs(level(read(device, stream, np.float32, RATE // 4), 1000) + 60) < 0.01
+device.setFrequency(*CHANNEL, 14.1e6)
+assert any(is_silence(device, stream) for _ in range(5000))
+assert all(is_silence(device, stream) for _ in range(50))
+device.deactivateStream(stream)
+device.closeStream(stream)
 
 for transport in ["udp", "tcp"]:
     for name, part in [("CF32", np.float32), ("CS16", np.int16)]:
