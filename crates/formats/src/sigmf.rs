@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::read::whole;
+
 pub const META_EXTENSION: &str = "sigmf-meta";
 pub const DATA_EXTENSION: &str = "sigmf-data";
 
@@ -26,7 +28,7 @@ pub struct Global {
     pub version: String,
     #[serde(rename = "core:sample_rate", skip_serializing_if = "Option::is_none")]
     pub sample_rate: Option<f64>,
-    #[serde(rename = "core:num_channels", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "core:num_channels", deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
     pub num_channels: Option<u64>,
     /// The name of the file with the samples, unless that ends in `.sigmf-data`.
     #[serde(rename = "core:dataset", skip_serializing_if = "Option::is_none")]
@@ -67,10 +69,10 @@ pub struct Frames {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Capture {
-    #[serde(rename = "core:sample_start")]
+    #[serde(rename = "core:sample_start", deserialize_with = "whole")]
     pub sample_start: u64,
     /// That sample's index in the stream. ozyd fills gaps with zeros, so within its files this never jumps.
-    #[serde(rename = "core:global_index", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "core:global_index", deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
     pub global_index: Option<u64>,
     #[serde(rename = "core:frequency", skip_serializing_if = "Option::is_none")]
     pub frequency: Option<f64>,
@@ -84,9 +86,9 @@ pub struct Capture {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Annotation {
-    #[serde(rename = "core:sample_start")]
+    #[serde(rename = "core:sample_start", deserialize_with = "whole")]
     pub sample_start: u64,
-    #[serde(rename = "core:sample_count", skip_serializing_if = "Option::is_none")]
+    #[serde(rename = "core:sample_count", deserialize_with = "whole", skip_serializing_if = "Option::is_none")]
     pub sample_count: Option<u64>,
     /// For people and other programs; ozyd goes by `event`.
     #[serde(rename = "core:label", skip_serializing_if = "Option::is_none")]

@@ -15,6 +15,7 @@ pub const TARGET: Target = Target {
     seeds,
     words: "\"core:offset\":|\"core:header_bytes\":|\"core:trailing_bytes\":|\"core:num_channels\":|\"core:dataset\":|\
             \"core:sample_start\":|\"core:sample_count\":|\"core:global_index\":|\"core:frequency\":|{},|null|\
+            \"sdrangel:rx_bits\":|\"sdrangel:sample_rate\":|ci32_le|.1234567891|\
             cf64_be|ru8|ri32_le|cf32|overload|phase_break|time_step|-009999|9999-12-30T21:59:59Z|250000000|16000",
 };
 

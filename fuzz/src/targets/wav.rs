@@ -1,4 +1,4 @@
-//! WAV and RF64, with KiwiSDR's, SDR#'s and ozyd's chunks. The input is a file's name, a line feed and the file.
+//! WAV and RF64, with other recorders' chunks and ozyd's. The input is a file's name, a line feed and the file.
 
 use std::fs;
 use std::io::Cursor;
@@ -16,7 +16,8 @@ pub const TARGET: Target = Target {
     name: "wav",
     check,
     seeds,
-    words: "RIFF|RF64|BW64|WAVE|fmt |data|ds64|kiwi|auxi|LIST|ozyd|gqrx_|SDRSharp_|HDSDR_|_iq|_fc|kHz|MHz|Z_|9999|M_250k",
+    words: "RIFF|RF64|BW64|WAVE|fmt |data|ds64|kiwi|auxi|LIST|ozyd|gqrx_|SDRSharp_|HDSDR_|_iq|_fc|kHz|MHz|Z_|9999|M_250k|\
+            rcvr|Mode=|Freq=|SPS_|Hz|ksps|-|T|240305_140930",
 };
 
 fn check(input: &[u8], folder: &Path) {
@@ -64,11 +65,15 @@ fn seeds() -> Vec<Vec<u8>> {
     };
     let time = [2017u16, 8, 1, 21, 18, 0, 5, 0].map(u16::to_le_bytes).concat();
     let auxi = chunk(b"auxi", &[&time[..], &time, &7_086_000u32.to_le_bytes()].concat());
+    let xml = br#"<SDR-XML-Root RadioCenterFreq="7086000" UTCSeconds="1503338405"/>"#;
     let seeds = [
         ("gqrx_20170821_180005_7086000_400_fc", written(float, &[1; 320])),
         ("g002_7.086M_250k", written(Header { channels: 1, ..plain }, &[1; 80])),
         ("20200813T065220Z_77500_iq", [start, &[0, 1, 2, 5, 6].map(block).concat()].concat()),
         ("SDRuno_20170821_180005_7086kHz", [start, &auxi, &samples].concat()),
+        ("21-Aug-2017 200005.012 7.086MHz", [start, &chunk(b"auxi", xml), &samples].concat()),
+        ("rec_2017-08-21T16_00_05_000", [start, &auxi, &chunk(b"rcvr", &[9; 12]), &samples].concat()),
+        ("2017-08-21_18-00-05_400SPS_7086000Hz", [start, &samples, &chunk(b"LIST", b"Mode=FT8; Freq=7.074")].concat()),
         ("baseband_7086000Hz_18-00-05_21-08-2017", [&float.encode(1 << 42, 0)[..], &[1; 80]].concat()),
     ];
     seeds.map(|(name, file)| [name.as_bytes(), b"\n", &file].concat()).into()

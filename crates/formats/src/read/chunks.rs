@@ -10,7 +10,7 @@ const HEADER_BYTES: u64 = 8;
 /// `RIFF`, a length and `WAVE`.
 const FILE_HEADER_BYTES: u64 = 12;
 /// Samples do not spell these by chance, so they mark a chunk even if it is cut short.
-const WELL_KNOWN: [&[u8; 4]; 7] = [b"data", b"kiwi", b"auxi", b"LIST", b"fmt ", b"RIFF", &METADATA_ID];
+const WELL_KNOWN: [&[u8; 4]; 8] = [b"data", b"kiwi", b"auxi", b"rcvr", b"LIST", b"fmt ", b"RIFF", &METADATA_ID];
 /// How much of a crashed file's end is searched for ozyd's own chunk.
 const TAIL_BYTES: u64 = 4 << 20;
 /// Lengths that no file which holds under a thousandth of them can have had. Larger ones stand for "not known yet".

@@ -1,21 +1,29 @@
 //! What recordings say about themselves, in their headers, their metadata and their names.
 
 mod chunks;
+mod flac;
+mod foreign;
 mod kiwi;
 mod name;
 mod sample;
+mod sdriq;
 mod sigmf;
+mod tuning_chunks;
 mod wav;
 
 use std::io;
 use std::ops::Range;
 
 pub use chunks::Chunks;
+pub use flac::{Flac, is_flac, read_flac};
+pub use foreign::foreign_kind;
 use jiff::Timestamp;
-pub use name::{Name, NamedTime};
+pub use name::{Name, NamedSamples, NamedTime};
 use ozyd_dsp::{Hz, Layout};
 pub use sample::{Number, SampleType};
+pub use sdriq::{SDRIQ_HEADER_BYTES, read_sdriq};
 pub use sigmf::read_sigmf;
+pub(crate) use sigmf::whole;
 pub use wav::{is_wav, read_wav};
 
 use crate::sigmf::Event;
@@ -35,6 +43,12 @@ pub struct Stated {
     pub frames: Option<(Layout, Vec<Hz>)>,
     /// Ascending.
     pub captures: Vec<Capture>,
+    /// The first capture's time is from a header that names no zone. Most recorders mean UTC there.
+    pub is_zone_unstated: bool,
+    /// ozyd wrote it, so its name adds nothing.
+    pub is_own: bool,
+    /// Where the receiver was tuned whose audio this is.
+    pub dial: Option<Hz>,
     pub events: Vec<(Range<u64>, Event)>,
     /// The file that holds the samples, where metadata names it.
     pub dataset: Option<String>,
@@ -60,6 +74,14 @@ pub struct Capture {
 
 fn invalid(cause: impl Into<String>) -> io::Error {
     io::Error::new(io::ErrorKind::InvalidData, cause.into())
+}
+
+/// One channel is a real receiver, and each pair is I and Q.
+fn receivers_in(channels: usize) -> io::Result<usize> {
+    if channels == 0 || channels > 1 && channels % 2 == 1 {
+        return Err(invalid(format!("its {channels} channels are neither mono nor pairs of I and Q")));
+    }
+    Ok(channels.div_ceil(2))
 }
 
 /// The `N` bytes at `offset`, if there are that many.

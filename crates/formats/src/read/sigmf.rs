@@ -4,31 +4,44 @@ use std::io;
 
 use jiff::Timestamp;
 use ozyd_dsp::{Encoding, Hz, Layout};
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 
-use super::{Capture, Stated, invalid};
+use super::{Capture, Number, SampleType, Stated, invalid};
 use crate::sigmf::{self, Frames, Metadata};
 
 /// Captures and annotations, of which ozyd's own 64 MiB hold under 700,000. An empty one has 3 bytes and takes 500.
 const MOST_OBJECTS: usize = 1_000_000;
 
-/// The keys that place samples in a dataset, which ozyd never writes.
+/// The keys that ozyd never writes: those that place samples in a dataset, and SDRangel's.
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Placement {
-    #[serde(rename = "core:offset")]
+struct OtherKeys {
+    #[serde(rename = "core:offset", deserialize_with = "whole")]
     offset: u64,
-    #[serde(rename = "core:header_bytes")]
+    #[serde(rename = "core:header_bytes", deserialize_with = "whole")]
     header_bytes: u32,
-    #[serde(rename = "core:trailing_bytes")]
+    #[serde(rename = "core:trailing_bytes", deserialize_with = "whole")]
     trailing_bytes: u64,
+    #[serde(rename = "sdrangel:rx_bits", deserialize_with = "whole")]
+    bits: Option<u8>,
+    #[serde(rename = "sdrangel:sample_rate")]
+    rate: Option<f64>,
 }
 
 #[derive(Deserialize)]
-struct Placements {
-    global: Placement,
+struct OtherMetadata {
+    global: OtherKeys,
     #[serde(default)]
-    captures: Vec<Placement>,
+    captures: Vec<OtherKeys>,
+}
+
+/// A count, which a writer that has only floats gives as `48000.0` or `1e+06`.
+pub(crate) fn whole<'de, D: Deserializer<'de>, T: Deserialize<'de>>(input: D) -> Result<T, D::Error> {
+    let number = Option::<serde_json::Number>::deserialize(input)?.map_or(Value::Null, Value::Number);
+    let count = number.as_f64().filter(|&float| number.is_f64() && float as u64 as f64 == float);
+    T::deserialize(count.map_or(number, |count| (count as u64).into())).map_err(D::Error::custom)
 }
 
 pub fn read_sigmf(json: &[u8]) -> io::Result<Stated> {
@@ -39,44 +52,67 @@ pub fn read_sigmf(json: &[u8]) -> io::Result<Stated> {
     }
     let not_sigmf = |error| invalid(format!("its metadata is not SigMF: {error}"));
     let Metadata { global, captures, annotations } = serde_json::from_slice(json).map_err(not_sigmf)?;
-    let placed: Placements = serde_json::from_slice(json).map_err(not_sigmf)?;
+    let other: OtherMetadata = serde_json::from_slice(json).map_err(not_sigmf)?;
     // Positions should count from `core:offset`, but some writers count from the file's start regardless.
-    let offset = placed.global.offset;
+    let offset = other.global.offset;
     let offset = if captures.iter().all(|capture| capture.sample_start >= offset) { offset } else { 0 };
     if !captures.is_sorted_by_key(|capture| capture.sample_start) {
         return Err(invalid("its captures are not in the order of `core:sample_start`"));
     }
-    let captures = captures.iter().zip(&placed.captures).map(|(capture, placed)| read_capture(capture, placed, offset));
+    let captures = captures.iter().zip(&other.captures).map(|(capture, other)| read_capture(capture, other, offset));
+    let mut captures: Vec<Capture> = captures.collect::<io::Result<_>>()?;
+    let sample: Option<SampleType> = global.datatype.parse().ok();
+    // SDRangel's 24 bits lie at the bottom of 32.
+    if let (Some(SampleType { number: Number::Signed, width: 4, .. }), Some(bits @ 1..32)) = (sample, other.global.bits)
+    {
+        if captures.first().is_none_or(|first| first.position > 0) {
+            captures.insert(0, Capture::default());
+        }
+        captures.iter_mut().for_each(|capture| capture.scale = Some(f64::from(1u32 << (32 - bits))));
+    }
+    // Its global rate is the one at which it opened the file, which may have changed before any capture.
+    let mut rates = other.captures.iter().filter_map(|capture| capture.rate).filter(|&rate| rate > 0.0);
+    let rate = rates.next();
+    if let Some((first, later)) = rate.zip(rates.find(|&later| Some(later) != rate)) {
+        return Err(invalid(format!("its sample rate changes from {first} to {later} part of the way through")));
+    }
     let events = annotations.iter().filter_map(|annotation| {
         let start = annotation.sample_start.saturating_sub(offset);
         Some((start..start.saturating_add(annotation.sample_count.unwrap_or(1)), annotation.event?))
     });
     Ok(Stated {
-        sample: global.datatype.parse().ok(),
+        sample,
         receivers: global.num_channels.map(|count| count as usize),
-        rate: global.sample_rate.map(Hz::from_f64),
+        rate: rate.or(global.sample_rate).map(Hz::from_f64),
         frames: global.frames.as_ref().map(read_frames).transpose()?,
-        captures: captures.collect::<io::Result<_>>()?,
+        captures,
+        is_own: global.extensions.iter().any(|extension| extension.name == "ozyd"),
         events: events.collect(),
         dataset: global.dataset,
-        trailing_bytes: placed.global.trailing_bytes,
+        trailing_bytes: other.global.trailing_bytes,
         ..Stated::default()
     })
 }
 
-fn read_capture(capture: &sigmf::Capture, placed: &Placement, offset: u64) -> io::Result<Capture> {
-    // SigMF allows only UTC, so a time that lacks its Z is not ambiguous.
-    let time = |text: &String| {
-        let parsed = text.parse::<Timestamp>().or_else(|_| format!("{text}Z").parse());
-        parsed.map_err(|_| invalid(format!("its `core:datetime` \"{text:.60}\" is not a time")))
-    };
+/// SigMF allows only UTC, so a time that lacks its Z is not ambiguous. It allows any number of decimals.
+fn read_time(text: &str) -> io::Result<Timestamp> {
+    let mut time = text.trim().to_owned();
+    if let Some(point) = time.find('.') {
+        let decimals = time[point + 1..].bytes().take_while(u8::is_ascii_digit).count();
+        time.drain(point + 1 + decimals.min(9)..point + 1 + decimals);
+    }
+    let parsed = time.parse().or_else(|_| format!("{time}Z").parse());
+    parsed.map_err(|_| invalid(format!("its `core:datetime` \"{text:.60}\" is not a time")))
+}
+
+fn read_capture(capture: &sigmf::Capture, other: &OtherKeys, offset: u64) -> io::Result<Capture> {
     Ok(Capture {
         position: capture.sample_start - offset,
         index: capture.global_index,
-        utc: capture.datetime.as_ref().filter(|text| !text.is_empty()).map(time).transpose()?,
+        utc: capture.datetime.as_deref().filter(|text| !text.is_empty()).map(read_time).transpose()?,
         center: capture.frequency.map(Hz::from_f64),
         scale: capture.full_scale,
-        header_bytes: placed.header_bytes.into(),
+        header_bytes: other.header_bytes.into(),
     })
 }
 

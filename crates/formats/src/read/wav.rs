@@ -3,12 +3,11 @@
 use std::io::{self, Read, Seek};
 
 use jiff::Timestamp;
-use jiff::civil::DateTime;
-use jiff::tz::Offset;
 use ozyd_dsp::Hz;
 
 use super::kiwi::Stamps;
-use super::{Capture, Chunks, MOST_METADATA_BYTES, Number, SampleType, Stated, field, invalid, read_sigmf};
+use super::tuning_chunks::{read_auxi, read_dial, read_rcvr, read_xml_auxi};
+use super::{Chunks, MOST_METADATA_BYTES, Number, SampleType, Stated, field, invalid, read_sigmf, receivers_in};
 use crate::wav::{Coding, METADATA_ID};
 
 const PCM: u16 = Coding::Integer as u16;
@@ -16,6 +15,8 @@ const FLOAT: u16 = Coding::Float as u16;
 const MU_LAW: u16 = Coding::MuLaw as u16;
 /// The real tag then opens the GUID at byte 24.
 const EXTENSIBLE: u16 = 0xfffe;
+/// As much of a chunk of text as is searched.
+const TEXT_BYTES: u64 = 64 << 10;
 
 /// Whether a file that starts with `head` is one.
 pub fn is_wav(head: &[u8]) -> bool {
@@ -32,7 +33,7 @@ struct Format {
 /// What the file states, and how many bytes of samples it holds. `named_time` is the time in its name.
 pub fn read_wav(input: impl Read + Seek, named_time: Option<Timestamp>) -> io::Result<(Stated, u64)> {
     let (mut chunks, mut stated, mut stamps) = (Chunks::new(input)?, Stated::default(), Stamps::default());
-    let (mut format, mut first, mut bytes) = (None::<Format>, None, 0);
+    let (mut format, mut first, mut is_zone_unstated, mut bytes) = (None::<Format>, None, false, 0);
     while let Some(chunk) = chunks.next_chunk()? {
         match (&chunk.id, format) {
             (b"fmt ", earlier) => {
@@ -42,12 +43,18 @@ pub fn read_wav(input: impl Read + Seek, named_time: Option<Timestamp>) -> io::R
                 }
             }
             (&METADATA_ID, _) => match read_sigmf(&chunks.read(chunk.body, MOST_METADATA_BYTES)?) {
-                Ok(own) => (stated.captures, stated.events) = (own.captures, own.events),
+                Ok(own) => (stated.captures, stated.events, stated.is_own) = (own.captures, own.events, true),
                 Err(_) => {
                     stated.repairs.push("its `ozyd` chunk is damaged, so its frequency, time and scale are lost".into())
                 }
             },
-            (b"auxi", _) => first = first.or(read_auxi(&chunks.read(chunk.body, 36)?)),
+            (b"auxi", _) if first.is_none() => {
+                let body = chunks.read(chunk.body, TEXT_BYTES)?;
+                let binary = read_auxi(&body);
+                (first, is_zone_unstated) = (binary.or_else(|| read_xml_auxi(&body)), binary.is_some());
+            }
+            (b"rcvr", _) if first.is_none() => first = Some(read_rcvr(&chunks.read(chunk.body, 12)?)),
+            (b"LIST", _) => stated.dial = stated.dial.or(read_dial(&chunks.read(chunk.body, TEXT_BYTES)?)),
             (b"kiwi", Some(Format { sample, receivers, rate })) => {
                 stamps.see(&chunks.read(chunk.body, 10)?, bytes / (sample.bytes() * receivers) as u64, rate.into());
             }
@@ -67,7 +74,9 @@ pub fn read_wav(input: impl Read + Seek, named_time: Option<Timestamp>) -> io::R
     stated.rate = (rate > 0).then(|| Hz::new(rate.into()));
     match stamps.timeline(named_time) {
         Some((captures, clock_rate)) => (stated.captures, stated.clock_rate) = (captures, Some(clock_rate)),
-        None if stated.captures.is_empty() => stated.captures.extend(first),
+        None if stated.captures.is_empty() => {
+            (stated.captures, stated.is_zone_unstated) = (Vec::from_iter(first), is_zone_unstated)
+        }
         None => {}
     }
     Ok((stated, bytes))
@@ -88,33 +97,19 @@ fn read_format(chunk: &[u8]) -> io::Result<Format> {
         (MU_LAW, 1) => Number::MuLaw,
         (PCM | FLOAT, _) => return Err(invalid(format!("it has samples of {bits} bits"))),
         _ => {
-            return Err(invalid(format!(
-                "it is compressed (WAV format {tag}), and only PCM, float and µ-law can be read"
-            )));
+            let coding = match tag {
+                2 | 0x11 => "ADPCM".into(),
+                6 => "A-law".into(),
+                0x31 => "GSM".into(),
+                0x55 => "MP3".into(),
+                _ => format!("WAV format {tag}"),
+            };
+            return Err(io::Error::new(io::ErrorKind::Unsupported, format!("it is compressed as {coding}")));
         }
     };
-    if channels == 0 || channels > 1 && channels % 2 == 1 {
-        return Err(invalid(format!("its {channels} channels are neither mono nor pairs of I and Q")));
-    }
     Ok(Format {
         sample: SampleType::little_endian(channels > 1, number, width),
-        receivers: channels.div_ceil(2),
+        receivers: receivers_in(channels)?,
         rate: field(chunk, 4).map(u32::from_le_bytes).ok_or_else(short)?,
     })
-}
-
-/// The start, as Windows' SYSTEMTIME, and the centre. Some programs put XML in a chunk of this name.
-fn read_auxi(chunk: &[u8]) -> Option<Capture> {
-    let words: [[u8; 2]; 8] = *chunk.as_chunks().0.first_chunk()?;
-    let [year, month, _weekday, day, hour, minute, second, millisecond] = words.map(i16::from_le_bytes);
-    if !(0..=12).contains(&month) {
-        return None;
-    }
-    let utc = || {
-        let [month, day, hour, minute, second] = [month, day, hour, minute, second].map(|n| n.try_into().unwrap_or(-1));
-        let nanosecond = i32::from(millisecond).checked_mul(1_000_000)?;
-        Offset::UTC.to_timestamp(DateTime::new(year, month, day, hour, minute, second, nanosecond).ok()?).ok()
-    };
-    let center = field(chunk, 32).map(u32::from_le_bytes).filter(|&hertz| hertz > 0);
-    Some(Capture { utc: utc(), center: center.map(|hertz| Hz::new(hertz.into())), ..Capture::default() })
 }

@@ -2,13 +2,14 @@
 
 use std::fs;
 use std::net::UdpSocket;
+use std::path::PathBuf;
 
 use ozyd_dsp::Complex64;
 use ozyd_hpsdr::Packer;
 use ozyd_outputs::Format;
 use ozyd_outputs::frame::{self, Flags};
 
-use crate::support::{DEADLINE, Daemon, Folder, cf32, eventually, text, tone};
+use crate::support::{DEADLINE, Daemon, Folder, cf32, eventually, level_dbfs, text, tone};
 
 /// `seconds` of a tone of -20 dBFS at 7.075 MHz, and a chain that has it at +1000 Hz.
 fn recording(seconds: usize, rest: &str) -> Folder {
@@ -123,4 +124,38 @@ fn damage_in_a_capture_reaches_the_frames_as_an_exact_gap() {
     assert_eq!(gap, ((101 * 63usize).div_ceil(4)..(110 * 63usize).div_ceil(4)).collect::<Vec<_>>());
     assert_eq!(daemon.wait(), Some(0));
     daemon.wait_for("source.hf: 567 samples (11.8 ms) were missing");
+}
+
+#[test]
+fn check_and_the_log_say_what_a_recording_leaves_unstated() {
+    let folder = Folder::new(
+        "[source.hf]\ntype = 'file'\npath = 'in_48ksps.cf32'\n\
+         [chain.a]\nfrequency = 0\noutput = { type = 'file', path = 'a.cf32' }",
+    );
+    folder.write("in_48ksps.cf32", [0; 800]);
+    for said in
+        [folder.ozyd("check ozyd.toml", 0).stdout, folder.ozyd("process ozyd.toml", 0).stderr].map(|out| text(&out))
+    {
+        assert!(said.contains("0 Hz is assumed") && said.contains("states no time"), "{said}");
+    }
+}
+
+#[test]
+#[ignore = "needs the folder `released` beside the recordings"]
+fn every_file_that_version_0_1_0_wrote_plays_from_its_path_alone() {
+    let recordings = PathBuf::from(std::env::var_os("OZYD_RECORDINGS").expect("OZYD_RECORDINGS is not set"));
+    let files = fs::read_dir(recordings.with_file_name("released").join("4eb4902")).unwrap();
+    let files: Vec<PathBuf> = files.map(|file| file.unwrap().path().canonicalize().unwrap()).collect();
+    assert_eq!(files.len(), 6);
+    for path in files {
+        let folder = Folder::new(&format!(
+            "[source.hf]\ntype = 'file'\npath = {path:?}\n\
+             [chain.a]\nfrequency = '7.1 MHz'\nsample_rate = 8000\noutput = {{ type = 'file', path = '%FT%H%M%S.cf32' }}"
+        ));
+        let log = text(&folder.ozyd("process ozyd.toml", 0).stderr);
+        let values: Vec<f32> = Format::Cf32.numbers(&folder.read("2026-01-01T000000.cf32")).collect();
+        let (seconds, level) = (values.len() as f64 / 16_000.0, level_dbfs(&values[800..7200], 1000.0, 8000.0));
+        assert!((seconds - 0.5).abs() < 0.001 && (level + 80.0).abs() < 0.05, "{path:?}: {seconds} s, {level} dBFS");
+        assert!(!log.contains("WARN"), "{log}");
+    }
 }

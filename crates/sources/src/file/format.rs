@@ -1,7 +1,7 @@
 //! The key `format`.
 
 use ozyd_dsp::{Encoding, Layout};
-use ozyd_formats::read::{Number, SampleType};
+use ozyd_formats::read::{NamedSamples, Number, SampleType};
 use strum::{Display, EnumString, VariantNames};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
@@ -21,13 +21,30 @@ pub enum FileFormat {
     Ulaw,
     Wav,
     Sigmf,
+    Flac,
+    Sdriq,
 }
 
 impl FileFormat {
+    /// What a file's extension and the style of its name imply.
+    pub(super) fn named(extension: &str, samples: Option<NamedSamples>) -> Option<Self> {
+        match (&extension.to_ascii_lowercase()[..], samples) {
+            (number @ ("u8" | "s8" | "s16" | "s32" | "f32"), Some(NamedSamples::Complex)) => {
+                format!("c{number}").parse().ok()
+            }
+            // Universal Radio Hacker counts the bits of I and Q together.
+            ("complex", _) => Some(Self::Cf32),
+            ("complex16u", _) => Some(Self::Cu8),
+            ("complex16s", _) => Some(Self::Cs8),
+            ("complex32s", _) => Some(Self::Cs16),
+            (other, _) => other.parse().ok().or((samples == Some(NamedSamples::Cf32)).then_some(Self::Cf32)),
+        }
+    }
+
     /// `None` where the format is more than bare samples.
     pub(crate) fn sample(self) -> Option<SampleType> {
         let (complex, number, width) = match self {
-            Self::Ozy | Self::Wav | Self::Sigmf => return None,
+            Self::Ozy | Self::Wav | Self::Sigmf | Self::Flac | Self::Sdriq => return None,
             Self::Cf32 => (true, Number::Float, 4),
             Self::Cs32 => (true, Number::Signed, 4),
             Self::Cs24 => (true, Number::Signed, 3),

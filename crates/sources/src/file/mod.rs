@@ -1,4 +1,4 @@
-//! Recordings: WAV, SigMF, bare samples, or Ozy frames as they came off the USB.
+//! Recordings: WAV, FLAC, SigMF, SDRangel's, bare samples, or Ozy frames as they came off the USB.
 
 mod format;
 mod probe;
@@ -6,8 +6,10 @@ mod recording;
 mod samples;
 mod score;
 mod settings;
+mod start;
+mod tuning;
 
-use std::io::{self, Read};
+use std::io;
 
 use format::Decoding;
 pub use format::FileFormat;
@@ -32,7 +34,7 @@ struct Player {
     location: Location,
     decoding: Decoding,
     score: Vec<Stretch>,
-    repairs: Vec<String>,
+    warnings: Vec<String>,
     start_time: Option<Timestamp>,
     /// Samples in a second of UTC.
     clock_rate: f64,
@@ -68,8 +70,8 @@ impl Driver for Player {
 
 impl Player {
     fn play(&self, writer: &mut Writer, speed: Speed, status: &Status) -> Result<(), Interruption> {
-        for repair in &self.repairs {
-            warn!("{}: {repair}", self.location.path.display());
+        for warning in &self.warnings {
+            warn!("{}: {warning}", self.location.path.display());
         }
         let pacer = Pacer::start(writer, speed, status, self.start_time)?;
         writer.set_time(writer.ring().utc(writer.index(), writer.ring().rate()), self.clock_rate);
@@ -116,7 +118,7 @@ struct Deck<'w> {
 
 impl Deck<'_> {
     fn cross(&mut self, samples: &mut Samples, seam: Seam, clock_rate: f64) -> Result<(), Interruption> {
-        io::copy(&mut samples.take(seam.header_bytes), &mut io::sink())?;
+        samples.skip(seam.header_bytes)?;
         let paced = self.read_frames * self.decoding.layout().rows as u64;
         for piece in pieces(seam.missing, if self.speed == Speed::RealTime { paced } else { u64::MAX }) {
             self.pacer.wait(self.writer, piece)?;

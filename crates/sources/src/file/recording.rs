@@ -1,20 +1,23 @@
-//! Finds a recording's samples and its metadata: in a WAV file, a SigMF pair or archive, or a bare file.
+//! Finds a recording's samples and its metadata: in a file with a header, a SigMF pair or archive, or a bare file.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use ozyd_formats::read::{MOST_METADATA_BYTES, Name, NamedTime, Stated, is_wav, read_sigmf, read_wav};
+use ozyd_formats::read::{
+    MOST_METADATA_BYTES, Name, NamedTime, SDRIQ_HEADER_BYTES, Stated, foreign_kind, is_flac, is_wav, read_flac,
+    read_sdriq, read_sigmf, read_wav,
+};
 use ozyd_formats::sigmf::{DATA_EXTENSION, META_EXTENSION};
 
 use super::FileFormat;
-use super::samples::Location;
+use super::samples::{Location, Storage};
 
 const ARCHIVE_EXTENSION: &str = "sigmf";
 
 pub struct Recording {
-    /// WAV or SigMF; `None` for a file that is all samples and states nothing.
+    /// `None` for a file that is all samples and states nothing.
     pub container: Option<FileFormat>,
     pub stated: Stated,
     pub name: Name,
@@ -32,26 +35,42 @@ impl Recording {
             return Ok(Self::placed(Some(FileFormat::Sigmf), stated, name, dataset, 0..length));
         }
         let (file, mut head) = (open(path)?, Vec::new());
-        (&file).take(12).read_to_end(&mut head)?;
+        (&file).take(SDRIQ_HEADER_BYTES).read_to_end(&mut head)?;
+        let (length, extension) = (file.metadata()?.len(), path.extension().unwrap_or_default().to_string_lossy());
+        let whole = |container, storage, (stated, bytes), name| {
+            Ok(Self {
+                container: Some(container),
+                stated,
+                name,
+                location: Location { path: path.into(), storage },
+                bytes,
+            })
+        };
+        let is_meant = |meant, extension| format.map_or(has_extension(path, extension), |format| format == meant);
         if is_wav(&head) {
-            let named_time = if let Some(NamedTime::Utc(utc)) = name.time { Some(utc) } else { None };
-            let (stated, bytes) = read_wav(file, named_time)?;
-            let location = Location { path: path.into(), range: None };
-            return Ok(Self { container: Some(FileFormat::Wav), stated, name, location, bytes });
+            whole(FileFormat::Wav, Storage::Wav, read_wav(file, name.time.and_then(NamedTime::utc))?, name)
+        } else if is_flac(&head) {
+            whole(FileFormat::Flac, Storage::Flac, read_flac(head.chain(file))?, name)
+        } else if let Some(stated) = read_sdriq(&head) {
+            Ok(Self::placed(Some(FileFormat::Sdriq), stated, name, path.into(), SDRIQ_HEADER_BYTES..length))
+        } else if let Some(kind) = foreign_kind(&head, &extension) {
+            Err(io::Error::new(io::ErrorKind::Unsupported, format!("it is {kind}")))
         } else if has_extension(path, ARCHIVE_EXTENSION) {
             let (stated, range) = archive(File::open(path)?)?;
-            return Ok(Self::placed(Some(FileFormat::Sigmf), stated, name, path.into(), range));
-        }
-        let is_meant = |meant, extension| format.map_or(has_extension(path, extension), |format| format == meant);
-        if is_meant(FileFormat::Wav, "wav") {
+            Ok(Self::placed(Some(FileFormat::Sigmf), stated, name, path.into(), range))
+        } else if is_meant(FileFormat::Wav, "wav") {
             Err(io::Error::other("it does not start with a WAV header"))
+        } else if is_meant(FileFormat::Flac, "flac") {
+            Err(io::Error::new(io::ErrorKind::InvalidData, "it does not start with a FLAC header"))
+        } else if is_meant(FileFormat::Sdriq, "sdriq") {
+            Err(io::Error::new(io::ErrorKind::InvalidData, "its SDRangel header is missing or damaged"))
         } else if is_meant(FileFormat::Sigmf, DATA_EXTENSION) {
             Err(io::Error::other(format!(
                 "its metadata, {}, is missing",
                 path.with_extension(META_EXTENSION).display()
             )))
         } else {
-            Ok(Self::placed(None, Stated::default(), name, path.into(), 0..file.metadata()?.len()))
+            Ok(Self::placed(None, Stated::default(), name, path.into(), 0..length))
         }
     }
 
@@ -61,7 +80,7 @@ impl Recording {
             container,
             stated,
             name,
-            location: Location { path, range: Some(range.start..range.start + bytes) },
+            location: Location { path, storage: Storage::Bytes(range.start..range.start + bytes) },
             bytes,
         }
     }

@@ -5,43 +5,59 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use ozyd_formats::read::Chunks;
+use ozyd_formats::read::{Chunks, Flac};
 
 #[derive(Clone)]
 pub struct Location {
     pub path: PathBuf,
-    /// `None` is every `data` chunk of a WAV file.
-    pub range: Option<Range<u64>>,
+    pub storage: Storage,
+}
+
+#[derive(Clone)]
+pub enum Storage {
+    Bytes(Range<u64>),
+    /// Every `data` chunk.
+    Wav,
+    Flac,
 }
 
 impl Location {
     pub fn open(&self) -> io::Result<Samples> {
         let mut file = File::open(&self.path)?;
-        let Some(range) = &self.range else {
-            return Ok(Samples { run: file.take(0), chunks: Some(Chunks::new(File::open(&self.path)?)?) });
-        };
-        file.seek(SeekFrom::Start(range.start))?;
-        Ok(Samples { run: file.take(range.end - range.start), chunks: None })
+        Ok(Samples(match &self.storage {
+            Storage::Bytes(range) => {
+                file.seek(SeekFrom::Start(range.start))?;
+                Box::new(file.take(range.end - range.start))
+            }
+            Storage::Wav => Box::new(DataChunks { run: file.take(0), chunks: Chunks::new(File::open(&self.path)?)? }),
+            Storage::Flac => Box::new(Flac::new(file)?),
+        }))
     }
 }
 
-pub struct Samples {
-    run: io::Take<File>,
-    chunks: Option<Chunks<File>>,
-}
+pub struct Samples(Box<dyn Read>);
 
 impl Samples {
     /// Replaces `bytes` with the next `length`, or as many as are left.
     pub fn fill(&mut self, bytes: &mut Vec<u8>, length: u64) -> io::Result<()> {
         bytes.clear();
-        self.take(length).read_to_end(bytes).map(drop)
+        self.0.by_ref().take(length).read_to_end(bytes).map(drop)
+    }
+
+    pub fn skip(&mut self, length: u64) -> io::Result<()> {
+        io::copy(&mut self.0.by_ref().take(length), &mut io::sink()).map(drop)
     }
 }
 
-impl Read for Samples {
+struct DataChunks {
+    run: io::Take<File>,
+    chunks: Chunks<File>,
+}
+
+impl Read for DataChunks {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while self.run.limit() == 0 {
-            let Some(next) = self.chunks.as_mut().map_or(Ok(None), Chunks::next_samples)? else { return Ok(0) };
+            let Some(next) = self.chunks.next_samples()? else { return Ok(0) };
             self.run.get_mut().seek(SeekFrom::Start(next.start))?;
             self.run.set_limit(next.end - next.start);
         }

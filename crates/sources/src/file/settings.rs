@@ -3,16 +3,15 @@
 use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 use ozyd_dsp::{Hz, Layout};
-use ozyd_formats::read::NamedTime;
 use strum::VariantNames;
 
 use super::format::Decoding;
 use super::recording::{self, Recording};
+use super::start::Start;
 use super::{FileFormat, Player, score};
 use crate::centers::{one_for_each, receivers_given};
 use crate::{SettingError, Source};
@@ -47,50 +46,50 @@ impl FileSettings {
         let recording = Recording::open(&self.path, self.format).map_err(|cause| self.unreadable(cause))?;
         let (stated, shown) = (&recording.stated, self.path.display());
         let (decoding, format) = self.decoding(&recording)?;
-        let rate = self.sample_rate.or(stated.rate).or(recording.name.rate).filter(|&rate| rate >= Hz::new(1));
-        let rate = rate.ok_or_else(|| {
-            let problem = format!("{shown} does not state its sample rate");
-            SettingError::new("sample_rate", problem, "give the recording's, such as sample_rate = \"384 kHz\"")
-        })?;
+        let mut warnings = stated.repairs.clone();
+        let rate = self.rate(&recording, &mut warnings)?;
         let headers: u64 = stated.captures.iter().map(|capture| capture.header_bytes).sum();
         let (layout, bytes) = (decoding.layout(), recording.bytes.saturating_sub(headers));
         let (frames, rows) = (bytes / decoding.frame_bytes() as u64, layout.rows as u64);
         if frames == 0 {
             return Err(SettingError::new("path", format!("{shown} holds no samples"), "name a recording"));
         }
-        let mut repairs = stated.repairs.clone();
         if !bytes.is_multiple_of(decoding.frame_bytes() as u64) {
             let unit = if rows > 1 { "frames" } else { "samples" };
-            repairs.push(format!("it is not a whole number of {unit}, so any part of one at its ends is left out"));
+            warnings.push(format!("it is not a whole number of {unit}, so any part of one at its ends is left out"));
         }
 
-        let (centers, only) = self.centers(&recording)?;
-        let start_time = self.start_time.map_or_else(|| self.stated_start(&recording, rate), |time| Ok(Some(time)))?;
+        let is_iq = !layout.encoding.is_real() && !matches!(decoding, Decoding::Audio(..));
+        let (centers, only) = self.centers(&recording, is_iq.then_some(rate), &mut warnings)?;
+        let start = self.start(&recording, rate, &mut warnings)?;
+        let start_time = start.time();
         let mut score = score::stretches(stated, frames, rows, rate.as_f64(), only);
-        if self.start_time.is_some() {
+        if matches!(start, Start::Set(_)) {
             score.iter_mut().for_each(|stretch| stretch.seam.utc = None);
         }
         let length = score.iter().map(|stretch| stretch.seam.missing).fold(frames * rows, u64::saturating_add);
         let clock_rate = stated.clock_rate.filter(|_| self.sample_rate.is_none()).unwrap_or(rate.as_f64());
         let location = recording.location;
+        let mut values = vec![
+            ("path", shown.to_string()),
+            ("format", format),
+            ("receivers", layout.receivers.to_string()),
+            ("start_time", start_time.map_or("when it starts".into(), |time| time.to_string())),
+            ("loop", self.looped.to_string()),
+        ];
+        values.extend(warnings.iter().map(|warning| ("warning", warning.clone())));
         Ok(Source {
             layout,
             rate,
             centers: one_for_each(&centers, layout.receivers)?,
             usable_offset: None,
             length: (!self.looped).then_some(length),
-            values: vec![
-                ("path", shown.to_string()),
-                ("format", format),
-                ("receivers", layout.receivers.to_string()),
-                ("start_time", start_time.map_or("when it starts".into(), |time| time.to_string())),
-                ("loop", self.looped.to_string()),
-            ],
+            values,
             driver: Arc::new(Player {
                 location,
                 decoding,
                 score,
-                repairs,
+                warnings,
                 start_time,
                 clock_rate,
                 looped: self.looped,
@@ -101,6 +100,8 @@ impl FileSettings {
     pub(super) fn unreadable(&self, cause: io::Error) -> SettingError {
         let fix = match cause.kind() {
             io::ErrorKind::NotFound => "name a recording, relative to the configuration file",
+            io::ErrorKind::Unsupported => "unpack it, or convert it to plain WAV, and name the result",
+            io::ErrorKind::InvalidData => "name a recording that is whole",
             _ => "name a recording that is whole and readable; bare samples need their `format`",
         };
         SettingError::new("path", format!("cannot read {}: {cause}", self.path.display()), fix)
@@ -109,8 +110,8 @@ impl FileSettings {
     /// With the format in words.
     fn decoding(&self, recording: &Recording) -> Result<(Decoding, String), SettingError> {
         let stated = &recording.stated;
-        let by_name =
-            || self.path.extension()?.to_str()?.parse().ok().or(recording.name.is_gqrx.then_some(FileFormat::Cf32));
+        let extension = self.path.extension().unwrap_or_default().to_string_lossy();
+        let by_name = || FileFormat::named(&extension, recording.name.samples);
         let format = self.format.or(recording.container).or_else(by_name);
         let sample = match (format.and_then(FileFormat::sample), &stated.frames) {
             (None, Some((layout, _))) => {
@@ -125,7 +126,7 @@ impl FileSettings {
         let Some((sample, format)) = sample.zip(format) else {
             let teller = if recording.container.is_some() { "`core:datatype`" } else { "name" };
             let problem = format!("the {teller} of {} does not tell its format", self.path.display());
-            let bare = FileFormat::VARIANTS.iter().filter(|name| !["wav", "sigmf"].contains(name));
+            let bare = FileFormat::VARIANTS.iter().filter(|name| !["wav", "sigmf", "flac", "sdriq"].contains(name));
             let fix = format!("set format to one of {}", bare.copied().collect::<Vec<_>>().join(", "));
             return Err(SettingError::new("format", problem, fix));
         };
@@ -139,48 +140,5 @@ impl FileSettings {
             _ => Decoding::Converted(sample, receivers),
         };
         Ok((decoding, recording.container.map_or(format.to_string(), |container| format!("{container} ({sample})"))))
-    }
-
-    /// The centres, and for a recording that is retuned, the one of its frequencies that is played.
-    fn centers(&self, recording: &Recording) -> Result<(Vec<Hz>, Option<Hz>), SettingError> {
-        let mut tuned: Vec<Hz> = recording.stated.captures.iter().filter_map(|capture| capture.center).collect();
-        tuned.sort();
-        tuned.dedup();
-        let ask = |what: &str, among: &[Hz], fix| {
-            let listed: Vec<_> = among.iter().take(8).map(Hz::to_string).collect();
-            Err(SettingError::new("center", format!("{} {what} {}", self.path.display(), listed.join(", ")), fix))
-        };
-        let named = &recording.name.centers;
-        match (&self.center[..], &tuned[..], &recording.stated.frames) {
-            ([], _, Some((_, centers))) => Ok((centers.clone(), None)),
-            ([center], [_, _, ..], None) if tuned.contains(center) => Ok((self.center.clone(), Some(*center))),
-            (_, [_, _, ..], None) => {
-                ask("is retuned among", &tuned, "set center to one of them; the others become gaps")
-            }
-            ([], [], _) if named.len() > 1 => ask("has in its name", named, "set center to the one it was tuned to"),
-            ([], [], _) => Ok((named.clone(), None)),
-            ([], _, _) => Ok((tuned, None)),
-            _ => Ok((self.center.clone(), None)),
-        }
-    }
-
-    fn stated_start(&self, recording: &Recording, rate: Hz) -> Result<Option<Timestamp>, SettingError> {
-        let in_file = recording.stated.captures.iter().find_map(|capture| {
-            capture.utc?.checked_sub(Duration::try_from_secs_f64(capture.position as f64 / rate.as_f64()).ok()?).ok()
-        });
-        let local = match (in_file, recording.name.time) {
-            (Some(utc), _) | (None, Some(NamedTime::Utc(utc))) => return Ok(Some(utc)),
-            (None, None) => return Ok(None),
-            (None, Some(NamedTime::Local(local))) => local,
-        };
-        let problem = format!("the name of {} gives {local} in local time", self.path.display());
-        let Some(zone) = &self.time_zone else {
-            let fix = "add time_zone = \"local\" if it was recorded in this computer's zone, or a zone such as \
-                       \"Europe/Berlin\", or give start_time";
-            return Err(SettingError::new("time_zone", problem, fix));
-        };
-        zone.to_ambiguous_timestamp(local).unambiguous().map(Some).map_err(|_| {
-            SettingError::new("start_time", format!("{problem}, just when the clocks changed"), "give start_time")
-        })
     }
 }

@@ -1,7 +1,9 @@
 //! The sources through their public interface, as far as that goes without USB.
 
+mod compressed;
 mod demo;
 mod file;
+mod recorders;
 mod recordings;
 mod settings;
 mod sigmf;

@@ -1,16 +1,21 @@
 //! Real files, with nothing configured but the path.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use ozyd_dsp::{Complex64, Hz};
 use ozyd_sources::{FileSettings, Source};
 
+use crate::compressed::sox;
 use crate::file::described;
 use crate::play;
+use crate::recorders::warnings;
 
-fn recording(name: &str) -> Source {
-    let path = Path::new(&std::env::var_os("OZYD_RECORDINGS").expect("OZYD_RECORDINGS is not set")).join(name);
-    described(FileSettings { path, ..FileSettings::default() })
+fn folder() -> PathBuf {
+    std::env::var_os("OZYD_RECORDINGS").expect("OZYD_RECORDINGS is not set").into()
+}
+
+fn recording(name: impl AsRef<Path>) -> Source {
+    described(FileSettings { path: folder().join(name), ..FileSettings::default() })
 }
 
 #[test]
@@ -61,4 +66,24 @@ fn rtl_433_names_its_frequency_and_rate() {
         (source.centers[0], source.rate, source.length),
         (Hz::new(433_920_000), Hz::new(250_000), Some(131_072))
     );
+}
+
+#[test]
+#[ignore = "needs the recordings"]
+fn wsjtx_names_its_slots_and_notes_its_dial() {
+    for (name, start) in [("210703_133430.wav", "2021-07-03T13:34:30Z"), ("150426_0918.wav", "2015-04-26T09:18:00Z")] {
+        let source = recording(name);
+        assert_eq!(play(&source, 0, 1).1.utc(0, source.rate).to_string(), start);
+    }
+    assert!(warnings(&recording("210703_133430.wav")).contains("dial, 50.313 MHz"));
+}
+
+#[test]
+#[ignore = "needs the recordings and sox"]
+fn a_real_flac_file_plays_as_sox_decodes_it() {
+    let (name, scratch) = ("POCSAG_sample_-_1200_bps.flac", tempfile::TempDir::new().unwrap());
+    sox(&folder().join(name), &scratch.path().join("a.wav"));
+    let [flac, wav] = [recording(name), recording(scratch.path().join("a.wav"))];
+    assert_eq!((flac.rate, flac.length), (Hz::new(22_050), Some(54_880)));
+    assert!(play(&flac, 0, u64::MAX).0 == play(&wav, 0, u64::MAX).0);
 }

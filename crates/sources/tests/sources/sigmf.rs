@@ -11,7 +11,7 @@ use tempfile::TempDir;
 use crate::file::{described, marks};
 use crate::play;
 use crate::settings::assert_refused;
-use crate::wav::{ramp, ramp_values, unaided};
+use crate::wav::{assert_tuned, ramp, ramp_values, unaided};
 
 fn pair(datatype: &str, captures: Value, samples: &[u8]) -> (FileSettings, TempDir) {
     let global = json!({ "core:datatype": datatype, "core:sample_rate": 1000, "core:version": "1.2.0" });
@@ -93,4 +93,41 @@ fn a_retuned_recording_plays_only_the_frequency_that_is_chosen() {
     assert_refused(Settings::File(settings.clone()), "center", "7 MHz, 14 MHz");
     let (samples, ring) = play(&described(FileSettings { center: vec![Hz::new(7_000_000)], ..settings }), 0, u64::MAX);
     assert_eq!((&samples[20..], marks(&ring)), (&ramp_values(20..30)[..], vec![(10..20, Flags::GAP)]));
+}
+
+#[test]
+fn a_time_may_have_any_number_of_decimals() {
+    for (written, read) in
+        [("30.1234567891Z", "30.123456789Z"), ("30.50000000000000000000", "30.5Z"), ("30.25+00:00", "30.25Z")]
+    {
+        let captures = json!([{ "core:sample_start": 0, "core:datetime": format!("2024-03-05T14:09:{written}") }]);
+        let (settings, _folder) = pair("ci16_le", captures, &ramp(0..9));
+        assert_tuned(settings, 0, 1000, &format!("2024-03-05T14:09:{read}"));
+    }
+}
+
+#[test]
+fn sdrangel_states_its_bits_and_each_captures_rate() {
+    let capture = |start: u64, rate: u64| json!({ "core:sample_start": start, "sdrangel:sample_rate": rate });
+    let (settings, folder) = unaided("a.sigmf-data", &[1 << 22, -1 << 21].map(i32::to_le_bytes).concat().repeat(2));
+    let write = |captures: Value| {
+        let global = json!({ "core:datatype": "ci32_le", "core:sample_rate": 1000, "sdrangel:rx_bits": 24 });
+        fs::write(folder.path().join("a.sigmf-meta"), json!({ "global": global, "captures": captures }).to_string())
+    };
+    for (captures, rate) in [(json!([]), 1000), (json!([capture(0, 2000), capture(1, 2000)]), 2000)] {
+        write(captures).unwrap();
+        let source = described(settings.clone());
+        assert_eq!((source.rate, play(&source, 0, u64::MAX).0), (Hz::new(rate), vec![Complex64::new(0.5, -0.25); 2]));
+    }
+    write(json!([capture(0, 1000), capture(1, 2000)])).unwrap();
+    assert_refused(Settings::File(settings), "path", "changes from 1000 to 2000");
+}
+
+#[test]
+fn a_count_may_be_written_as_a_float_if_it_is_whole() {
+    let captures = |start: f64| json!([{ "core:sample_start": 0.0, "core:global_index": 1e6 }, { "core:sample_start": start, "core:global_index": 1_000_007 }]);
+    let (settings, _folder) = pair("ci16_le", captures(5.0), &ramp(0..9));
+    assert_eq!(described(settings).length, Some(11));
+    let (settings, _folder) = pair("ci16_le", captures(5.5), &ramp(0..9));
+    assert_refused(Settings::File(settings), "path", "5.5");
 }

@@ -35,19 +35,19 @@ fn stating(id: &[u8; 4], length: u32, body: &[u8]) -> Vec<u8> {
     [id, &length.to_le_bytes(), body].concat()
 }
 
-fn chunk(id: &[u8; 4], body: &[u8]) -> Vec<u8> {
+pub fn chunk(id: &[u8; 4], body: &[u8]) -> Vec<u8> {
     stating(id, body.len() as u32, body)
 }
 
-fn format(tag: u16, channels: u16, bits: u16) -> Vec<u8> {
+pub fn format(tag: u16, channels: u16, bits: u16) -> Vec<u8> {
     chunk(b"fmt ", [tag, channels, 12_000, 0, 0, 0, channels * bits / 8, bits].map(u16::to_le_bytes).as_flattened())
 }
 
-fn riff(chunks: &[Vec<u8>]) -> Vec<u8> {
+pub fn riff(chunks: &[Vec<u8>]) -> Vec<u8> {
     chunk(b"RIFF", &[b"WAVE", &chunks.concat()[..]].concat())
 }
 
-fn stereo(chunks: &[Vec<u8>]) -> Vec<u8> {
+pub fn stereo(chunks: &[Vec<u8>]) -> Vec<u8> {
     riff(&[format(1, 2, 16), chunks.concat()])
 }
 
@@ -128,7 +128,7 @@ fn a_file_cut_anywhere_plays_what_it_has_or_is_refused() {
 }
 
 #[track_caller]
-fn assert_tuned(settings: FileSettings, center: i64, rate: i64, start: &str) {
+pub fn assert_tuned(settings: FileSettings, center: i64, rate: i64, start: &str) {
     let source = described(settings);
     assert_eq!((source.centers[0], source.rate), (Hz::new(center), Hz::new(rate)));
     assert_eq!(play(&source, 0, u64::MAX).1.utc(0, source.rate).to_string(), start);
