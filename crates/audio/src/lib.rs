@@ -9,6 +9,7 @@ mod dc_block;
 mod decimator;
 mod demodulator;
 mod discriminator;
+mod edges;
 mod lanes;
 mod meter;
 mod mode;

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use ozyd_dsp::{Geometry, Hz, Planner, SpectrumPlan, SpectrumSpec};
 
+use crate::edges::Edges;
+
 /// Narrow enough to see between signals.
 const BIN_HZ: f64 = 400.0;
 const BINS: (usize, usize) = (16, 16_384);
@@ -22,6 +24,7 @@ pub struct Noise {
     bin_bandwidth: f32,
     /// Each zone's dBFS in a hertz.
     zones: Vec<f32>,
+    edges: Edges,
     rows: u64,
 }
 
@@ -34,7 +37,8 @@ impl Noise {
         let spec = SpectrumSpec { receiver, bins, interval };
         let mut plan = Planner::new(*geometry).spectrum(&spec).expect("it is within a spectrum's limits");
         plan.frames_a_row = FRAMES_A_ROW;
-        Self { bin_bandwidth: plan.noise_bandwidth() as f32, plan, zones: vec![0.0; bins.div_ceil(ZONE)], rows: 0 }
+        let (zones, edges) = (vec![0.0; bins.div_ceil(ZONE)], Edges::new(bins));
+        Self { bin_bandwidth: plan.noise_bandwidth() as f32, plan, zones, edges, rows: 0 }
     }
 
     /// The spectrum whose rows it needs.
@@ -53,6 +57,7 @@ impl Noise {
             return;
         }
         self.rows += 1;
+        self.edges.update(row_dbfs, WEIGHT);
         let (weight, to_density) =
             (WEIGHT.max(1.0 / self.rows as f32), -10.0 * (QUARTILE * self.bin_bandwidth).log10());
         for (zone, bins) in self.zones.iter_mut().zip(row_dbfs.chunks(ZONE)) {
@@ -64,14 +69,18 @@ impl Noise {
     }
 
     /// The power in a hertz around `band`, which is from the receiver's centre. A wide signal fills whole zones, so
-    /// this is the quietest within half the band's width of it.
+    /// this is the quietest within half the band's width of it, unless that is an empty edge.
     pub(crate) fn density(&self, [low, high]: [Hz; 2]) -> Option<f32> {
         let ([bottom, top], margin) = (self.plan.geometry.coverage(), (high - low) / 2);
-        let zone = |offset: Hz| {
+        let bins = self.plan.spec.bins;
+        let bin = |offset: Hz| {
             let bin = (offset.clamp(bottom, top) - self.plan.first_offset()).as_f64() / self.plan.bin_width();
-            (bin as usize / ZONE).min(self.zones.len() - 1)
+            (bin.round() as usize).min(bins - 1)
         };
-        let quietest = self.zones[zone(low - margin)..=zone(high + margin)].iter().copied().reduce(f32::min);
-        quietest.filter(|_| self.rows > 0).map(|dbfs| 10f32.powf(dbfs / 10.0))
+        let zones = bin(low - margin) / ZONE..bin(high + margin) / ZONE + 1;
+        let within_edges = self.edges.noise(bin(low)..bin(high) + 1, zones.start * ZONE..bins.min(zones.end * ZONE));
+        let quietest = self.zones[zones].iter().copied().reduce(f32::min)?;
+        let dbfs = within_edges.map_or(quietest, |bin| quietest.max(bin - 10.0 * self.bin_bandwidth.log10()));
+        (self.rows > 0).then(|| 10f32.powf(dbfs / 10.0))
     }
 }

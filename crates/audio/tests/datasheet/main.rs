@@ -2,6 +2,7 @@
 
 mod agc;
 mod demodulators;
+mod edges;
 mod levels;
 mod rig;
 mod signal;
