@@ -96,7 +96,14 @@ pub fn frequency(text: &str) -> Result<Hz, QuantityError> {
         let fix = "write MHz for megahertz, or a decimal such as 0.001 Hz".into();
         return Err(QuantityError { cause: "\"mHz\" could mean millihertz or megahertz".into(), fix });
     }
-    Ok(Hz::from_microhertz(FREQUENCY.parse(text)? as i64))
+    let microhertz = FREQUENCY.parse(text)?;
+    // Bands are named in whole metres, from 2200 m down, but for the one of 1.25 m.
+    let is_band = |metres: &f64| metres.fract() == 0.0 && (1.0..=2200.0).contains(metres) || *metres == 1.25;
+    if let Some(metres) = Some(microhertz as f64 / 1e12).filter(is_band).filter(|_| text.trim_end().ends_with('m')) {
+        let fix = format!("write the frequency, such as \"7.074 MHz\" on 40 m; or \"{metres} MHz\" if that is meant");
+        return Err(QuantityError { cause: format!("\"{text:.60}\" could be a band in metres, or megahertz"), fix });
+    }
+    Ok(Hz::from_microhertz(microhertz as i64))
 }
 
 pub fn duration(text: &str) -> Result<Duration, QuantityError> {
@@ -159,11 +166,12 @@ mod tests {
     #[test]
     fn every_spelling_means_the_same() {
         let spellings =
-            "7.074 MHz|7.074MHz|7.074 mhz|7.074M|7074 khz|7074k|7_074_000|7 074 000 Hz|7.074e6|+.007074 GHz";
+            "7.074 MHz|7.074MHz|7.074 mhz|7.074M|7.074m|7074 khz|7074k|7_074_000|7 074 000 Hz|7.074e6|+.007074 GHz";
         for text in spellings.split('|') {
             assert_eq!(frequency(text), Ok(Hz::new(7_074_000)), "{text}");
         }
         assert_eq!(frequency("10.489550000001 GHz"), Ok(Hz::from_microhertz(10_489_550_000_001_000)));
+        assert_eq!(frequency("10M"), Ok(Hz::new(10_000_000)));
         assert_eq!(frequency("−2.5 kHz"), Ok(Hz::new(-2_500)));
         for text in ["90", "90 s", "1.5 min", "90000ms", "0.025 H"] {
             assert_eq!(duration(text), Ok(Duration::from_secs(90)), "{text}");
@@ -177,6 +185,10 @@ mod tests {
             ("7.074.000", "is not a frequency"),
             ("15 s", "unit of a frequency"),
             ("7.074 mHz", "millihertz"),
+            ("40m", "band in metres"),
+            ("2 m", "band in metres"),
+            ("1.25m", "band in metres"),
+            ("70cm", "unit of a frequency"),
             ("nan", "is not a frequency"),
             ("", "is not a frequency"),
             ("1e300", "out of range"),
