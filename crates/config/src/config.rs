@@ -49,6 +49,9 @@ pub struct Config {
 pub(crate) struct Context<'a> {
     /// Where relative paths start.
     pub folder: &'a Path,
+    pub file: &'a Path,
+    /// The name of the `[chain.NAME]` that is being read.
+    pub chain_table: String,
     pub claims: Claims,
     pub memory: Limit,
     pub chain_names: HashSet<String>,
@@ -106,6 +109,8 @@ impl Config {
         let text = &syntax::plain(text).map_err(|mistake| mistake.locate(file, text))?;
         let mut context = Context {
             folder: file.parent().unwrap_or(file),
+            file,
+            chain_table: String::new(),
             claims: Claims::default(),
             memory: Limit::find(),
             chain_names: HashSet::new(),
@@ -152,6 +157,7 @@ impl Config {
         let tables = [&named(root, "source", MAX_SOURCES)?[..], &chains, &spectra];
         memory::check(tables, &mut sources, context.history_bytes, context.memory)?;
         for (name, table) in chains {
+            context.chain_table = name.into();
             chain::read(name, &table, &mut sources, context)?;
         }
         for ((_, table), source) in named(root, "source", MAX_SOURCES)?.iter().zip(&mut sources) {

@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use ozyd_outputs::Stream;
+use ozyd_outputs::file::Roster;
 
 use crate::{Bandscope, Chain, Config, Output, Source, Spectrum};
 
@@ -37,6 +38,21 @@ impl<'a> Work<'a> {
             Self::Spectrum(spectrum) => Some(spectrum.plan.spec.receiver),
             Self::Bandscope(_) => None,
         }
+    }
+}
+
+impl Config {
+    /// Its file outputs, as `keep` needs to know them.
+    pub fn roster(&self) -> Roster {
+        let streams = self.sources.iter().flat_map(Source::streams).map(|work| {
+            let files =
+                work.outputs().iter().filter_map(|it| if let Output::File(file) = it { Some(file) } else { None });
+            (work.stream().center(), files.collect())
+        });
+        let raw = self.sources.iter().filter(|source| !source.recordings.is_empty());
+        Roster::new(
+            streams.chain(raw.map(|source| (source.raw_stream().frequency, source.recordings.iter().collect()))),
+        )
     }
 }
 

@@ -138,6 +138,13 @@ impl Metadata {
         Self { global, ..Self::default() }
     }
 
+    /// For raw frames. Where SigMF has no datatype for them, they cannot be read without the extension.
+    pub fn describe_frames(&mut self, frames: Frames) {
+        let optional = self.global.datatype != "ru8";
+        self.global.extensions.iter_mut().for_each(|extension| extension.optional = optional);
+        self.global.frames = Some(frames);
+    }
+
     pub fn to_json(&self) -> Vec<u8> {
         serde_json::to_vec_pretty(self).expect("the keys are all text")
     }

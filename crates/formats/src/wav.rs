@@ -18,19 +18,11 @@ pub enum Coding {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Room {
-    /// The 44 bytes that simple decoders skip unread. The file must stay under 4 GiB.
+    /// For integers, the 44 bytes that simple decoders skip unread. The file must stay under 4 GiB. Other codings need
+    /// a longer header anyway, and always get the unlimited one.
     Plain,
     /// With a spare chunk, which becomes RF64's table of sizes at 4 GiB.
     Unlimited,
-}
-
-impl Room {
-    pub const fn header_bytes(self) -> u64 {
-        match self {
-            Self::Plain => 44,
-            Self::Unlimited => 80,
-        }
-    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,35 +36,54 @@ pub struct Header {
 }
 
 impl Header {
-    pub fn encode(&self, data_bytes: u64, trailer_bytes: u64) -> Vec<u8> {
-        let riff_bytes = self.room.header_bytes() - 8 + data_bytes + trailer_bytes;
-        let is_rf64 = riff_bytes >= u32::MAX.into();
-        let short = |bytes: u64| if is_rf64 { u32::MAX } else { bytes as u32 }.to_le_bytes();
-        let sample_bytes = self.channels * self.bits / 8;
+    pub fn is_unlimited(&self) -> bool {
+        self.room == Room::Unlimited || self.coding != Coding::Integer
+    }
 
-        let mut out = Vec::new();
-        out.extend(if is_rf64 && self.room == Room::Unlimited { b"RF64" } else { b"RIFF" });
-        out.extend(short(riff_bytes));
-        out.extend(b"WAVE");
-        if self.room == Room::Unlimited {
-            let sizes = if is_rf64 { [riff_bytes, data_bytes, data_bytes / u64::from(sample_bytes)] } else { [0; 3] };
-            out.extend(if is_rf64 { b"ds64" } else { b"JUNK" });
-            out.extend(28u32.to_le_bytes());
-            out.extend(sizes.map(u64::to_le_bytes).as_flattened());
-            out.extend(0u32.to_le_bytes());
+    /// Some programs, such as SDR++, take all that follows byte 44 for samples. So the real ones start a whole number
+    /// of samples after that.
+    pub fn bytes(&self) -> u64 {
+        match (self.coding, self.room) {
+            (Coding::Integer, Room::Plain) => 44,
+            (Coding::Integer, Room::Unlimited) => 80,
+            (Coding::Float | Coding::MuLaw, _) => 108,
         }
-        out.extend(b"fmt ");
-        out.extend(16u32.to_le_bytes());
-        out.extend((self.coding as u16).to_le_bytes());
-        out.extend(self.channels.to_le_bytes());
-        out.extend(self.rate.to_le_bytes());
-        out.extend(self.rate.saturating_mul(sample_bytes.into()).to_le_bytes());
-        out.extend(sample_bytes.to_le_bytes());
-        out.extend(self.bits.to_le_bytes());
-        out.extend(b"data");
-        out.extend(short(data_bytes));
+    }
+
+    /// `fmt ` comes first, where simple readers look for it, until RF64 needs that place for its table of sizes.
+    pub fn encode(&self, data_bytes: u64, trailer_bytes: u64) -> Vec<u8> {
+        let riff_bytes = self.bytes() - 8 + data_bytes + trailer_bytes;
+        let is_long = riff_bytes >= u32::MAX.into();
+        let short = |count: u64| if is_long { u32::MAX } else { count as u32 }.to_le_bytes();
+        let (is_rf64, is_pcm) = (is_long && self.is_unlimited(), self.coding == Coding::Integer);
+        let sample_bytes = self.channels * self.bits / 8;
+        let samples = data_bytes / u64::from(sample_bytes);
+
+        let mut out = [if is_rf64 { *b"RF64" } else { *b"RIFF" }, short(riff_bytes), *b"WAVE"].concat();
+        if is_rf64 {
+            let sizes = [riff_bytes, data_bytes, samples].map(u64::to_le_bytes);
+            out.extend(chunk(b"ds64", &[sizes.as_flattened(), &[0; 4]].concat()));
+        }
+        let mut format = [self.coding as u16, self.channels].map(u16::to_le_bytes).concat();
+        format.extend([self.rate, self.rate.saturating_mul(sample_bytes.into())].map(u32::to_le_bytes).concat());
+        format.extend([sample_bytes, self.bits].map(u16::to_le_bytes).concat());
+        if is_pcm {
+            out.extend(chunk(b"fmt ", &format));
+        } else {
+            // Any other coding must state the size of its extension, which is 0, and the number of samples.
+            out.extend(chunk(b"fmt ", &[&format[..], &[0; 2]].concat()));
+            out.extend(chunk(b"fact", &short(samples)));
+        }
+        if let Some(spare) = (self.bytes() as usize).checked_sub(out.len() + 16) {
+            out.extend(chunk(b"JUNK", &vec![0; spare]));
+        }
+        out.extend([*b"data", short(data_bytes)].concat());
         out
     }
+}
+
+fn chunk(id: &[u8; 4], body: &[u8]) -> Vec<u8> {
+    [id, &(body.len() as u32).to_le_bytes(), body].concat()
 }
 
 /// All that follows `data_bytes` of samples. Chunks start and end on even bytes.
@@ -80,5 +91,5 @@ pub fn trailer(data_bytes: u64, metadata: &Metadata) -> Vec<u8> {
     let mut json = metadata.to_json();
     json.resize(json.len().next_multiple_of(2), b'\n');
     let padding = &[0][..data_bytes as usize % 2];
-    [padding, &METADATA_ID, &(json.len() as u32).to_le_bytes(), &json].concat()
+    [padding, &chunk(&METADATA_ID, &json)].concat()
 }

@@ -27,6 +27,9 @@ pub struct Counts {
     pub lost_samples: u64,
     /// The disk is full, failing or stalled just now.
     pub paused: bool,
+    /// It is the decoder's `log` that cannot be written. `paused` is then set too.
+    #[serde(skip)]
+    pub log_paused: bool,
     /// Runs of a decoder that were started or tried.
     pub runs: u64,
     pub failed_runs: u64,

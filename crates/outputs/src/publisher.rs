@@ -30,6 +30,7 @@ pub struct Publisher {
     frames: Vec<u8>,
     clipped: Tally,
     reports_peaks: bool,
+    stays_in_dbfs: bool,
 }
 
 /// Lets readers join a publisher from any thread.
@@ -60,6 +61,7 @@ impl Publisher {
             frames: Vec::new(),
             clipped: Tally::default(),
             reports_peaks: false,
+            stays_in_dbfs: false,
         }
     }
 
@@ -74,6 +76,7 @@ impl Publisher {
             frames: Vec::new(),
             clipped: Tally::default(),
             reports_peaks: self.reports_peaks,
+            stays_in_dbfs: self.stays_in_dbfs,
         }
     }
 
@@ -84,7 +87,12 @@ impl Publisher {
 
     /// With an offset, rows and levels go out in dBm. Samples stay as they are.
     pub fn calibrate(&mut self, dbm_offset: Option<f64>) {
-        self.encoder.dbm_offset = dbm_offset.map(|offset| offset as f32);
+        self.encoder.dbm_offset = dbm_offset.filter(|_| !self.stays_in_dbfs).map(|offset| offset as f32);
+    }
+
+    /// For a reader that sets the levels against the samples: no calibration applies.
+    pub fn stay_in_dbfs(&mut self) {
+        self.stays_in_dbfs = true;
     }
 
     /// For the frames from now on.

@@ -12,7 +12,7 @@ const HOLD_SECONDS: f64 = 10.0;
 /// that was just raised comes back this soon.
 const SPLATTER_SECONDS: f64 = 0.2;
 /// Steps stop at -240 dBFS, far below any receiver's noise.
-const FINEST_SCALE: f32 = 1.0 / (1u64 << 40) as f32;
+pub const FINEST_SCALE: f32 = 1.0 / (1u64 << 40) as f32;
 const RUN: usize = 64;
 /// Added to a float of up to 2²², it leaves the nearest integer in the sum's low bits. `round` is a call on x86-64.
 const ROUNDER: f32 = 12_582_912.0;
@@ -89,6 +89,11 @@ impl Quantizer {
         self.scale
     }
 
+    /// For one with a fixed gain, whose owner picks the scale.
+    pub fn set_scale(&mut self, scale: f32) {
+        self.scale = scale;
+    }
+
     /// Picks a scale at which `values` cannot clip. In a gap it does not grow finer.
     pub fn follow(&mut self, values: &[f32], in_gap: bool) {
         let (comfortable, target) = self.comfortable();
@@ -153,7 +158,7 @@ impl Quantizer {
 }
 
 /// The largest magnitude, NaN aside.
-fn peak(values: &[f32]) -> f32 {
+pub fn peak(values: &[f32]) -> f32 {
     // Magnitudes are in the order of their bits, and a maximum of integers vectorises.
     let bits = values.iter().map(|value| if value.is_nan() { 0 } else { value.abs().to_bits() as i32 });
     f32::from_bits(bits.fold(0, i32::max) as u32)

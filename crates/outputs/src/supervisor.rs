@@ -1,22 +1,22 @@
 //! What all of a daemon's recordings and decoders share: the pool, the request to stop, and the counts.
 
-use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
-use std::sync::{Arc, Weak};
+use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::sync::{SemaphorePermit, watch};
+use tokio::sync::watch;
 
 use crate::consumer::Consumer;
 use crate::counts::{Counters, Counts, Register};
-use crate::decoder::pool::Pool;
+use crate::decoder::pool::{Applicant, Pool, Turn};
+use crate::file::Roster;
 
 #[derive(Clone)]
 pub struct Supervisor(Arc<Shared>);
 
 struct Shared {
     pool: Pool,
-    ledgers: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
+    roster: Mutex<Arc<Roster>>,
     stopping: watch::Sender<bool>,
     counters: Mutex<Register>,
 }
@@ -24,8 +24,8 @@ struct Shared {
 impl Supervisor {
     /// At most `decoders` programs run on finished files at once.
     pub fn new(decoders: usize) -> Self {
-        let (ledgers, stopping, counters) = Default::default();
-        Self(Arc::new(Shared { pool: Pool::new(decoders), ledgers, stopping, counters }))
+        let (roster, stopping, counters) = Default::default();
+        Self(Arc::new(Shared { pool: Pool::new(decoders), roster, stopping, counters }))
     }
 
     /// From now on. Programs that are running go on.
@@ -52,19 +52,17 @@ impl Supervisor {
         self.0.counters.lock().add(owner, kind)
     }
 
-    /// For whoever keeps the list of the files of a path. In a reload, the new output waits for the one it replaces.
-    pub(crate) fn ledger_lock(&self, path: PathBuf) -> Arc<tokio::sync::Mutex<()>> {
-        let mut ledgers = self.0.ledgers.lock();
-        if ledgers.len() == ledgers.capacity() {
-            ledgers.retain(|_, lock| lock.strong_count() > 0);
-        }
-        let lock = ledgers.get(&path).and_then(Weak::upgrade).unwrap_or_default();
-        ledgers.insert(path, Arc::downgrade(&lock));
-        lock
+    /// From now on, before any of its outputs writes.
+    pub fn set_roster(&self, roster: Roster) {
+        *self.0.roster.lock() = Arc::new(roster);
     }
 
-    pub(crate) async fn turn(&self) -> SemaphorePermit<'_> {
-        self.0.pool.turn().await
+    pub(crate) fn roster(&self) -> Arc<Roster> {
+        self.0.roster.lock().clone()
+    }
+
+    pub(crate) async fn turn(&self, applicant: &Applicant) -> Turn<'_> {
+        self.0.pool.turn(applicant).await
     }
 
     pub(crate) async fn stopping(&self) {

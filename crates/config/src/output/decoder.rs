@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use ozyd_outputs::Stream;
 use ozyd_outputs::decoder::{CommandLine, PLACEHOLDERS, Settings};
-use ozyd_outputs::file::PathTemplate;
+use ozyd_outputs::file::{PathTemplate, fitted};
 
-use super::file::template;
+use super::file::{min_free, state_folder, template};
 use crate::config::Context;
 use crate::error::{Result, suggest};
 use crate::table::Table;
@@ -42,11 +42,10 @@ pub fn then(
 pub fn piped(table: &Table, stream: &Stream, context: &mut Context) -> Result<Settings> {
     let value = table.required("command", "[\"multimon-ng\", \"-t\", \"raw\", \"-\"]")?;
     let command = command(value, &PLACEHOLDERS[1..], context)?;
-    // Under systemd, the configuration's folder is not for writing.
-    let folder = std::env::var_os("STATE_DIRECTORY").map_or(context.folder.into(), PathBuf::from).join(".ozyd");
+    let folder = state_folder(context);
     let name = format!("{}.{}", stream.name.replace('/', "+"), command.name());
-    let numbered = (2..=super::MAX_OUTPUTS).map(|number| folder.join(format!("{name}.{number}.work")));
-    let workdirs: Vec<_> = [folder.join(format!("{name}.work"))].into_iter().chain(numbered).collect();
+    let numbered = (2..=super::MAX_OUTPUTS).map(|number| folder.join(fitted(&name, &format!("{number}.work"))));
+    let workdirs: Vec<_> = [folder.join(fitted(&name, "work"))].into_iter().chain(numbered).collect();
     settings(table, stream, command, SHORTEST_DEFAULT_TIMEOUT, &workdirs, context)
 }
 
@@ -61,9 +60,10 @@ fn settings(
 ) -> Result<Settings> {
     let named = table.optional("workdir", |value| {
         let (folder, text) = value.path_parts(context.folder)?;
-        let template = PathTemplate::new(&folder, text.trim_end_matches('/'), stream).ok();
         let fix = "write a folder's path; it may hold {chain} and {frequency}, but no time";
-        template.and_then(|template| template.fixed()).ok_or_else(|| value.mistake("this cannot be a `workdir`", fix))
+        let template = PathTemplate::new(&folder, text.trim_end_matches('/'), stream);
+        let template = template.map_err(|error| value.mistake(format!("this cannot be a `workdir`: {error}"), fix))?;
+        template.fixed().ok_or_else(|| value.mistake("this cannot be a `workdir`", fix))
     })?;
     let candidates = if named.is_some() { named.as_slice() } else { workdirs };
     let workdir = candidates.iter().find(|folder| context.claims.work_in(folder)).cloned().ok_or_else(|| {
@@ -78,7 +78,7 @@ fn settings(
     if timeout.is_zero() {
         return Err(table.mistake("timeout", "no program is done in no time", "give a time, such as \"60 s\""));
     }
-    Ok(Settings { command, workdir, timeout, log })
+    Ok(Settings { command, workdir, timeout, log, min_free_bytes: min_free(table)? })
 }
 
 fn command(value: Value, placeholders: &[&str], context: &Context) -> Result<CommandLine> {

@@ -13,7 +13,7 @@ pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Out
         let fix = "use a file output with `every` and `then`";
         return Err(table.mistake("type", "a spectrum cannot be piped into a program", fix));
     }
-    table.allow(&["type", "command", "format", "timeout", "workdir", "log"])?;
+    table.allow(&["type", "command", "format", "timeout", "workdir", "log", "min_free"])?;
     let format = format(table, stream)?.unwrap_or(formats(stream)[0]);
     Ok(Output::Exec(Settings { decoder: decoder::piped(table, stream, context)?, format }))
 }

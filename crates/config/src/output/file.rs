@@ -1,19 +1,19 @@
 //! `type = "file"`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use ozyd_dsp::Layout;
 use ozyd_formats::sigmf::{DATA_EXTENSION, META_EXTENSION};
-use ozyd_outputs::file::{Contents, Keep, PathTemplate, Settings, Trigger};
+use ozyd_outputs::file::{Contents, Owner, PathTemplate, STATE_FOLDER, Settings, TemplateError, Trigger, raw, resolve};
 use ozyd_outputs::{Format, Shape, Stream};
 
-use super::{Output, decoder, format, formats};
+use super::{Output, decoder, format, formats, keep};
+use crate::Source;
 use crate::config::Context;
-use crate::error::Result;
+use crate::error::{Mistake, Result};
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Source, quantity};
 
 const KEYS: &[&str] = &["type", "path", "every", "keep", "min_free", "then", "timeout", "workdir", "log"];
 /// Extensions that say nothing of what a file holds. Any other must tell the truth.
@@ -24,6 +24,17 @@ const MOST_LEAD_IN_BYTES: f64 = (256 << 20) as f64;
 const LONGEST_LEAD_IN_SECONDS: f64 = 600.0;
 const SHORTEST_SLOT: Duration = Duration::from_millis(100);
 
+/// What a file output records.
+struct Subject<'a> {
+    stream: &'a Stream,
+    /// Such as `chain.ft8_7074000`.
+    owner: String,
+    /// Such as `chain.ft8`.
+    table: String,
+    /// The least that it writes.
+    bytes_per_second: f64,
+}
+
 pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Output> {
     let is_spectrum = matches!(stream.shape, Shape::Spectrum { .. });
     table.allow(&[KEYS, if is_spectrum { &[] } else { &["format", "trigger"] }].concat())?;
@@ -31,7 +42,7 @@ pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Out
     let (extension, typed, default) = (extension(value)?, format(table, stream)?, formats(stream)[0]);
     let implied = formats(stream).iter().copied().find(|format| format.name() == extension);
     let contents = match extension.as_str() {
-        "png" if is_spectrum => table.allow(&["type", "path"]).map(|()| Contents::Png)?,
+        "png" if is_spectrum => Contents::Png,
         _ if is_spectrum => Contents::Csv,
         "wav" => Contents::Wav(typed.unwrap_or(if stream.shape == Shape::Audio { Format::S16 } else { default })),
         sigmf if SIGMF.contains(&sigmf) => Contents::Sigmf(typed.unwrap_or(default)),
@@ -45,7 +56,11 @@ pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Out
     } else if contents == Contents::Sigmf(Format::Ulaw) {
         return Err(table.mistake("format", "SigMF has no µ-law", "use \"s16\", or end the path in .wav"));
     }
-    settings(table, value, contents, stream, &stream.to_string(), context).map(Output::File)
+    let group = if is_spectrum { stream.to_string() } else { format!("chain.{}", context.chain_table) };
+    // A picture has no size that is known beforehand, and a row's text is longer than its floats.
+    let bytes_per_second = if contents == Contents::Png { 0.0 } else { stream.bytes_per_second(contents.format()) };
+    let subject = Subject { stream, owner: stream.to_string(), table: group, bytes_per_second };
+    settings(table, value, contents, subject, context).map(Output::File)
 }
 
 /// A recording of a source's raw frames.
@@ -59,13 +74,32 @@ pub fn read_raw(table: &Table, source: &Source, context: &mut Context) -> Result
         let fix = format!("end the path in .{}, or record a chain", if is_ozy { "ozy" } else { DATA_EXTENSION });
         return Err(value.mistake(cause, fix));
     }
-    settings(table, value, Contents::Frames, &source.raw_stream(), &format!("source.{}", source.name), context)
+    let (owner, bytes_per_second) =
+        (format!("source.{}", source.name), raw::bytes_per_second(&layout, source.input.rate));
+    let subject = Subject { stream: &source.raw_stream(), table: owner.clone(), owner, bytes_per_second };
+    settings(table, value, Contents::Frames, subject, context)
 }
 
 pub fn template(value: Value, stream: &Stream, context: &Context) -> Result<PathTemplate> {
     let (folder, text) = value.path_parts(context.folder)?;
-    let fix = "write a file's path; it may hold {chain}, {frequency} and strftime fields, with %% for a percent sign";
-    PathTemplate::new(&folder, text, stream).map_err(|error| value.mistake(error.to_string(), fix))
+    PathTemplate::new(&folder, text, stream).map_err(|error| bad_path(value, &error))
+}
+
+fn bad_path(value: Value, error: &TemplateError) -> Mistake {
+    let fix = match error {
+        TemplateError::TooLong | TemplateError::NameTooLong(..) => "shorten it, or the name that {chain} stands for",
+        _ => "write a file's path; it may hold {chain}, {frequency} and strftime fields, with %% for a percent sign",
+    };
+    value.mistake(error.to_string(), fix)
+}
+
+/// For what belongs beside no recording. Under systemd, the configuration's folder is not for writing.
+pub fn state_folder(context: &Context) -> PathBuf {
+    std::env::var_os("STATE_DIRECTORY").map_or(context.folder.into(), PathBuf::from).join(STATE_FOLDER)
+}
+
+pub fn min_free(table: &Table) -> Result<u64> {
+    Ok(table.optional("min_free", Value::bytes)?.unwrap_or(DEFAULT_MIN_FREE_BYTES))
 }
 
 fn extension(path: Value) -> Result<String> {
@@ -76,16 +110,17 @@ fn settings(
     table: &Table,
     value: Value,
     contents: Contents,
-    stream: &Stream,
-    owner: &str,
+    subject: Subject,
     context: &mut Context,
 ) -> Result<Settings> {
+    let (stream, owner) = (subject.stream, &subject.owner);
     let (mut path, extension) = (template(value, stream, context)?, extension(value)?);
     if SIGMF.contains(&extension.as_str()) {
         path = path.with_extension(if extension == DATA_EXTENSION { DATA_EXTENSION } else { META_EXTENSION });
     }
     if matches!(contents, Contents::Sigmf(_) | Contents::Frames) {
         let samples = if extension == "ozy" { path.clone() } else { path.with_extension(DATA_EXTENSION) };
+        path.with_extension(META_EXTENSION).check_length().map_err(|error| bad_path(value, &error))?;
         context.claims.write(&samples, owner, value)?;
         context.claims.write(&path.with_extension(META_EXTENSION), owner, value)?;
     } else {
@@ -93,8 +128,8 @@ fn settings(
     }
     let every = table.optional("every", |value| every(value, &path, stream))?;
     let then = decoder::then(table, stream, &path, every, context)?;
-    let min_free_bytes = table.optional("min_free", Value::bytes)?.unwrap_or(DEFAULT_MIN_FREE_BYTES);
-    let keep = table.optional("keep", keep)?;
+    let cut = keep::Cut { every, bytes_per_second: subject.bytes_per_second, is_decoded: then.is_some() };
+    let (keep, min_free_bytes) = (table.optional("keep", |value| keep::read(value, &cut))?, min_free(table)?);
     let trigger = table.optional("trigger", |value| trigger(value, stream.bytes_per_second(contents.format())))?;
     if trigger.is_some() && every.is_some() {
         return Err(table.mistake(
@@ -106,7 +141,14 @@ fn settings(
         let fix = "add `every`, as in every = \"1 h\", and time fields to the path";
         return Err(table.mistake("keep", "`keep` removes finished files, and this one would never be finished", fix));
     }
-    Ok(Settings { path, contents, every, trigger, keep, min_free_bytes, then })
+    let owner = Box::new(Owner {
+        // The file itself may be a link to another version each time.
+        configuration: resolve(&context.folder.join(".")).join(context.file.file_name().unwrap_or_default()),
+        state: state_folder(context),
+        table: subject.table,
+        pattern: value.text()?.into(),
+    });
+    Ok(Settings { path, contents, every, trigger, keep, owner, min_free_bytes, then })
 }
 
 fn every(value: Value, path: &PathTemplate, stream: &Stream) -> Result<Duration> {
@@ -138,21 +180,4 @@ fn trigger(value: Value, bytes_per_second: f64) -> Result<Trigger> {
         return Err(table.mistake("before", cause, format!("use at most {} s", (longest * 10.0).floor() / 10.0)));
     }
     Ok(Trigger { above_noise_db, before, after })
-}
-
-fn keep(value: Value) -> Result<Keep> {
-    let (mut keep, fix) = (Keep::default(), "write an age, a size or both: \"7 d\", \"10 GB\" or [\"7 d\", \"10 GB\"]");
-    for limit in value.items() {
-        let text = limit.literal()?;
-        match (quantity::duration(&text), quantity::bytes(&text)) {
-            // As an age, "500 M" would be minutes.
-            _ if text.ends_with(['m', 'M']) => {
-                return Err(limit.mistake(format!("\"{text:.60}\" could be minutes or megabytes"), "write min or MB"));
-            }
-            (Ok(age), _) if keep.age.is_none() => keep.age = Some(age),
-            (Err(_), Ok(bytes)) if keep.bytes.is_none() => keep.bytes = Some(bytes),
-            _ => return Err(limit.mistake(format!("`keep` cannot be \"{text:.60}\" here"), fix)),
-        }
-    }
-    if keep == Keep::default() { Err(value.mistake("`keep` sets no limit", fix)) } else { Ok(keep) }
 }

@@ -3,6 +3,7 @@
 mod decoder;
 mod exec;
 mod file;
+mod keep;
 mod radio;
 mod tcp;
 mod udp;

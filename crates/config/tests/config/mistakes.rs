@@ -118,6 +118,12 @@ fn recordings_and_decoders() {
     outputs_refused(&file("keep = '7 d'"), "never be finished", "every");
     outputs_refused(&file("every = 60, keep = '500 M'"), "minutes or megabytes", "MB");
     outputs_refused(&file("every = 60, keep = ['1 d', '2 d']"), "cannot be \"2 d\"", "10 GB");
+    outputs_refused(&file("every = 60, keep = 0"), "there is no decoder", "`then`");
+    outputs_refused(&file("every = '1 h', keep = 10"), "not a number of files", "10 h");
+    outputs_refused(&file("every = '1 h', keep = 10, then = ['x']"), "not a number of files", "10 h");
+    outputs_refused(&file("trigger = { above_noise_db = 9 }, keep = 100"), "not a number of files", "10 GB");
+    outputs_refused(&file("every = '1 h', keep = '10 s'"), "be removed 10s later", "`every`");
+    outputs_refused(&file("every = 60, keep = ['1 d', '5 MB']"), "no room for one finished file", "5.760 MB");
     outputs_refused(&file("min_free = '5 s'"), "unit of a size", "GB");
     outputs_refused(&file("then = 'jt9 {path}'"), "never passes through a shell", "list");
     outputs_refused(&file("then = ['jt9 -8', '{path}']"), "not the name of a program", "each argument apart");
@@ -131,6 +137,34 @@ fn recordings_and_decoders() {
     let pair = "{ type = 'file', path = 'a.sigmf-data' }, { type = 'file', path = 'a.sigmf-meta' }";
     outputs_refused(pair, "already used", "");
     refused(&format!("{SOURCE}output = {{ type = 'file', path = 'a.wav' }}"), 4, "raw frames", ".ozy");
+}
+
+#[test]
+fn a_name_that_the_system_would_refuse_at_any_time() {
+    let long = |bytes| "n".repeat(bytes);
+    for path in [long(248) + ".wav", long(256) + "/a.wav", long(240) + "%B.wav", long(243) + ".sigmf", "é".repeat(126)]
+    {
+        outputs_refused(&format!("{{ type = 'file', path = '{path}' }}"), "a name in the path has", "shorten");
+    }
+    for key in ["log", "workdir"] {
+        outputs_refused(
+            &format!("{{ type = 'exec', command = ['x'], {key} = '{}' }}", long(256)),
+            "a name in the path",
+            "",
+        );
+    }
+    outputs_refused(r#"{ type = 'file', path = "a\u0000.wav" }"#, "NUL", "");
+    let chain = format!(
+        "{SOURCE}[chain.{}]\nfrequency = 7.1e6\noutput = {{ type = 'file', path = '{{chain}}.wav' }}",
+        long(300)
+    );
+    refused(&chain, 6, "a name in the path has 304 bytes", "{chain}");
+}
+
+#[test]
+fn a_band_is_no_frequency() {
+    chain_refused("frequency = '40m'", 5, "band in metres", "\"40 MHz\"");
+    refused("[source.hf]\ntype = 'ozy'\ncenter = ['7.1 MHz', '20 m']", 3, "band in metres", "7.074 MHz");
 }
 
 #[test]

@@ -1,21 +1,19 @@
 //! What a decoder prints, on its way to the log and to a JSON Lines file.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
-use std::path::Path;
-use std::time::Instant;
+use std::sync::Arc;
 
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
 use parking_lot::Mutex;
 use serde::Serialize;
 use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
-use tracing::{error, info};
+use tracing::info;
 
 use super::Settings;
+use super::log::Log;
 use crate::counts::Counters;
 use crate::file::PathTemplate;
-use crate::{CHATTER, DECODED, Stream, Tally};
+use crate::{CHATTER, DECODED, Stream};
 
 /// A longer line is split.
 const LONGEST_LINE_BYTES: u64 = 1 << 16;
@@ -24,11 +22,10 @@ pub struct Lines {
     owner: String,
     chain: String,
     program: String,
-    log: Option<PathTemplate>,
+    log: Option<(PathTemplate, Arc<Log>)>,
     counters: Counters,
     /// The time and the frequency of what the program is working on.
     subject: Mutex<(Timestamp, Hz)>,
-    unwritten: Mutex<Tally>,
 }
 
 #[derive(Serialize)]
@@ -48,15 +45,19 @@ impl Lines {
             owner,
             chain: stream.name.clone(),
             program: settings.command.name(),
-            log: settings.log.clone(),
+            log: settings.log.clone().map(|path| (path, Log::new(settings.min_free_bytes, counters.clone()))),
             counters,
             subject: Mutex::new((Timestamp::UNIX_EPOCH, stream.center())),
-            unwritten: Mutex::default(),
         }
     }
 
     pub fn set_subject(&self, utc: Timestamp, frequency: Hz) {
         *self.subject.lock() = (utc, frequency);
+    }
+
+    /// That the log lacks so far.
+    pub fn unwritten(&self) -> u64 {
+        self.log.as_ref().map_or(0, |(_, log)| log.unwritten_lines())
     }
 
     /// Until the pipe closes.
@@ -83,24 +84,9 @@ impl Lines {
         }
         self.counters.lock().lines += 1;
 
-        let Some(path) = self.log.as_ref().map(|log| log.tuned_to(frequency).at(utc)) else { return };
+        let Some((path, log)) = &self.log else { return };
         let entry = Entry { time, chain, frequency: frequency.as_f64(), program, from, line };
-        let (json, file) = (serde_json::to_string(&entry).expect("the keys are all text") + "\n", path.clone());
-        let appended = tokio::task::spawn_blocking(move || append(&file, &json)).await;
-        if let Err(error) = appended.unwrap_or_else(|error| Err(error.into()))
-            && let Some(sum) = self.unwritten.lock().add(1, Instant::now())
-        {
-            error!("{owner}: cannot write {}: {error}; it lacks {sum} lines", path.display());
-        }
+        let json = serde_json::to_string(&entry).expect("the keys are all text") + "\n";
+        log.append(path.tuned_to(frequency).at(utc), json).await;
     }
-}
-
-/// Opened for each line, so that it can be rotated, and locked, so that outputs can share it.
-fn append(path: &Path, line: &str) -> io::Result<()> {
-    path.parent().map_or(Ok(()), fs::create_dir_all)?;
-    let mut file = File::options().append(true).create(true).open(path)?;
-    file.lock()?;
-    let length = file.metadata()?.len();
-    // Half a line would spoil the next one too.
-    file.write_all(line.as_bytes()).inspect_err(|_| drop(file.set_len(length)))
 }

@@ -4,6 +4,7 @@ mod child;
 mod command;
 pub mod exec;
 mod lines;
+mod log;
 pub(crate) mod pool;
 pub(crate) mod then;
 
@@ -23,4 +24,6 @@ pub struct Settings {
     pub timeout: Duration,
     /// A JSON Lines file for what it prints.
     pub log: Option<PathTemplate>,
+    /// The log pauses while its disk has less room than this.
+    pub min_free_bytes: u64,
 }

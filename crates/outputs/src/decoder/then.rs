@@ -1,10 +1,11 @@
 //! Runs a program on each finished file of one output: in order, and one at a time, since they share a folder.
 
 use std::io;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::Stdio;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
@@ -14,28 +15,36 @@ use tracing::{info, warn};
 use super::Settings;
 use super::child::Child;
 use super::lines::Lines;
+use super::pool::Applicant;
 use crate::counts::Counters;
 use crate::{Stream, Supervisor, Tally};
 
 const MOST_WAITING: usize = 8;
+/// A live output's file waits for a slot's length, within these, before a longer run must give up its place.
+const PATIENCE: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(60));
 
 pub struct Job {
-    /// Absolute. `keep` spares the file for as long as this reference lives.
-    pub path: Arc<Path>,
+    /// Absolute.
+    pub path: PathBuf,
     pub utc: Timestamp,
     pub frequency: Hz,
 }
 
+/// Tells what became of a job. The queue has its twin.
+#[derive(Clone, Default)]
+pub struct Receipt(Arc<AtomicBool>);
+
 /// The recorder's end of the queue.
 pub struct Jobs {
-    sender: mpsc::Sender<Job>,
+    sender: mpsc::Sender<(Job, Receipt)>,
     live: bool,
     counters: Counters,
     skipped: Tally,
 }
 
 pub struct Worker {
-    jobs: mpsc::Receiver<Job>,
+    jobs: mpsc::Receiver<(Job, Receipt)>,
+    applicant: Applicant,
     stream: Stream,
     settings: Settings,
     supervisor: Supervisor,
@@ -52,14 +61,18 @@ enum Killed {
 pub fn open(
     stream: &Stream,
     settings: &Settings,
+    every: Option<Duration>,
     live: bool,
     supervisor: &Supervisor,
     counters: &Counters,
 ) -> io::Result<(Jobs, Worker)> {
     settings.command.find()?;
     let (sender, jobs) = mpsc::channel(MOST_WAITING);
+    let patience = live.then(|| every.unwrap_or_default().clamp(PATIENCE.0, PATIENCE.1));
+    let owner = counters.lock().owner.clone();
     let worker = Worker {
         jobs,
+        applicant: Applicant { owner, patience, last_timed_out: false },
         stream: stream.clone(),
         settings: settings.clone(),
         supervisor: supervisor.clone(),
@@ -70,19 +83,33 @@ pub fn open(
     Ok((Jobs { sender, live, counters: counters.clone(), skipped: Tally::default() }, worker))
 }
 
+impl Receipt {
+    /// Whether the job has been done, or given up.
+    pub fn is_settled(&self) -> bool {
+        Arc::strong_count(&self.0) == 1
+    }
+
+    pub fn is_decoded(&self) -> bool {
+        self.0.load(Ordering::SeqCst)
+    }
+}
+
 impl Jobs {
     /// If too many wait, a live output skips the file, and any other blocks.
-    pub fn submit(&mut self, job: Job) {
+    pub fn submit(&mut self, job: Job) -> Receipt {
+        let receipt = Receipt::default();
+        let job = (job, receipt.clone());
         self.counters.lock().waiting_files += 1;
         let queued = if self.live { self.sender.try_send(job).is_ok() } else { self.sender.blocking_send(job).is_ok() };
         if queued {
-            return;
+            return receipt;
         }
         let mut counts = self.counters.lock();
         (counts.waiting_files, counts.skipped_files) = (counts.waiting_files - 1, counts.skipped_files + 1);
         if let Some(sum) = self.skipped.add(1, Instant::now()) {
             warn!("{}: the decoder is {MOST_WAITING} files behind, so {sum} were skipped", counts.owner);
         }
+        receipt
     }
 }
 
@@ -90,15 +117,15 @@ impl Worker {
     /// Until the recorder has gone and its last file is done.
     pub async fn run(mut self) {
         let supervisor = self.supervisor.clone();
-        while let Some(job) = self.jobs.recv().await {
+        while let Some((job, receipt)) = self.jobs.recv().await {
             let turn = tokio::select! {
                 biased;
                 () = supervisor.stopping() => None,
-                turn = supervisor.turn() => Some(turn),
+                turn = supervisor.turn(&self.applicant) => Some(turn),
             };
             self.counters.lock().waiting_files -= 1;
             match turn {
-                Some(_turn) => self.decode(&job).await,
+                Some(_turn) => self.decode(&job, &receipt).await,
                 None => self.counters.lock().skipped_files += 1,
             }
         }
@@ -115,7 +142,7 @@ impl Worker {
         );
     }
 
-    async fn decode(&mut self, job: &Job) {
+    async fn decode(&mut self, job: &Job, receipt: &Receipt) {
         let Settings { command, timeout, .. } = &self.settings;
         self.counters.lock().runs += 1;
         self.lines.set_subject(job.utc, job.frequency);
@@ -125,15 +152,21 @@ impl Worker {
                 () = self.supervisor.stopping() => Killed::Stopping,
             }
         };
+        let unwritten = self.lines.unwritten();
         let arguments = command.filled(&self.stream, job.frequency, &job.path);
         let ending = match Child::spawn(&self.settings, arguments, Stdio::null()).await {
             Ok(child) => child.watch(&self.lines, &self.supervisor, limit).await,
             Err(error) => Ok(Err(error)),
         };
 
+        self.applicant.last_timed_out = matches!(ending, Err(Killed::TimedOut));
+        let is_logged = self.lines.unwritten() == unwritten;
         let mut counts = self.counters.lock();
         let (count, trouble) = match ending {
-            Ok(Ok(status)) if status.success() => return,
+            Ok(Ok(status)) if status.success() && is_logged => return receipt.0.store(true, Ordering::SeqCst),
+            Ok(Ok(status)) if status.success() => {
+                (&mut counts.failed_runs, "printed what its `log` could not take".into())
+            }
             Err(Killed::Stopping) => return counts.skipped_files += 1,
             Ok(Ok(status)) => (&mut counts.failed_runs, format!("failed ({status})")),
             Ok(Err(error)) => (&mut counts.failed_runs, format!("did not start ({error})")),

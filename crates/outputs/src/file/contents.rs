@@ -21,7 +21,7 @@ pub enum Contents {
 }
 
 impl Contents {
-    /// That of the frames in which the stream reaches the recorder.
+    /// That of the frames from which the file is written.
     pub const fn format(self) -> Format {
         match self {
             Self::Samples(format) | Self::Wav(format) | Self::Sigmf(format) => format,

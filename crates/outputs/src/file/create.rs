@@ -5,7 +5,10 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use bytesize::ByteSize;
+
 use super::Contents;
+use super::template::fitted;
 
 /// What to do when an output's file exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -62,8 +65,7 @@ fn take_over(path: &Path) -> io::Result<File> {
 
 /// Has `fill` write a new version of one of our files, which then takes the old one's place in one step.
 pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> io::Result<File> {
-    let mut draft = prefixed(path, ".").into_os_string();
-    draft.push(".draft");
+    let draft = path.with_file_name(fitted(&format!(".{}", path.file_name().unwrap_or_default().display()), "draft"));
     let mut file = File::create(&draft)?;
     let placed = fill(&mut file).and_then(|()| fs::rename(&draft, path));
     placed.inspect_err(|_| drop(fs::remove_file(&draft))).map(|()| file)
@@ -73,6 +75,17 @@ fn prefixed(path: &Path, prefix: &str) -> PathBuf {
     let mut name = OsString::from(prefix);
     name.extend(path.file_name());
     path.with_file_name(name)
+}
+
+/// Fails if the disk where `path` is or would be has less than `least` bytes free.
+pub fn check_space(path: &Path, least: u64) -> io::Result<()> {
+    let free = free_bytes(path).map_err(|error| naming(path, error))?;
+    if free >= least {
+        return Ok(());
+    }
+    let [free, least] = [free, least].map(|bytes| ByteSize(bytes).display().si());
+    let cause = format!("the disk has {free} free, which is less than `min_free` ({least})");
+    Err(naming(path, io::Error::new(ErrorKind::StorageFull, cause)))
 }
 
 /// On the disk where `path` is or would be. A pipe or a device has no limit.

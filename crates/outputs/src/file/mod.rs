@@ -12,6 +12,7 @@ mod recorder;
 mod recording;
 mod run;
 mod samples;
+mod scaler;
 mod slots;
 mod store;
 mod task;
@@ -25,18 +26,20 @@ use std::time::Duration;
 
 pub use contents::Contents;
 pub use create::IfExists;
+pub(crate) use create::{check_space, naming};
 pub use download::Download;
-pub use keep::Keep;
+pub use keep::{Keep, Owner, Roster};
 use recorder::Recorder;
 use run::Track;
+use scaler::Scaler;
 use store::Store;
-pub use template::{MAX_PATH_BYTES, PathTemplate, TemplateError, resolve};
+pub use template::{MAX_PATH_BYTES, PathTemplate, STATE_FOLDER, TemplateError, fitted, resolve};
 pub use trigger::Trigger;
 
 use crate::consumer::Consumer;
 use crate::decoder::{self, then};
 use crate::frame::MAX_PAYLOAD_BYTES;
-use crate::{Framing, Output, Publisher, Stream, Supervisor, WhenFull};
+use crate::{Format, Framing, Output, Publisher, Shape, Stream, Supervisor, WhenFull};
 
 /// How long a disk may stall before samples are lost.
 const BACKLOG: Duration = Duration::from_secs(10);
@@ -50,6 +53,7 @@ pub struct Settings {
     /// A file for each burst, and nothing between them.
     pub trigger: Option<Trigger>,
     pub keep: Option<Keep>,
+    pub owner: Box<Owner>,
     pub min_free_bytes: u64,
     pub then: Option<decoder::Settings>,
 }
@@ -65,17 +69,22 @@ pub struct Policy<'a> {
 
 /// A file is made with its first sample, whose time may be part of its name.
 pub fn open(stream: &Stream, settings: &Settings, policy: Policy) -> io::Result<Output> {
-    let mut publisher = Publisher::new(stream, settings.contents.format(), Framing::Framed, MAX_PAYLOAD_BYTES);
+    let (recorder, worker) = prepare(stream, Track::of(stream, settings.contents), settings, policy)?;
+    let mut publisher =
+        Publisher::new(stream, queued_format(stream, settings.contents), Framing::Framed, MAX_PAYLOAD_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, policy.when_full).read_by(Consumer::File);
-    if settings.contents == Contents::Png {
-        refuse_existing(settings, policy)?;
-        return Ok(Output { publisher, task: picture::task(stream, settings, policy, subscription) });
-    } else if settings.trigger.is_some() {
+    if stream.shape == (Shape::Iq { fixed_gain: false }) {
+        publisher.stay_in_dbfs();
+    }
+    if settings.trigger.is_some() {
         publisher.report_peaks();
     }
-    let (recorder, worker) = prepare(stream, Track::of(stream, settings.contents), settings, policy)?;
-    let ledger = policy.supervisor.ledger_lock(settings.path.identity());
-    Ok(Output { publisher, task: Box::pin(task::record(recorder, subscription, worker, ledger)) })
+    Ok(Output { publisher, task: Box::pin(task::record(recorder, subscription, worker)) })
+}
+
+/// That of the frames in which the stream reaches the recorder.
+fn queued_format(stream: &Stream, contents: Contents) -> Format {
+    Scaler::new(stream, contents.format()).map_or(contents.format(), |_| Format::Cf32)
 }
 
 fn prepare(
@@ -86,15 +95,25 @@ fn prepare(
 ) -> io::Result<(Recorder, Option<then::Worker>)> {
     refuse_existing(settings, policy)?;
     let (counters, live) = (policy.supervisor.register(&track.owner, Consumer::File), policy.when_full.is_live());
-    let then = settings.then.as_ref().map(|then| then::open(stream, then, live, policy.supervisor, &counters));
+    let then =
+        settings.then.as_ref().map(|then| then::open(stream, then, settings.every, live, policy.supervisor, &counters));
     let (jobs, worker) = then.transpose()?.unzip();
-    let store = Store::new(settings.clone(), policy.if_exists, jobs, counters.clone());
-    Ok((Recorder::new(track, settings, live, store, counters), worker))
+    let store = Store::new(settings.clone(), policy, jobs, counters.clone());
+    let scaler = Scaler::new(stream, settings.contents.format());
+    Ok((Recorder::new(track, settings, scaler, live, store, counters), worker))
 }
 
 /// Before any work is done, where the name is known by then.
 fn refuse_existing(settings: &Settings, policy: Policy) -> io::Result<()> {
     let mut fixed = settings.path.fixed().into_iter().flat_map(|path| settings.contents.files(&path));
     let existing = fixed.find(|path| policy.if_exists == IfExists::Refuse && path.exists());
-    existing.map_or(Ok(()), |path| Err(create::naming(&path, create::refusal())))
+    existing.map_or(Ok(()), |path| Err(naming(&path, create::refusal())))
+}
+
+#[cfg(test)]
+impl Settings {
+    fn example(folder: &std::path::Path, path: PathTemplate, contents: Contents) -> Self {
+        let owner = Box::new(Owner { state: folder.join(STATE_FOLDER), ..Owner::default() });
+        Self { path, contents, every: None, trigger: None, keep: None, owner, min_free_bytes: 0, then: None }
+    }
 }

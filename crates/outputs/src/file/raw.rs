@@ -51,8 +51,7 @@ pub fn open(
     let recording = Recording(queue.clone());
     let copier = Copier { reader: Reader::new(ring), queue, frequency: source.frequency, index, frame: Vec::new() };
     thread::Builder::new().name("record".into()).spawn(move || copier.run())?;
-    let ledger = policy.supervisor.ledger_lock(settings.path.identity());
-    Ok((recording, Box::pin(task::record(recorder, subscription, worker, ledger))))
+    Ok((recording, Box::pin(task::record(recorder, subscription, worker))))
 }
 
 fn track(source: &Stream, ring: &Ring, centers: &[Hz]) -> Track {
@@ -71,7 +70,7 @@ fn track(source: &Stream, ring: &Ring, centers: &[Hz]) -> Track {
     let owner = format!("source.{}", source.name);
     let mut metadata = Metadata::new(datatype, rate, owner.clone());
     metadata.global.num_channels = (datatype != "ru8").then_some(layout.receivers as u64);
-    metadata.global.frames = Some(Frames {
+    metadata.describe_frames(Frames {
         encoding: format!("{:?}", layout.encoding).to_lowercase(),
         centers: centers.iter().map(|center| center.as_f64()).collect(),
         frame_bytes: layout.frame_bytes,

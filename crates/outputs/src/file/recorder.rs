@@ -1,5 +1,6 @@
 //! Cuts one stream's frames into recordings, and accounts for what is missing from them. All of this may block.
 
+use std::borrow::Cow;
 use std::io;
 use std::time::{Duration, Instant};
 
@@ -9,6 +10,7 @@ use tracing::warn;
 
 use super::recording::Recording;
 use super::run::{Run, Track};
+use super::scaler::Scaler;
 use super::slots::Slot;
 use super::store::Store;
 use super::trigger::{Cue, Gate};
@@ -28,6 +30,7 @@ pub struct Recorder {
     pub counters: Counters,
     contents: Contents,
     every: Option<Duration>,
+    scaler: Option<Scaler>,
     gate: Option<Gate>,
     store: Store,
     /// The index and the time of the sample that is due.
@@ -40,24 +43,65 @@ pub struct Recorder {
 }
 
 impl Recorder {
-    pub fn new(track: Track, settings: &Settings, live: bool, store: Store, counters: Counters) -> Self {
+    pub fn new(
+        track: Track,
+        settings: &Settings,
+        scaler: Option<Scaler>,
+        live: bool,
+        store: Store,
+        counters: Counters,
+    ) -> Self {
         let (&Settings { contents, every, trigger, .. }, missed) = (settings, Tally::default());
         let gate = trigger.map(|trigger| Gate::new(trigger, track.samples_per_second));
-        Self { track, live, counters, contents, every, gate, store, due: None, next_slot: None, settled: 0, missed }
+        Self {
+            track,
+            live,
+            counters,
+            contents,
+            every,
+            scaler,
+            gate,
+            store,
+            due: None,
+            next_slot: None,
+            settled: 0,
+            missed,
+        }
     }
 
     /// After an error the recording is closed as it stands, and the next frames start another.
     pub fn write(&mut self, frames: &[u8]) -> io::Result<()> {
-        let written = self.write_all(frames);
-        if written.is_err() {
-            self.store.abandon(&self.track);
-            self.skip(frames);
-        }
-        written
+        let frames = self.scaled(frames);
+        self.write_scaled(&frames)
     }
 
     /// Counts frames that are not even tried.
     pub fn skip(&mut self, frames: &[u8]) {
+        let frames = self.scaled(frames);
+        self.count_lost(&frames);
+    }
+
+    /// No frames have come for a while.
+    pub fn idle(&mut self) -> io::Result<()> {
+        let saved = self.save().inspect_err(|_| self.store.abandon(&self.track));
+        self.prune();
+        saved
+    }
+
+    fn scaled<'a>(&mut self, frames: &'a [u8]) -> Cow<'a, [u8]> {
+        self.scaler.as_mut().map_or(frames.into(), |scaler| scaler.pass(frames, false).into())
+    }
+
+    fn write_scaled(&mut self, frames: &[u8]) -> io::Result<()> {
+        let written = self.write_all(frames);
+        if written.is_err() {
+            self.store.abandon(&self.track);
+            self.count_lost(frames);
+        }
+        written
+    }
+
+    fn count_lost(&mut self, frames: &[u8]) {
         let (mut row, mut lost) = (Vec::new(), 0);
         for (frame, _) in frame::split(frames) {
             let run = self.run(&frame, &mut row);
@@ -72,7 +116,8 @@ impl Recorder {
 
     /// The stream has ended. The decoder's queue ends with it.
     pub fn end(&mut self) -> io::Result<()> {
-        let finished = self.finish();
+        let held = self.scaler.as_mut().map(|scaler| scaler.pass(&[], true));
+        let finished = held.map_or(Ok(()), |frames| self.write_scaled(&frames)).and_then(|()| self.finish());
         self.store.dismiss_decoder();
         finished
     }
@@ -84,7 +129,8 @@ impl Recorder {
     }
 
     fn write_all(&mut self, frames: &[u8]) -> io::Result<()> {
-        self.store.check()?;
+        let Some((first, _)) = frame::split(frames).next() else { return Ok(()) };
+        self.store.check(first.header.utc, frames.len() as u64)?;
         match &mut self.gate {
             Some(gate) => gate.pass(frames).iter().try_for_each(|cue| self.follow(cue))?,
             None => self.record_frames(frames)?,
@@ -115,13 +161,19 @@ impl Recorder {
         })
     }
 
-    /// `row` is room for a spectrum's text.
+    /// `row` is room for a spectrum's row: as text, or for a picture its whole frame.
     fn run<'a>(&self, frame: &Frame<'a>, row: &'a mut Vec<u8>) -> Run<'a> {
-        if self.contents != Contents::Csv {
-            return Run::of(frame, (frame.payload.len() / self.track.silence.len()) as u64 * self.track.unit_samples);
-        }
         row.clear();
-        csv::write(frame, row).expect("a vector takes everything");
+        match self.contents {
+            Contents::Csv => csv::write(frame, row).expect("a vector takes everything"),
+            Contents::Png => frame.encode(row),
+            _ => {
+                return Run::of(
+                    frame,
+                    (frame.payload.len() / self.track.silence.len()) as u64 * self.track.unit_samples,
+                );
+            }
+        }
         Run { frequency: frame.header.frequency + frame.header.rate / 2, bytes: row, ..Run::of(frame, 1) }
     }
 
@@ -159,7 +211,8 @@ impl Recorder {
                     ..*run
                 })?;
             }
-        } else if self.contents != Contents::Csv {
+        } else if !silence.is_empty() || self.contents == Contents::Png && run.index < index {
+            // Rows state their own time, so their file goes on. Only a picture cannot go back.
             self.finish()?;
             (self.next_slot, self.settled) = (None, run.index);
         }
@@ -170,7 +223,7 @@ impl Recorder {
         while run.samples > 0 {
             let slot = self.slot_of(&run);
             let is_over = |open: &Recording| open.slot != slot || open.frequency != run.frequency || open.is_full();
-            if self.store.open().is_some_and(is_over) {
+            if self.store.open().is_some_and(is_over) || self.store.cut_for_scale(&run) {
                 self.finish()?;
             }
             let left = slot.map_or(u64::MAX, |slot| slot.samples_left(run.utc, &self.track));
@@ -195,14 +248,14 @@ impl Recorder {
 
     fn save(&mut self) -> io::Result<()> {
         if self.store.open().is_some() {
-            self.store.save(&self.track)?;
+            self.store.save(false, &self.track)?;
             self.settled = self.due.map_or(0, |(index, _)| index);
         }
         self.store.make_room()
     }
 
     fn finish(&mut self) -> io::Result<()> {
-        let saved = self.save();
+        let saved = self.save().and_then(|()| self.store.save(true, &self.track));
         self.store.close(saved.is_ok(), &self.track).and(saved)
     }
 }

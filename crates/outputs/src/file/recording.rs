@@ -10,6 +10,7 @@ use ozyd_formats::sigmf::DATA_EXTENSION;
 use super::Contents;
 use super::create::{IfExists, create, naming, replace};
 use super::notes::Notes;
+use super::picture::Picture;
 use super::run::{Run, Track};
 use super::samples::{SampleFile, wav_header};
 use super::slots::Slot;
@@ -23,11 +24,16 @@ pub struct Recording {
     pub frequency: Hz,
     /// Those that are not yet saved included.
     pub samples: u64,
-    file: SampleFile,
+    body: Body,
     unsaved: Vec<u8>,
     /// `None` for a format without metadata.
     notes: Option<Notes>,
     notes_changed: bool,
+}
+
+enum Body {
+    Samples(SampleFile),
+    Picture(Picture),
 }
 
 impl Recording {
@@ -39,7 +45,9 @@ impl Recording {
         first: &Run,
         track: &Track,
     ) -> io::Result<Self> {
-        let (file, path) = create(path, contents, if_exists).map_err(|error| naming(path, error))?;
+        // Drawing takes a while, in which a viewer must not find an empty file.
+        let drawn = (contents == Contents::Png).then(|| Picture::of_first(&track.owner, first.bytes)).transpose()?;
+        let (mut file, path) = create(path, contents, if_exists).map_err(|error| naming(path, error))?;
         let (files, mut metadata) = (contents.files(&path), track.metadata.clone());
         if files.len() > 1 && files[0].extension().is_none_or(|extension| extension != DATA_EXTENSION) {
             metadata.global.dataset = files[0].file_name().map(|name| name.to_string_lossy().into());
@@ -49,8 +57,16 @@ impl Recording {
             Contents::Sigmf(_) | Contents::Frames => (None, Some(metadata)),
             Contents::Samples(_) | Contents::Csv | Contents::Png => (None, None),
         };
+        let body = match drawn {
+            Some(png) => {
+                // The first save meets the same failure, and clears up after it.
+                file.write_all(&png).ok();
+                Body::Picture(Picture::new(&track.owner, path.clone()))
+            }
+            None => Body::Samples(SampleFile::new(file, files[0].clone(), wav)),
+        };
         Ok(Self {
-            file: SampleFile::new(file, files[0].clone(), wav),
+            body,
             path,
             files,
             slot,
@@ -72,7 +88,10 @@ impl Recording {
     }
 
     pub fn saved_bytes(&self) -> u64 {
-        self.file.bytes
+        match &self.body {
+            Body::Samples(file) => file.bytes,
+            Body::Picture(picture) => picture.bytes,
+        }
     }
 
     pub fn unsaved_bytes(&self) -> usize {
@@ -85,16 +104,35 @@ impl Recording {
         self.samples += run.samples;
     }
 
-    pub fn save(&mut self) -> io::Result<()> {
-        self.write().map_err(|error| naming(&self.path, error))
+    /// Fails if somebody has removed the file, and what is written would be lost. A picture is whole each time.
+    pub fn check(&self) -> io::Result<()> {
+        match &self.body {
+            Body::Samples(file) if file.is_removed() => {
+                Err(naming(&self.path, io::Error::other("it has been removed")))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A picture may wait until it `is_whole`. Returns whether another file took this one's place.
+    pub fn save(&mut self, is_whole: bool) -> io::Result<bool> {
+        self.write(is_whole).map_err(|error| naming(&self.path, error))
     }
 
     /// See [`SampleFile::make_room`].
     pub fn make_room(&mut self) -> io::Result<bool> {
-        self.file.make_room().map_err(|error| naming(&self.path, error))
+        let Body::Samples(file) = &mut self.body else { return Ok(false) };
+        file.make_room().map_err(|error| naming(&self.path, error))
     }
 
-    fn write(&mut self) -> io::Result<()> {
+    fn write(&mut self, is_whole: bool) -> io::Result<bool> {
+        let file = match &mut self.body {
+            Body::Samples(file) => file,
+            Body::Picture(picture) => {
+                picture.add(&std::mem::take(&mut self.unsaved));
+                return picture.save(is_whole);
+            }
+        };
         let none = Default::default();
         let metadata = self.notes.as_ref().map_or(&none, |notes| &notes.metadata);
         // The metadata goes first, so that no sample is ever on the disk without its scale and its marks.
@@ -102,10 +140,10 @@ impl Recording {
             replace(apart, |file| file.write_all(&metadata.to_json()))?;
         }
         if !self.unsaved.is_empty() {
-            self.file.append(&self.unsaved, metadata)?;
+            file.append(&self.unsaved, metadata)?;
         }
         self.unsaved.clear();
         self.notes_changed = false;
-        Ok(())
+        Ok(false)
     }
 }

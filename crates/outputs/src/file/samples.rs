@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::FileExt;
+use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
 use ozyd_formats::sigmf::Metadata;
@@ -44,6 +44,11 @@ impl SampleFile {
         Self { file, path, bytes: 0, wav: wav.map(|header| Wav { header, trailer: Vec::new() }) }
     }
 
+    pub fn is_removed(&self) -> bool {
+        // Some network file systems count no links at all.
+        self.file.metadata().is_ok_and(|file| file.nlink() == 0) && !self.path.exists()
+    }
+
     /// All of `samples` or none.
     pub fn append(&mut self, samples: &[u8], metadata: &Metadata) -> io::Result<()> {
         let appended = match &mut self.wav {
@@ -57,10 +62,10 @@ impl SampleFile {
 
     /// Gives a WAV file that is no longer small its larger header. Returns whether another file took its place.
     pub fn make_room(&mut self) -> io::Result<bool> {
-        let is_due = |wav: &&mut Wav| wav.header.room == Room::Plain && self.bytes > SMALL_WAV_BYTES;
+        let is_due = |wav: &&mut Wav| !wav.header.is_unlimited() && self.bytes > SMALL_WAV_BYTES;
         let Some(wav) = self.wav.as_mut().filter(is_due) else { return Ok(false) };
         let (header, mut old) = (Header { room: Room::Unlimited, ..wav.header }, File::open(&self.path)?);
-        old.seek(SeekFrom::Start(Room::Plain.header_bytes()))?;
+        old.seek(SeekFrom::Start(wav.header.bytes()))?;
         self.file = replace(&self.path, |new| {
             new.write_all(&header.encode(self.bytes, wav.trailer.len() as u64))?;
             io::copy(&mut old.take(self.bytes), new)?;
@@ -72,7 +77,7 @@ impl SampleFile {
 
     fn take_back(&self) -> io::Result<()> {
         let Some(wav) = &self.wav else { return self.file.set_len(self.bytes) };
-        let end = wav.header.room.header_bytes() + self.bytes;
+        let end = wav.header.bytes() + self.bytes;
         self.file.set_len(end + wav.trailer.len() as u64)?;
         self.file.write_all_at(&wav.trailer, end)
     }
@@ -81,7 +86,7 @@ impl SampleFile {
 impl Wav {
     /// In an order that leaves samples and metadata readable, whichever write is the last.
     fn append(&mut self, file: &File, written: u64, samples: &[u8], metadata: &Metadata) -> io::Result<()> {
-        let (start, total) = (self.header.room.header_bytes(), written + samples.len() as u64);
+        let (start, total) = (self.header.bytes(), written + samples.len() as u64);
         let trailer = wav::trailer(total, metadata);
         file.write_all_at(&trailer, start + total)?;
         file.write_all_at(samples, start + written)?;
@@ -101,16 +106,19 @@ mod tests {
     fn a_wav_file_is_whole_on_both_sides_of_4_gib() {
         let (folder, metadata) = (tempfile::tempdir().unwrap(), Metadata::new("ci16_le", 48e3, "chain.a".into()));
         let path = folder.path().join("a.wav");
-        let header = Header { room: Room::Unlimited, ..wav_header(Format::Cs16, 48_000) };
-        let mut file = SampleFile::new(File::create(&path).unwrap(), path.clone(), Some(header));
-        // A hole stands in for the earlier samples.
-        file.bytes = (4 << 30) - 6000;
-        for magic in [b"RIFF", b"RF64"] {
-            file.append(&[1; 4000], &metadata).unwrap();
-            let (written, mut start) = (File::open(&path).unwrap(), [0; 4]);
-            written.read_exact_at(&mut start, 0).unwrap();
-            let (stated, bytes) = read_wav(written, None).unwrap();
-            assert_eq!((&start, bytes, stated.repairs.len()), (magic, file.bytes, 0));
+        for format in [Format::Cs16, Format::Cf32, Format::Ulaw] {
+            let header = Header { room: Room::Unlimited, ..wav_header(format, 48_000) };
+            let mut file = SampleFile::new(File::create(&path).unwrap(), path.clone(), Some(header));
+            // A hole stands in for the earlier samples.
+            file.bytes = (4 << 30) - 6000;
+            for (magic, first_chunk) in [(b"RIFF", b"fmt "), (b"RF64", b"ds64")] {
+                file.append(&[1; 4000], &metadata).unwrap();
+                let (written, mut start) = (File::open(&path).unwrap(), [0; 16]);
+                written.read_exact_at(&mut start, 0).unwrap();
+                let (stated, bytes) = read_wav(written, None).unwrap();
+                assert!(start.starts_with(magic) && start.ends_with(first_chunk));
+                assert_eq!((bytes, stated.repairs.len()), (file.bytes, 0));
+            }
         }
     }
 }

@@ -1,27 +1,27 @@
 //! One output's recordings on the disk: makes each where there is room, and passes it on to `keep` and the decoder.
 
 use std::collections::HashSet;
-use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::path::PathBuf;
 use std::{fs, io};
 
-use bytesize::ByteSize;
 use jiff::Timestamp;
 use tracing::{debug, info};
 
-use super::Settings;
-use super::create::{IfExists, free_bytes, naming};
-use super::keep::Ledger;
+use super::create::{IfExists, check_space, free_bytes};
+use super::keep::{Ledger, Now};
 use super::recording::Recording;
 use super::run::{Run, Track};
 use super::slots::Slot;
-use crate::RECURRING;
+use super::{Contents, Policy, Settings};
 use crate::counts::Counters;
 use crate::decoder::then::{Job, Jobs};
+use crate::{RECURRING, Supervisor};
 
 pub struct Store {
     settings: Settings,
     if_exists: IfExists,
+    live: bool,
+    supervisor: Supervisor,
     counters: Counters,
     /// The names that were used where existing files are refused or replaced: neither applies to our own.
     used: HashSet<PathBuf>,
@@ -29,14 +29,30 @@ pub struct Store {
     ledger: Option<Ledger>,
     jobs: Option<Jobs>,
     full_scale: f64,
+    /// The latest slot that a change of scale has cut into pieces.
+    cut_slot: Option<Slot>,
     /// The next file is the first, or the first after trouble.
     announce: bool,
 }
 
 impl Store {
-    pub fn new(settings: Settings, if_exists: IfExists, jobs: Option<Jobs>, counters: Counters) -> Self {
-        let (used, open, ledger) = Default::default();
-        Self { settings, if_exists, counters, used, open, ledger, jobs, full_scale: 1.0, announce: true }
+    pub fn new(settings: Settings, policy: Policy, jobs: Option<Jobs>, counters: Counters) -> Self {
+        let (used, open, ledger, cut_slot) = Default::default();
+        let (if_exists, live, supervisor) = (policy.if_exists, policy.when_full.is_live(), policy.supervisor.clone());
+        Self {
+            settings,
+            if_exists,
+            live,
+            supervisor,
+            counters,
+            used,
+            open,
+            ledger,
+            jobs,
+            full_scale: 1.0,
+            cut_slot,
+            announce: true,
+        }
     }
 
     pub fn open(&self) -> Option<&Recording> {
@@ -48,12 +64,28 @@ impl Store {
         self.full_scale
     }
 
-    /// Before each write: fails unless the ledger has been read and the disk has room.
-    pub fn check(&mut self) -> io::Result<()> {
+    /// Before about `incoming` bytes from the time `utc` are written: fails unless the ledger has been read, the open
+    /// file is still there and the disk has room.
+    pub fn check(&mut self, utc: Timestamp, incoming: u64) -> io::Result<()> {
         if let Some(keep) = self.settings.keep.filter(|_| self.ledger.is_none()) {
-            self.ledger = Some(Ledger::load(&self.settings.path, keep, self.counters.clone())?);
+            let counters = self.counters.clone();
+            self.ledger = Some(Ledger::load(&self.settings, keep, self.live, &self.supervisor, counters, Now::read())?);
         }
-        self.open.as_ref().map_or(Ok(()), |open| self.check_space(&open.files[0]))
+        // `ozyd process` can fail instead, and lose nothing.
+        if let Some(ledger) = self.ledger.as_mut().filter(|_| self.live)
+            && let Ok(free) = free_bytes(&self.settings.path.at(utc))
+        {
+            ledger.make_way(free, incoming, utc, Now::read());
+        }
+        let Some(open) = &self.open else { return Ok(()) };
+        open.check().and_then(|()| check_space(&open.files[0], self.settings.min_free_bytes))
+    }
+
+    /// Whether the open recording must end before `run`, since it could not state the change of scale. A pipe goes on.
+    pub fn cut_for_scale(&mut self, run: &Run) -> bool {
+        let must_end =
+            |open: &&Recording| !open.has_metadata() && run.full_scale != self.full_scale && open.files[0].is_file();
+        self.open.as_ref().filter(must_end).map(|open| self.cut_slot = open.slot).is_some()
     }
 
     /// Starts a recording if none is open.
@@ -72,17 +104,19 @@ impl Store {
         Ok(())
     }
 
-    pub fn save(&mut self, track: &Track) -> io::Result<()> {
+    /// See [`Recording::save`].
+    pub fn save(&mut self, is_whole: bool, track: &Track) -> io::Result<()> {
         let Some(open) = &mut self.open else { return Ok(()) };
         let before = open.saved_bytes();
-        open.save()?;
+        let replaced = open.save(is_whole)?;
         if before == 0 && std::mem::take(&mut self.announce) {
             info!(target: RECURRING, "{}: writing {}", track.owner, open.path.display());
         }
         let mut counts = self.counters.lock();
-        counts.bytes += open.saved_bytes() - before;
+        counts.bytes += open.saved_bytes().saturating_sub(before);
         counts.files += u64::from(before == 0);
-        Ok(())
+        drop(counts);
+        self.ledger.as_mut().filter(|_| replaced).map_or(Ok(()), |ledger| ledger.opened(&open.files))
     }
 
     /// See [`Recording::make_room`].
@@ -92,28 +126,36 @@ impl Store {
         self.ledger.as_mut().filter(|_| replaced).map_or(Ok(()), |ledger| ledger.opened(&open.files))
     }
 
-    /// Only a recording that is `intact` and fills its slot is decoded.
+    /// Only a recording that is `intact` is decoded, and only if it fills its slot or was cut for its scale.
     pub fn close(&mut self, intact: bool, track: &Track) -> io::Result<()> {
         let Some(done) = self.open.take() else { return Ok(()) };
         if done.saved_bytes() == 0 {
             return done.files.iter().filter(|file| file.is_file()).try_for_each(fs::remove_file);
         }
-        let (path, end) = (Arc::from(std::path::absolute(&done.path)?), done.start + track.time_of(done.samples));
-        let listed = self.ledger.as_mut().map_or(Ok(()), |ledger| ledger.finished(&done.files, end, &path));
-        let (owner, shown) = (&track.owner, done.path.display());
+        let (owner, shown, mut awaited) = (&track.owner, done.path.display(), None);
         debug!("{owner}: finished {shown}");
-        let Some(jobs) = &mut self.jobs else { return listed };
-        if intact && done.slot.is_none_or(|slot| slot.is_filled_by(done.samples, track)) {
-            jobs.submit(Job { path, utc: done.slot.map_or(done.start, Slot::start), frequency: done.frequency });
-        } else {
-            self.counters.lock().partial_slots += 1;
-            info!(target: RECURRING, "{owner}: {shown} is only part of a slot, and is not decoded");
+        let is_whole = |slot: Slot| slot.is_filled_by(done.samples, track) || self.cut_slot == Some(slot);
+        match &mut self.jobs {
+            Some(jobs) if intact && done.slot.is_none_or(is_whole) => {
+                let (path, utc) = (std::path::absolute(&done.path)?, done.slot.map_or(done.start, Slot::start));
+                awaited = Some(jobs.submit(Job { path, utc, frequency: done.frequency }));
+            }
+            Some(_) => {
+                self.counters.lock().partial_slots += 1;
+                info!(target: RECURRING, "{owner}: {shown} is only part of a slot, and is not decoded");
+            }
+            None => {}
         }
-        listed
+        let end = done.start + track.time_of(done.samples);
+        self.ledger.as_mut().map_or(Ok(()), |ledger| ledger.finished(&done.files, end, awaited, Now::read()))
     }
 
     /// After an error: closes the recording as it stands.
     pub fn abandon(&mut self, track: &Track) {
+        // Unless the disk is truly full, a picture can still get the rows that it was waiting to draw.
+        if self.settings.contents == Contents::Png {
+            self.save(true, track).ok();
+        }
         self.announce = true;
         self.close(false, track).ok();
     }
@@ -126,7 +168,7 @@ impl Store {
     /// `now` is the stream's time.
     pub fn prune(&mut self, now: Timestamp) {
         if let Some(ledger) = &mut self.ledger {
-            ledger.prune(now, self.open.as_ref().map_or(0, Recording::saved_bytes));
+            ledger.prune(now, self.open.as_ref().map_or(0, Recording::saved_bytes), Now::read());
         }
     }
 
@@ -135,20 +177,10 @@ impl Store {
         self.ledger.iter_mut().for_each(|ledger| ledger.retune(first.frequency));
         // What `keep` frees may be the room that is needed.
         self.prune(first.utc);
-        self.check_space(&path)?;
+        check_space(&path, self.settings.min_free_bytes)?;
         let is_ours = self.if_exists != IfExists::Renumber && !self.used.insert(path.clone());
         let if_exists = if is_ours { IfExists::Renumber } else { self.if_exists };
         let open = self.open.insert(Recording::create(&path, self.settings.contents, if_exists, slot, first, track)?);
         self.ledger.as_mut().map_or(Ok(()), |ledger| ledger.opened(&open.files))
-    }
-
-    fn check_space(&self, path: &Path) -> io::Result<()> {
-        let (free, least) = (free_bytes(path).map_err(|error| naming(path, error))?, self.settings.min_free_bytes);
-        if free >= least {
-            return Ok(());
-        }
-        let [free, least] = [free, least].map(|bytes| ByteSize(bytes).display().si());
-        let cause = format!("the disk has {free} free, which is less than `min_free` ({least})");
-        Err(naming(path, io::Error::new(io::ErrorKind::StorageFull, cause)))
     }
 }

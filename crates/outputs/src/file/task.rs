@@ -1,10 +1,8 @@
 //! Feeds a recorder from its queue, off the runtime's threads, and sees it through a disk's troubles.
 
 use std::io;
-use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tokio::sync::Mutex;
 use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 use tracing::{error, info, warn};
@@ -19,27 +17,17 @@ const GATHER: Duration = Duration::from_millis(200);
 const RETRY: Duration = Duration::from_secs(2);
 /// A write that takes this long is reported while it lasts.
 const STALL: Duration = Duration::from_secs(5);
-/// Without samples, `keep` is applied this often.
-const IDLE: Duration = Duration::from_secs(10);
+/// Without samples, `keep` is applied and a picture is caught up this often.
+const IDLE: Duration = Duration::from_secs(5);
 
-/// `ledger` is held while it writes.
-pub async fn record(
-    recorder: Recorder,
-    subscription: Subscription,
-    worker: Option<Worker>,
-    ledger: Arc<Mutex<()>>,
-) -> io::Result<()> {
-    let write = async {
-        let _turn = ledger.lock().await;
-        write(recorder, subscription).await
-    };
+pub async fn record(recorder: Recorder, subscription: Subscription, worker: Option<Worker>) -> io::Result<()> {
     let decode = async {
         if let Some(worker) = worker {
             worker.run().await;
         }
         Ok(())
     };
-    let (recorder, ()) = tokio::try_join!(write, decode)?;
+    let (recorder, ()) = tokio::try_join!(write(recorder, subscription), decode)?;
     off_thread(recorder, Recorder::prune).await.map(drop)
 }
 
@@ -54,7 +42,11 @@ async fn write(mut recorder: Recorder, subscription: Subscription) -> io::Result
                 (recorder, (written, frames)) = off_thread(recorder, move |it| (it.write(&frames), frames)).await?;
                 trouble.note(written, &recorder)?;
             }
-            Err(_) => (recorder, ()) = off_thread(recorder, Recorder::prune).await?,
+            Err(_) => {
+                let saved;
+                (recorder, saved) = off_thread(recorder, Recorder::idle).await?;
+                saved.or_else(|error| trouble.note(Err(error), &recorder))?;
+            }
         }
         if live {
             sleep(GATHER).await;
@@ -88,7 +80,8 @@ async fn off_thread<T: Send + 'static>(
             error!("{owner}: the disk has not answered for {STALL:?}; samples are lost if this lasts");
             counters.lock().paused = true;
             let done = working.await?;
-            counters.lock().paused = false;
+            let mut counts = counters.lock();
+            counts.paused = counts.log_paused;
             info!(target: RECURRING, "{owner}: the disk answered after {:.1?}", started.elapsed());
             Ok(done)
         }
@@ -108,7 +101,7 @@ impl Trouble {
     fn note(&mut self, written: io::Result<()>, recorder: &Recorder) -> io::Result<()> {
         let (owner, mut counts) = (&recorder.track.owner, recorder.counters.lock());
         let lost = recorder.track.seconds(counts.lost_samples);
-        counts.paused = written.is_err();
+        counts.paused = written.is_err() || counts.log_paused;
         drop(counts);
         self.tried_at = written.is_err().then(Instant::now);
         match written {

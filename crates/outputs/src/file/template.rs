@@ -13,6 +13,12 @@ use crate::Stream;
 
 /// Linux opens no longer one.
 pub const MAX_PATH_BYTES: usize = 4096;
+/// Linux's file systems take no longer name for a file or a folder.
+const MAX_NAME_BYTES: usize = 255;
+/// What a recording's name needs beside itself, for a number such as `999_` where it is taken.
+const NUMBER_BYTES: usize = 4;
+/// Holds what ozyd keeps for itself.
+pub const STATE_FOLDER: &str = ".ozyd";
 
 /// A path for one stream, with only its `strftime` fields left to fill.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +39,10 @@ pub enum TemplateError {
     NoFileName,
     #[error("filled in, the path is over the limit of {MAX_PATH_BYTES} bytes")]
     TooLong,
+    #[error("filled in, a name in the path has {0} bytes, and the limit is {1}")]
+    NameTooLong(usize, usize),
+    #[error("the path has a NUL character")]
+    Nul,
 }
 
 impl PathTemplate {
@@ -50,10 +60,24 @@ impl PathTemplate {
         let filled = |pattern: &str| strtime::format(pattern, &Timestamp::UNIX_EPOCH.to_zoned(TimeZone::UTC));
         // A time field that ran on into a placeholder would change with the name or the frequency.
         text.split(['{', '}']).try_for_each(|between| filled(between).map(drop))?;
-        if filled(&pattern)?.len() > MAX_PATH_BYTES {
-            return Err(TemplateError::TooLong);
+        filled(&pattern)?;
+        let template = Self { folder: folder.to_owned(), pattern, pieces };
+        template.check_length().map(|()| template)
+    }
+
+    /// Whether the system takes the path at any time.
+    pub fn check_length(&self) -> Result<(), TemplateError> {
+        let path = self.at(Self::LONGEST);
+        let limits = [MAX_NAME_BYTES - NUMBER_BYTES].into_iter().chain(std::iter::repeat(MAX_NAME_BYTES));
+        if path.as_os_str().len() + NUMBER_BYTES >= MAX_PATH_BYTES {
+            Err(TemplateError::TooLong)
+        } else if let Some((name, most)) = path.iter().rev().zip(limits).find(|(name, most)| name.len() > *most) {
+            Err(TemplateError::NameTooLong(name.len(), most))
+        } else if path.as_os_str().as_encoded_bytes().contains(&0) {
+            Err(TemplateError::Nul)
+        } else {
+            Ok(())
         }
-        Ok(Self { folder: folder.to_owned(), pattern, pieces })
     }
 
     /// The same, for the frequency that the stream has now.
@@ -77,15 +101,15 @@ impl PathTemplate {
         self.folder.join(self.parts().0)
     }
 
-    /// The same, whatever the frequency.
+    /// The same, whatever the frequency, and [resolved](resolve).
     pub(super) fn root(&self) -> PathBuf {
-        Self { pattern: self.pieces.join("%"), ..self.clone() }.fixed_folder()
+        resolve(&Self { pattern: self.pieces.join("%"), ..self.clone() }.fixed_folder().join("."))
     }
 
     /// A hidden place beside the files, for something that belongs to this template alone.
     pub fn state_path(&self, extension: &str) -> PathBuf {
         let name = self.parts().1.to_string_lossy().replace('/', "+");
-        self.fixed_folder().join(".ozyd").join(format!("{name}.{extension}"))
+        self.fixed_folder().join(STATE_FOLDER).join(fitted(&name, extension))
     }
 
     /// The pattern's folders up to the first with a field in it, and the rest.
@@ -112,6 +136,9 @@ impl PathTemplate {
         starts.map(|start| self.at(start)).collect::<Vec<_>>().windows(2).all(|pair| pair[0] != pair[1])
     }
 
+    /// The end of a Wednesday, 30 September, when fields are at their longest.
+    const LONGEST: Timestamp = Timestamp::constant(1_790_812_799, 999_999_999);
+
     /// Two instants that differ in every field.
     const PROBES: [Timestamp; 2] = [Timestamp::constant(981_173_106, 7_000_000), Timestamp::constant(945_042_539, 0)];
 
@@ -129,6 +156,22 @@ impl PathTemplate {
         let fields = self.parts().1;
         strtime::parse(fields.as_os_str().as_encoded_bytes(), name.as_os_str().as_encoded_bytes()).is_ok()
     }
+}
+
+/// A name for one of ozyd's own files. Where `stem` is too long, a digest stands for its end.
+pub fn fitted(stem: &str, extension: &str) -> String {
+    let name = format!("{stem}.{extension}");
+    if name.len() <= MAX_NAME_BYTES {
+        return name;
+    }
+    let start: String = stem.chars().take(40).collect();
+    format!("{start}.{}.{extension}", digest(stem.as_bytes()))
+}
+
+/// FNV-1a. It is in the names of stored files, so unlike the standard library's hash it must never change.
+pub(super) fn digest(bytes: &[u8]) -> String {
+    let step = |hash: u64, &byte: &u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+    format!("{:016x}", bytes.iter().fold(0xcbf2_9ce4_8422_2325, step))
 }
 
 /// An absolute path without `.` or `..`, and without links as far as it exists.

@@ -20,15 +20,15 @@ struct Rig {
     stream: Stream,
     settings: Settings,
     supervisor: Supervisor,
+    when_full: WhenFull,
 }
 
 impl Rig {
     fn new(shape: Shape, pattern: &str, contents: Contents) -> Self {
         let (folder, stream) = (tempfile::tempdir().unwrap(), Stream::example(shape));
         let path = PathTemplate::new(folder.path(), pattern, &stream).unwrap();
-        let settings =
-            Settings { path, contents, every: None, trigger: None, keep: None, min_free_bytes: 0, then: None };
-        Self { folder, stream, settings, supervisor: Supervisor::new(1) }
+        let settings = Settings::example(folder.path(), path, contents);
+        Self { folder, stream, settings, supervisor: Supervisor::new(1), when_full: WhenFull::Skip }
     }
 
     /// Bare audio in files of `seconds`.
@@ -44,10 +44,11 @@ impl Rig {
     }
 
     fn record_tuned(&self, chunks: &[Chunk], frequency: impl Fn(&Chunk) -> Hz) -> Counts {
-        let policy = Policy { if_exists: IfExists::Renumber, when_full: WhenFull::Skip, supervisor: &self.supervisor };
+        let policy = Policy { if_exists: IfExists::Renumber, when_full: self.when_full, supervisor: &self.supervisor };
         let track = Track::of(&self.stream, self.settings.contents);
         let (mut recorder, _) = prepare(&self.stream, track, &self.settings, policy).unwrap();
-        let mut encoder = Encoder::new(&self.stream, self.settings.contents.format(), MAX_PAYLOAD_BYTES);
+        let mut encoder =
+            Encoder::new(&self.stream, queued_format(&self.stream, self.settings.contents), MAX_PAYLOAD_BYTES);
         for chunk in chunks {
             let mut frames = Vec::new();
             encoder.encode(&Stream { frequency: frequency(chunk), ..self.stream.clone() }, chunk, &mut frames);
@@ -132,13 +133,13 @@ fn metadata_follows_scale_drift_and_overloads() {
     let rig = Rig::new(Shape::Iq { fixed_gain: false }, "a.sigmf-meta", Contents::Sigmf(Format::Cs16));
     let (weak, strong) = ([1e-5; 200], [0.5; 200]);
     let mut chunks: Vec<_> =
-        (0..40).map(|n| chunk(100 * n, Flags::empty(), if n < 5 { &weak } else { &strong })).collect();
+        (0..340).map(|n| chunk(100 * n, Flags::empty(), if n < 305 { &weak } else { &strong })).collect();
     [7, 9, 30].into_iter().for_each(|n| chunks[n].flags = Flags::OVERLOAD);
-    chunks[35..].iter_mut().for_each(|chunk| chunk.utc += SignedDuration::from_millis(11));
+    chunks[335..].iter_mut().for_each(|chunk| chunk.utc += SignedDuration::from_millis(11));
     rig.record(&chunks);
 
     let metadata: Metadata = serde_json::from_slice(&rig.read("a.sigmf-meta")).unwrap();
-    assert_eq!(metadata.captures.iter().map(|capture| capture.sample_start).collect::<Vec<_>>(), [0, 500, 3500]);
+    assert_eq!(metadata.captures.iter().map(|capture| capture.sample_start).collect::<Vec<_>>(), [0, 30_500, 33_500]);
     let marks: Vec<_> = metadata.annotations.iter().map(|mark| (mark.sample_start, mark.sample_count)).collect();
     assert_eq!(marks, [(700, Some(300)), (3000, Some(100))]);
     let numbers: Vec<f32> = Format::Cs16.numbers(&rig.read("a.sigmf-data")).collect();
@@ -149,17 +150,23 @@ fn metadata_follows_scale_drift_and_overloads() {
 }
 
 #[test]
-fn a_wav_file_has_a_plain_header_until_it_is_large() {
-    let values: Vec<f32> = (0..1 << 20).map(|n| n as f32).collect();
-    for (chunks, header_bytes) in [(1, 44), (18, 80)] {
-        let rig = Rig::new(Shape::Audio, "a.wav", Contents::Wav(Format::F32));
+fn a_wav_file_of_any_size_suits_readers_that_expect_44_bytes() {
+    let values: Vec<f32> = (0..1 << 21).map(|n| (n % 1000) as f32 / 1024.0).collect();
+    for (format, chunks, header_bytes) in [(Format::Cs16, 1, 44), (Format::Cs16, 17, 80), (Format::Cf32, 9, 108)] {
+        let rig = Rig::new(Shape::Iq { fixed_gain: true }, "a.wav", Contents::Wav(format));
         rig.record(&(0..chunks).map(|n| chunk(n << 20, Flags::empty(), &values)).collect::<Vec<_>>());
         let bytes = rig.read("a.wav");
+        assert_eq!((&bytes[12..16], &bytes[24..28]), (&b"fmt "[..], &12_000u32.to_le_bytes()[..]));
         assert_eq!(&bytes[header_bytes - 8..header_bytes - 4], b"data");
+        assert_eq!((header_bytes - 44) % format.sample_bytes(), 0);
         assert_eq!(bytes[4..8], (bytes.len() as u32 - 8).to_le_bytes());
-        assert_eq!(u64::from(hound::WavReader::new(&bytes[..]).unwrap().len()), chunks << 20);
-        let samples = &bytes[header_bytes..][..(4 * chunks as usize) << 20];
-        assert!(samples.chunks(4 << 20).all(|chunk| chunk == bytemuck::cast_slice::<f32, u8>(&values)));
+        assert_eq!(u64::from(hound::WavReader::new(&bytes[..]).unwrap().duration()), chunks << 20);
+        let numbers = format.numbers(&bytes[header_bytes..][..(format.sample_bytes() * chunks as usize) << 20]);
+        assert!(
+            numbers
+                .zip(values.iter().cycle())
+                .all(|(number, value)| (number / format.full_scale() - value).abs() < 1e-4)
+        );
         assert_eq!(rig.names(), ["a.wav"]);
     }
 }
@@ -168,6 +175,7 @@ fn a_wav_file_has_a_plain_header_until_it_is_large() {
 fn keep_holds_across_restarts_and_spares_what_is_not_ours() {
     let (mut rig, ramp) = (Rig::slotted("%M%S", 1.0), ramp(10));
     let (chunks, path) = (in_chunks(&ramp, 12_000), |rig: &Rig, name| rig.folder.path().join(name));
+    rig.when_full = WhenFull::Wait;
     rig.settings.keep = Some(Keep { age: None, bytes: Some(3 * 48_000) });
     fs::write(path(&rig, "0000"), "named like ours").unwrap();
     rig.record(&chunks[..4]);
@@ -189,7 +197,9 @@ fn keep_leaves_neither_empty_dated_folders_nor_a_growing_ledger() {
     rig.settings.keep = Some(Keep { age: None, bytes: Some(10_000) });
     rig.record(&in_chunks(&ramp, 6_000));
     assert_eq!(rig.names(), ["0059"]);
-    assert!(rig.read(".ozyd/%M%S+%3f.files").split(|&byte| byte == b'\n').count() < 300);
+    let lists =
+        fs::read_dir(rig.folder.path().join(".ozyd")).unwrap().flat_map(|it| fs::read_to_string(it.unwrap().path()));
+    assert!((1..300).contains(&lists.collect::<String>().lines().count()));
 }
 
 #[test]
@@ -197,9 +207,7 @@ fn keep_leaves_no_empty_folders_of_earlier_frequencies() {
     let (mut rig, ramp) = (Rig::slotted("{frequency}/%M/%S", 1.0), ramp(6));
     rig.settings.keep = Some(Keep { age: None, bytes: Some(2 * 48_000) });
     rig.record_tuned(&in_chunks(&ramp, 12_000), |chunk| Hz::new(7_074_000 + (chunk.index / RATE) as i64));
-    // The first holds the ledger.
-    assert_eq!(rig.names(), ["7074000", "7074004", "7074005"]);
-    assert!(!rig.folder.path().join("7074000/00").exists());
+    assert_eq!(rig.names(), ["7074004", "7074005"]);
 }
 
 #[test]

@@ -19,6 +19,7 @@ impl Daemon {
         let config = next.config.clone();
         self.in_force = Some(next);
         self.station.supervisor.allow(config.decoders.get().into());
+        self.station.supervisor.set_roster(config.roster());
         let is_kept =
             |name: &str| config.servers.iter().zip(&diff.kept_servers).any(|(it, &kept)| kept && it.name == name);
         self.servers.retain(|server| is_kept(server.name()));

@@ -66,6 +66,29 @@ fn the_pool_bounds_how_many_run_at_once() {
 }
 
 #[test]
+fn decoders_that_hang_in_every_place_cost_a_healthy_one_no_run() {
+    let output = |(name, script)| then(script, ", log = 'log.jsonl'").replace("out/", &format!("{name}/"));
+    let outputs = [("a", "sleep 600"), ("b", "sleep 600"), ("c", "echo healthy $(basename $0)")].map(output);
+    let folder = tone_from("12:00:00", 60.0, &format!("output = [{}]", outputs.join(", ")));
+    folder.write("ozyd.toml", format!("decoders = 2\n{}", text(&folder.read("ozyd.toml"))));
+    folder.run().wait_for("healthy 0004");
+    assert_eq!(lines(&folder)[..4], [0, 1, 2, 3].map(|slot| format!("healthy 000{slot}.wav")));
+}
+
+#[test]
+fn a_log_pauses_below_min_free_and_one_that_cannot_be_written_fails_the_run() {
+    let output = exec("echo hello; cat > /dev/null", ", log = 'log.jsonl', min_free = '900 PB'");
+    let folder = tone_from("12:00:00", 60.0, &format!("output = {output}"));
+    folder.run().wait_for("`min_free` (900.0 PB); the decoder's log is paused");
+    assert!(!folder.path("log.jsonl").exists());
+
+    let folder =
+        tone_from("12:00:00", 2.0, &format!("output = {}", then("echo spot", ", keep = 0, log = 'in.cf32/log'")));
+    assert!(text(&folder.ozyd("process ozyd.toml", 1).stderr).contains("printed what its `log` could not take"));
+    assert_eq!(folder.names("out").len(), 2);
+}
+
+#[test]
 fn a_decoder_that_hangs_or_fails_is_counted_and_leaves_no_children() {
     let script = "case $0 in *0000.wav) sleep 600 & echo $!; wait;; *) echo bad >&2; exit 3;; esac";
     let folder = tone_from("12:00:00", 2.0, &format!("output = {}", then(script, ", timeout = 3, log = 'log.jsonl'")));

@@ -1,48 +1,60 @@
-//! A spectrum as a waterfall in a PNG file, which is drawn when the stream ends.
+//! A spectrum as a waterfall in a PNG file, which is drawn afresh as it grows.
 
 mod axes;
 mod canvas;
 mod waterfall;
 
 use std::io::{self, Write};
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use tracing::{error, info, warn};
 use waterfall::Waterfall;
 
-use super::create::{create, naming};
-use super::{Contents, Policy, Settings};
-use crate::consumer::Consumer;
-use crate::{Stream, Subscription, Task, frame};
+use super::create::replace;
+use crate::frame;
 
-pub fn task(stream: &Stream, settings: &Settings, policy: Policy, subscription: Subscription) -> Task {
-    let (owner, template, if_exists) = (stream.to_string(), settings.path.clone(), policy.if_exists);
-    let (counters, live) = (policy.supervisor.register(&owner, Consumer::File), policy.when_full.is_live());
-    Box::pin(async move {
-        let (mut frames, mut waterfall) = (Vec::new(), None);
-        while subscription.next(&mut frames).await {
-            for (frame, _) in frame::split(&frames) {
-                waterfall.get_or_insert_with(|| Waterfall::new(frame.header)).add(&frame);
-            }
+/// The pause between two drawings grows with the file, to spare the disk.
+const PAUSES: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(60));
+const BYTES_PER_SECOND: f64 = 200e3;
+
+pub struct Picture {
+    title: String,
+    path: PathBuf,
+    waterfall: Option<Waterfall>,
+    /// The file lacks some of the rows.
+    is_behind: bool,
+    due: Instant,
+    /// Of the file.
+    pub bytes: u64,
+}
+
+impl Picture {
+    pub fn new(title: &str, path: PathBuf) -> Self {
+        Self { title: title.into(), path, waterfall: None, is_behind: false, due: Instant::now(), bytes: 0 }
+    }
+
+    /// The file for one row.
+    pub fn of_first(title: &str, frames: &[u8]) -> io::Result<Vec<u8>> {
+        let mut picture = Self::new(title, PathBuf::new());
+        picture.add(frames);
+        picture.waterfall.map_or(Ok(Vec::new()), |waterfall| axes::draw(title, &waterfall).to_png())
+    }
+
+    pub fn add(&mut self, frames: &[u8]) {
+        for (frame, _) in frame::split(frames) {
+            self.waterfall.get_or_insert_with(|| Waterfall::new(frame.header)).add(&frame);
+            self.is_behind = true;
         }
-        let Some(waterfall) = waterfall else {
-            warn!("{owner}: there was no row to draw");
-            return Ok(());
-        };
-        let name = owner.clone();
-        let save = move || -> io::Result<()> {
-            let (png, path) = (axes::draw(&owner, &waterfall).to_png()?, template.at(waterfall.first.utc));
-            let (mut file, path) = create(&path, Contents::Png, if_exists).map_err(|error| naming(&path, error))?;
-            file.write_all(&png).map_err(|error| naming(&path, error))?;
-            info!("{owner}: drew {}", path.display());
-            let mut counts = counters.lock();
-            (counts.files, counts.bytes) = (1, png.len() as u64);
-            Ok(())
-        };
-        // A reload can end this stream alone, and its failure must not end the others.
-        match tokio::task::spawn_blocking(save).await? {
-            Err(error) if live => error!("{name}: {error}"),
-            saved => saved?,
-        }
-        Ok(())
-    })
+    }
+
+    /// Draws it if that is due, or if it `is_whole`. Returns whether another file took its place.
+    pub fn save(&mut self, is_whole: bool) -> io::Result<bool> {
+        let is_due = self.is_behind && (is_whole || Instant::now() >= self.due);
+        let Some(waterfall) = self.waterfall.as_ref().filter(|_| is_due) else { return Ok(false) };
+        let png = axes::draw(&self.title, waterfall).to_png()?;
+        replace(&self.path, |file| file.write_all(&png))?;
+        let pause = Duration::from_secs_f64(png.len() as f64 / BYTES_PER_SECOND).clamp(PAUSES.0, PAUSES.1);
+        (self.is_behind, self.due, self.bytes) = (false, Instant::now() + pause, png.len() as u64);
+        Ok(true)
+    }
 }

@@ -10,7 +10,10 @@ const CSV_GROWTH: f64 = 9.0 / 4.0;
 
 pub fn details(stream: &Stream, output: &Output) -> Vec<String> {
     match output {
-        Output::File(settings) if settings.contents == Contents::Png => vec!["drawn when the stream ends".into()],
+        Output::File(settings) if settings.contents == Contents::Png => {
+            let every = settings.every.map_or(String::new(), |every| format!(", and begun anew every {every:?}"));
+            [vec![format!("redrawn as it grows{every}")], then_details(settings)].concat()
+        }
         Output::File(settings) => {
             let growth = if settings.contents == Contents::Csv { CSV_GROWTH } else { 1.0 };
             file_details(settings, stream.bytes_per_second(settings.contents.format()) * growth)
@@ -42,11 +45,15 @@ fn file_details(settings: &file::Settings, bytes_per_second: f64) -> Vec<String>
             "only bursts {above_noise_db} dB above the noise, from {before:?} before to {after:?} after"
         ));
     }
-    if let Some(then) = &settings.then {
-        details.push(format!("then {}", then.command));
-        details.extend(decoder_details(then));
-    }
-    details
+    [details, then_details(settings)].concat()
+}
+
+fn then_details(settings: &file::Settings) -> Vec<String> {
+    settings
+        .then
+        .iter()
+        .flat_map(|then| [vec![format!("then {}", then.command)], decoder_details(then)].concat())
+        .collect()
 }
 
 fn decoder_details(decoder: &decoder::Settings) -> Vec<String> {

@@ -18,7 +18,7 @@ fn wav_samples(path: PathBuf) -> usize {
 
 #[test]
 fn after_sigkill_the_files_open_and_keep_still_knows_them() {
-    let wav = "{ type = 'file', path = 'wav/%H%M.wav', every = '1 min', keep = '200 kB' }";
+    let wav = "{ type = 'file', path = 'wav/%H%M.wav', every = '1 min', keep = '1 h' }";
     let folder = tone_from("12:00:00", 60.0, &format!("output = [{wav}, {{ type = 'file', path = 'a.sigmf' }}]"));
     let mut daemon = folder.run();
     wait_for_bytes(&folder, "a.sigmf-data", 8 * 24_000);
@@ -31,8 +31,11 @@ fn after_sigkill_the_files_open_and_keep_still_knows_them() {
     let plan = text(&folder.ozyd("check again.toml", 0).stdout);
     assert!(plan.contains("2026-01-01T12:00:00Z") && plan.contains("center 7.074 MHz"), "{plan}");
 
+    let shorter = text(&folder.read("ozyd.toml"))
+        .replace("%M.wav', every = '1 min', keep = '1 h'", "%M%S.wav', every = 1, keep = '1 s'");
+    folder.write("ozyd.toml", shorter);
     let _daemon = folder.run();
-    eventually("the crashed file to go", || (folder.names("wav") == ["2_1200.wav"]).then_some(()));
+    eventually("the crashed file to go", || (!folder.path("wav/1200.wav").exists()).then_some(()));
 }
 
 #[test]
@@ -85,16 +88,60 @@ impl Drop for SmallDisk {
     }
 }
 
+impl SmallDisk {
+    /// Two mebibytes at `disk`.
+    fn mount(folder: &Folder) -> Self {
+        let disk = Self(folder.path("disk"));
+        fs::create_dir(&disk.0).unwrap();
+        let mounted = Command::new("mount").args(["-t", "tmpfs", "-o", "size=2m", "none"]).arg(&disk.0).status();
+        assert!(mounted.unwrap().success());
+        disk
+    }
+}
+
+#[test]
+#[ignore = "needs root, to mount a small disk"]
+fn a_keep_that_is_larger_than_the_disk_keeps_the_newest_and_never_pauses() {
+    let output = "{ type = 'file', path = 'disk/%S%3f.wav', every = 0.5, keep = '1 TB', min_free = '1.6 MB' }";
+    let folder = tone_from("12:00:00", 8.0, &format!("output = {output}"));
+    let _disk = SmallDisk::mount(&folder);
+    let log = text(&folder.ozyd("run ozyd.toml", 0).stderr);
+    assert!(log.contains("no room for all that `keep` allows") && !log.contains("paused"), "{log}");
+    let names = folder.names("disk");
+    assert!((4..10).contains(&names.len()) && names.last().unwrap() == "07500.wav", "{names:?}");
+}
+
+#[test]
+fn a_file_that_is_removed_while_it_is_written_is_begun_again() {
+    let folder = tone_from("12:00:00", 60.0, "output = { type = 'file', path = 'a.wav' }");
+    let daemon = folder.run();
+    daemon.wait_for("chain.a: writing");
+    fs::remove_file(folder.path("a.wav")).unwrap();
+    daemon.wait_for("it has been removed");
+    wait_for_bytes(&folder, "a.wav", 1000);
+}
+
+#[test]
+fn the_longest_names_that_check_allows_are_recorded() {
+    let (wav, sigmf) = ("w".repeat(245), "s".repeat(238));
+    let folder = tone_from(
+        "12:00:00",
+        2.0,
+        &format!(
+            "output = [{{ type = 'file', path = 'out/{wav}%S.wav', every = 1, keep = '1 h', then = ['true'] }}, \
+         {{ type = 'file', path = 'out/{sigmf}%S.sigmf' }}]"
+        ),
+    );
+    folder.ozyd("process ozyd.toml", 0);
+    assert_eq!(folder.names("out").len(), 4);
+}
+
 #[test]
 #[ignore = "needs root, to mount a small disk"]
 fn a_full_disk_leaves_whole_files_and_is_recovered_from() {
     let outputs = "{ type = 'file', path = 'disk/a.wav', min_free = 0 }, { type = 'file', path = 'b.wav' }";
     let folder = tone_from("12:00:00", 120.0, &format!("output = [{outputs}]"));
-    let disk = SmallDisk(folder.path("disk"));
-    fs::create_dir(&disk.0).unwrap();
-    assert!(
-        Command::new("mount").args(["-t", "tmpfs", "-o", "size=2m", "none"]).arg(&disk.0).status().unwrap().success()
-    );
+    let _disk = SmallDisk::mount(&folder);
     folder.write("disk/ballast", vec![0; (2 << 20) - 100_000]);
 
     let mut daemon = folder.run();

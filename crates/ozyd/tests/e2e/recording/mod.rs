@@ -2,7 +2,10 @@
 
 mod bursts;
 mod disk;
+mod keep;
+mod pictures;
 mod round_trip;
+mod scale;
 
 use std::process::Command;
 
@@ -60,6 +63,7 @@ fn other_programs_accept_the_files() {
     let run = |program: &str, arguments: &[&str]| {
         let output = Command::new(program).args(arguments).current_dir(folder.path("out")).output().unwrap();
         assert!(output.status.success(), "{arguments:?}: {}", text(&output.stderr));
+        assert!(!text(&output.stderr).contains("WARN"), "{arguments:?}: {}", text(&output.stderr));
         text(&output.stdout)
     };
     let (mut validated, mut played) = (0, 0);
@@ -69,6 +73,7 @@ fn other_programs_accept_the_files() {
             validated += 1;
         } else if name.ends_with(".wav") {
             assert_eq!(run("soxi", &["-s", &name]).trim(), round_trip::SAMPLES.to_string());
+            run("sox", &[&name, "-n"]);
             played += 1;
         }
     }

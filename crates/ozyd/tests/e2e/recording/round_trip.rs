@@ -84,6 +84,8 @@ fn raw_frames_are_kept_as_they_came_and_give_the_same_samples() {
     let folder = recorded();
     for name in RAW {
         assert!(folder.read(&format!("out/{name}")) == folder.read("in.ozy"), "{name}");
+        let stem = name.split('.').next().unwrap();
+        assert!(!metadata(&folder, &format!("out/{stem}")).global.extensions[0].optional, "{name}");
         read_back(&folder, name);
         assert!(folder.read("again.sigmf-data") == folder.read("out/direct.sigmf-data"), "{name}");
     }
@@ -105,6 +107,7 @@ fn raw_frames_are_cut_into_slots_through_a_gap_and_not_recorded_in_an_outage() {
     folder.ozyd("process ozyd.toml", 0);
 
     assert_eq!(folder.names("out").len(), 6);
+    assert!(metadata(&folder, "out/0000").global.extensions[0].optional, "any reader knows `cu8`");
     assert_eq!(folder.read("out/0000.sigmf-data"), [vec![7; 3000], vec![128; 1000]].concat());
     assert_eq!(folder.read("out/0002.sigmf-data"), [vec![128; 1000], vec![7; 2000]].concat());
     assert_eq!(metadata(&folder, "out/0002").annotations[0].sample_count, Some(500));

@@ -140,20 +140,21 @@ fn a_new_limit_on_decoders_holds_at_once_and_the_flag_still_overrides_the_backen
     let station = Station { daemon: Daemon::spawn(&mut folder.command("run ozyd.toml --backend cpu")), folder };
     station.daemon.wait_for("files behind");
     let runs = || station.daemon.log().matches("sh: began").count();
-    assert_eq!(runs(), 1);
+    // On a slow machine, the first may by now have run for long enough to give way.
+    assert!(runs() == 1 || station.daemon.log().contains("no longer counts"));
     assert_eq!(station.reload(&config("decoders = 2\nbackend = 'cuda'\ngpu = 7")), "2 decoders at once");
     eventually("the second decoder", || (runs() == 2).then_some(()));
 }
 
 #[test]
 fn keep_removes_the_last_file_of_an_output_that_was_replaced() {
-    let config = |keep| {
-        let output = format!("{{ type = 'file', path = 'out/%d%H.cf32', every = '1 h', keep = {keep} }}");
+    let config = |keys| {
+        let output = format!("{{ type = 'file', path = 'out/%d%H%M%S.cf32', {keys} }}");
         format!("{DEMO}{}", chain("a", "7.101M", &output))
     };
-    let station = Station::start(&config("'1 d'"));
+    let station = Station::start(&config("every = '1 h', keep = '1 d'"));
     let first = station.folder.path(&station.daemon.wait_for("chain.a: writing "));
-    assert_eq!(station.reload(&config("'1 s'")), "chain.a: 1 output opened, 1 closed");
+    assert_eq!(station.reload(&config("every = 1, keep = '1 s'")), "chain.a: 1 output opened, 1 closed");
     eventually("the file to go", || (!first.exists()).then_some(()));
 }
 
@@ -167,15 +168,17 @@ fn the_demo_has_no_file_and_goes_on() {
 }
 
 #[test]
-fn a_picture_that_cannot_be_saved_when_a_reload_ends_it_costs_nothing_else() {
+fn a_picture_that_cannot_be_saved_costs_nothing_else_when_a_reload_ends_it() {
     let steady = format!("{DEMO}{}", chain("a", "7.101M", TCP));
     let picture = "{ type = 'file', path = 'blocked/rows.png' }";
     let mut station = Station::start(&format!("{steady}[spectrum.rows]\nbins = 64\noutput = [{picture}, {TCP}]"));
     let mut follower = station.listen("chain.a");
     station.listen("spectrum.rows");
+    station.daemon.wait_for("spectrum.rows: writing");
+    std::fs::rename(station.folder.path("blocked"), station.folder.path("moved")).unwrap();
     station.folder.write("blocked", "a file, where a folder should be");
-    station.reload(&steady);
     station.daemon.wait_for("ERROR spectrum.rows: cannot write");
+    station.reload(&steady);
     follower.catch_up();
     assert_eq!(station.daemon.stop("TERM"), Some(0));
 }
