@@ -34,6 +34,9 @@ pub struct Counts {
     pub paused: bool,
     /// The last run of its decoder went wrong, or its `exec` program has not stayed up since it last ended.
     pub failing: bool,
+    /// It is the decoder's `log` that cannot be written. `paused` is then set too.
+    #[serde(skip)]
+    pub log_paused: bool,
     /// Runs of a decoder that were started or tried.
     pub runs: u64,
     pub failed_runs: u64,
