@@ -3,6 +3,7 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::AtomicU8;
 
 use memmap2::{Advice, MmapMut, MmapRaw};
 
@@ -31,14 +32,15 @@ impl Memory {
         unsafe { self.0.as_mut_ptr().add(offset).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len()) }
     }
 
+    /// Bytes that one thread may write while another reads them. They are single bytes because frames have any
+    /// length, and a wider store would also touch a neighbouring frame that a reader holds.
+    ///
     /// # Safety
-    /// If these bytes are written meanwhile, `copy` must be thrown away unread.
-    pub unsafe fn copy_out(&self, offset: usize, copy: &mut [u8]) {
-        assert!(offset + copy.len() <= self.0.len());
-        // SAFETY: in bounds by the assertion, and no reference is made to bytes that may change.
-        unsafe { self.0.as_ptr().add(offset).copy_to_nonoverlapping(copy.as_mut_ptr(), copy.len()) };
-        // The caller's check that they did not must come after the copy.
-        std::sync::atomic::fence(std::sync::atomic::Ordering::Acquire);
+    /// While the slice is in use, every write to these bytes must be atomic, and so must every read beside a write.
+    pub unsafe fn atomic(&self, range: Range<usize>) -> &[AtomicU8] {
+        assert!(range.start <= range.end && range.end <= self.0.len());
+        // SAFETY: in bounds by the assertion, and an `AtomicU8` is laid out as a byte is.
+        unsafe { std::slice::from_raw_parts(self.0.as_mut_ptr().add(range.start).cast(), range.len()) }
     }
 
     /// # Safety

@@ -71,6 +71,7 @@ impl Reader {
     pub fn trailing(ring: Arc<Ring>, tuned: Option<(usize, Hz)>) -> Self {
         let mut reader = Self::new(ring);
         reader.trail = Some(Trail::new(tuned));
+        reader.release(0);
         reader
     }
 
@@ -140,7 +141,7 @@ impl Reader {
     /// Lets the writer have the pieces that end at or before `index`.
     pub fn release(&mut self, index: u64) {
         self.held.retain(|&(end, _)| end > index);
-        let unread = (self.ring.pace == Pace::Lossless).then_some(self.next_frame);
+        let unread = (self.ring.pace == Pace::Lossless && self.trail.is_none()).then_some(self.next_frame);
         self.hold(&mut self.ring.state.lock()).frame = self.held.iter().map(|&(_, frame)| frame).min().or(unread);
         self.ring.released.notify_all();
     }

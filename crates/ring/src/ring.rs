@@ -57,6 +57,10 @@ pub(crate) struct State {
     pub totals: Totals,
     /// For each reader's slot, what it holds; `None` is a free slot.
     pub holds: Vec<Option<Hold>>,
+    /// The bytes that each trailing reader is copying just now.
+    pub copying: Vec<Range<usize>>,
+    /// The source's latest samples were lost, so a further loss belongs to the same stretch.
+    pub is_losing: bool,
     pub finished: bool,
     pub closed: bool,
 }
@@ -102,6 +106,8 @@ impl Ring {
                 timeline: Timeline::new(origin),
                 totals: Totals::default(),
                 holds: Vec::new(),
+                copying: Vec::new(),
+                is_losing: false,
                 finished: false,
                 closed: false,
             }),

@@ -1,13 +1,16 @@
 //! Reading the past, in a way that neither the writer nor any other reader can notice.
 
 use std::ops::Range;
+use std::sync::atomic::Ordering;
 
 use ozyd_dsp::Hz;
+use parking_lot::MutexGuard;
 
 use crate::reader::{Place, locate, oldest_frame};
 use crate::{Piece, Ring};
 
-/// Takes copies, and holds nothing.
+/// Takes copies, and holds nothing. The writer does not wait for a copy, however slow: it overwrites those bytes
+/// with atomic stores, and the copy is then thrown away.
 pub(crate) struct Trail {
     /// A receiver, and the centre that it must have had.
     tuned: Option<(usize, Hz)>,
@@ -22,7 +25,7 @@ impl Trail {
 
     #[allow(unsafe_code)]
     pub fn read(&mut self, ring: &Ring, mut samples: Range<u64>) -> Piece<'_> {
-        let state = ring.state.lock();
+        let mut state = ring.state.lock();
         let (newest, mut is_tuned) = (state.totals.samples, true);
         if let Some((receiver, center)) = self.tuned {
             let next = state.timeline.tuned_from(receiver, samples.start);
@@ -32,17 +35,23 @@ impl Trail {
             is_tuned = under_way.is_some_and(|tuned| tuned.center == center);
         }
         let (place, count) = locate(ring, &state, samples.clone());
-        drop(state);
-
         if let Some(Place { frame, skip, bytes }) = place.filter(|_| is_tuned) {
-            self.copy.resize(bytes.len(), 0);
-            // SAFETY: the writer gets to these frames only once they are older than `oldest_frame`, and then the
-            // copy is not used.
-            unsafe { ring.memory.copy_out(bytes.start, &mut self.copy) };
-            if frame >= oldest_frame(ring, &ring.state.lock()) {
+            state.copying.push(bytes.clone());
+            MutexGuard::unlocked(&mut state, || {
+                // SAFETY: a write that is under way is in the margin, where `locate` finds nothing. Later ones see
+                // these bytes in `copying`, and are atomic.
+                let shared = unsafe { ring.memory.atomic(bytes.clone()) };
+                self.copy.clear();
+                self.copy.extend(shared.iter().map(|byte| byte.load(Ordering::Relaxed)));
+            });
+            let entry = state.copying.iter().position(|copied| *copied == bytes).expect("it was added above");
+            state.copying.swap_remove(entry);
+            // The writer gets to a frame only once it is older than this.
+            if frame >= oldest_frame(ring, &state) {
                 return Piece::Data { frames: &self.copy, skip, samples: count as usize };
             }
         }
+        drop(state);
         let missing = samples.start..(samples.start + count).min(newest);
         self.missing.extend(Some(missing).filter(|missing| !missing.is_empty()));
         Piece::Zeros { samples: count as usize }
@@ -81,6 +90,16 @@ mod tests {
         assert_eq!(read(&mut reader, 248..252), [0, 0, 2, 2]);
         assert_eq!(Vec::from_iter(reader.missing().flatten()), [248, 249]);
         assert_eq!((ring.totals().overrun, ring.flags(0..400)), (0, Flags::empty()));
+    }
+
+    #[test]
+    fn a_copy_that_never_ends_costs_the_writer_nothing() {
+        let (mut writer, ring) = Ring::create(Layout::bare(Encoding::Cs8, 1), Hz::new(100), 149, Pace::Live).unwrap();
+        ring.state.lock().copying.push(31..207);
+        let sent = Vec::from_iter((0..=255).chain(0..=255));
+        writer.push(&Vec::from_iter(sent.iter().flat_map(|&value| [value, 0])), Flags::empty()).unwrap();
+        assert_eq!(read(&mut Reader::new(ring.clone()), 362..512), sent[362..]);
+        assert_eq!(ring.totals().overrun, 0);
     }
 
     #[test]

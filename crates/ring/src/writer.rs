@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use jiff::Timestamp;
+use parking_lot::MutexGuard;
 
 use crate::ring::{Segment, State};
 use crate::timeline::Anchor;
@@ -66,8 +67,10 @@ impl Writer {
         self.flag_next(if is_recent { Flags::empty() } else { Flags::TIME_STEP });
         let [samples, lost, outage, overrun, overloaded] =
             [totals.samples, totals.lost, totals.outage, totals.overrun, totals.overloaded].map(here);
-        let gaps = totals.gaps + u64::from(!earlier.flags(totals.samples - 1..totals.samples).contains(Flags::GAP));
-        self.ring.state.lock().totals = Totals { samples, lost, outage, gaps, overrun, overloaded };
+        let is_losing = earlier.state.lock().is_losing;
+        let mut state = self.ring.state.lock();
+        state.totals = Totals { samples, lost, outage, gaps: totals.gaps, overrun, overloaded };
+        state.is_losing = is_losing;
     }
 
     /// The next sample is at `utc`, and from there `samples_per_second` of them make a second.
@@ -86,14 +89,9 @@ impl Writer {
 
     /// Appends whole frames, with `flags` on all their samples.
     pub fn push(&mut self, mut frames: &[u8], flags: Flags) -> Result<(), Closed> {
-        let (ring, frame_bytes) = (self.ring.clone(), self.ring.layout().frame_bytes);
-        assert!(frames.len().is_multiple_of(frame_bytes), "a partial frame");
+        assert!(frames.len().is_multiple_of(self.ring.layout().frame_bytes), "a partial frame");
         while !frames.is_empty() {
-            let slot = ring.state.lock().frames_written % ring.capacity_frames;
-            let room = ring.margin_frames().min(ring.capacity_frames - slot) as usize * frame_bytes;
-            let (run, rest) = frames.split_at(room.min(frames.len()));
-            self.push_run(slot as usize * frame_bytes, run, flags)?;
-            frames = rest;
+            frames = &frames[self.push_run(frames, flags)?..];
         }
         self.tell_spinners();
         Ok(())
@@ -111,7 +109,7 @@ impl Writer {
             let start = under_way.map(|gap| gap.samples.start.max(state.origin));
             let grace = self.ring.samples_before_outage();
             state.totals.outage += (index + samples - start.unwrap_or(index)).saturating_sub(grace).min(samples);
-            state.totals.gaps += u64::from(start.is_none());
+            state.totals.gaps += u64::from(!std::mem::replace(&mut state.is_losing, true));
             state.totals.lost += samples;
             self.advance(&mut state, samples, Flags::GAP);
         }
@@ -125,33 +123,47 @@ impl Writer {
         self.ring.progress.fetch_max(self.index(), Ordering::Relaxed);
     }
 
-    /// Writes frames that neither wrap nor outgrow the margin.
+    /// Takes as many frames of `bytes` as neither wrap, outgrow the margin nor reach a held frame. Returns their length.
     #[allow(unsafe_code)]
-    fn push_run(&mut self, offset: usize, run: &[u8], flags: Flags) -> Result<(), Closed> {
+    fn push_run(&mut self, bytes: &[u8], flags: Flags) -> Result<usize, Closed> {
         let (ring, layout) = (&self.ring, self.ring.layout());
-        let frames = (run.len() / layout.frame_bytes) as u64;
-        let samples = frames * layout.rows as u64;
+        let offered = (bytes.len() / layout.frame_bytes) as u64;
         let reach = match ring.pace {
             Pace::Live => ring.capacity_frames,
             Pace::Lossless => ring.capacity_frames - ring.margin_frames(),
         };
         let mut state = ring.state.lock();
-        loop {
+        let room = loop {
             let oldest_held = state.holds.iter().filter_map(|hold| hold.as_ref()?.frame).min();
+            let room = oldest_held.map_or(u64::MAX, |held| (held + reach).saturating_sub(state.frames_written));
             if state.closed {
                 return Err(Closed);
-            } else if oldest_held.is_none_or(|held| state.frames_written + frames <= held + reach) {
-                break;
+            } else if room > 0 {
+                break room;
             } else if ring.pace == Pace::Live {
                 // A reader has stalled in the middle of the very bytes that these would replace.
+                let samples = offered * layout.rows as u64;
                 state.totals.overrun += samples;
+                state.is_losing = false;
                 self.advance(&mut state, samples, Flags::GAP);
-                return Ok(());
+                return Ok(bytes.len());
             }
             ring.released.wait(&mut state);
-        }
-        // SAFETY: no reader holds these frames, and they lie in the margin, where none can take a new hold.
-        parking_lot::MutexGuard::unlocked(&mut state, || unsafe { ring.memory.write(offset, run) });
+        };
+        let slot = state.frames_written % ring.capacity_frames;
+        let frames = offered.min(room).min(ring.margin_frames()).min(ring.capacity_frames - slot);
+        let (run, samples) = (&bytes[..frames as usize * layout.frame_bytes], frames * layout.rows as u64);
+        let place = slot as usize * layout.frame_bytes..(slot + frames) as usize * layout.frame_bytes;
+        let is_being_copied = state.copying.iter().any(|copied| copied.start < place.end && place.start < copied.end);
+        // SAFETY: no reader holds these frames, and they lie in the margin, where none can begin a hold or a copy.
+        // A copy that began earlier reads atomically.
+        MutexGuard::unlocked(&mut state, || unsafe {
+            if is_being_copied {
+                ring.memory.atomic(place).iter().zip(run).for_each(|(to, &byte)| to.store(byte, Ordering::Relaxed));
+            } else {
+                ring.memory.write(place.start, run);
+            }
+        });
         if state.closed {
             return Err(Closed);
         }
@@ -162,12 +174,13 @@ impl Writer {
             _ => state.segments.push_back(Segment { index, frame, frames }),
         }
         state.frames_written += frames;
+        state.is_losing = false;
         if flags.contains(Flags::OVERLOAD) {
             state.totals.overloaded += samples;
         }
         self.advance(&mut state, samples, flags);
         self.forget_overwritten(&mut state);
-        Ok(())
+        Ok(run.len())
     }
 
     fn advance(&self, state: &mut State, samples: u64, flags: Flags) {
