@@ -83,6 +83,7 @@ impl Arena {
 
 impl Drop for Arena {
     fn drop(&mut self) {
+        self.stream.drain();
         self.gpu.release_memory(|| self.slabs.get_mut().clear());
     }
 }

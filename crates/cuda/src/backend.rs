@@ -1,121 +1,102 @@
-//! Turns the engine's blocks into steps.
+//! Keeps the engine's thread from ever getting stuck in the driver.
+//!
+//! A block only queues work and polls for it, so it runs on the engine's thread. Everything else may allocate, free
+//! or copy synchronously, so it runs on a thread that the engine can stop waiting for.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
-use ozyd_dsp::{Geometry, Latency};
-use ozyd_engine::{Backend, Job, Roster};
+use ozyd_dsp::Geometry;
+use ozyd_engine::{Backend, EngineError, Job, Roster};
 use ozyd_ring::{Piece, Ring};
 
-use crate::abi::MOST_THREADS;
-use crate::arena::Arena;
-use crate::chains::Chains;
-use crate::executor::Executor;
-use crate::fft::Ffts;
-use crate::headphones::Headphones;
-use crate::host_memory::PinnedRing;
-use crate::launched::Launched;
-use crate::receivers::Receivers;
-use crate::resident::Resident;
-use crate::spectra::Spectrum;
-use crate::{Gpu, Result};
-
-/// Two chains a thread block, so that a few hundred chains reach every multiprocessor.
-const LAUNCHED_CHAIN_THREADS: usize = 64;
+use crate::processor::Processor;
+use crate::{Gpu, Result, parking, timeout};
 
 pub struct CudaBackend {
-    // First, so that the GPU is idle before any memory goes.
-    executor: Box<dyn Executor>,
-    geometry: Geometry,
-    ring: Arc<PinnedRing>,
-    receivers: Receivers,
-    chains: Chains,
-    spectra: Vec<Spectrum>,
-    headphones: Headphones,
-    ffts: Ffts,
-    arena: Arc<Arena>,
+    /// `None` if it was left with a thread that is stuck.
+    processor: Option<Box<Processor>>,
+    has_failed: bool,
+    depth: usize,
+    gpu: Arc<Gpu>,
 }
 
 impl CudaBackend {
     /// A back end for an engine that reads `ring`.
     pub fn open(gpu: &Arc<Gpu>, geometry: &Geometry, ring: &Arc<Ring>) -> Result<Box<dyn Backend>> {
-        let (arena, mut ffts) = (Arena::new(gpu)?, Ffts::default());
-        let (executor, chain_threads): (Box<dyn Executor>, _) = match geometry.latency {
-            Latency::Normal => (Box::new(Launched::new(&arena, geometry)?), LAUNCHED_CHAIN_THREADS),
-            Latency::Lowest => (Box::new(Resident::new(&arena)?), MOST_THREADS),
-        };
-        Ok(Box::new(Self {
-            executor,
-            geometry: *geometry,
-            ring: PinnedRing::of(gpu, ring)?,
-            receivers: Receivers::new(*geometry, &arena, &mut ffts)?,
-            chains: Chains::new(&arena, geometry.size, chain_threads)?,
-            spectra: Vec::new(),
-            headphones: Headphones::new(gpu)?,
-            ffts,
-            arena,
-        }))
+        let (card, geometry, ring) = (gpu.clone(), *geometry, ring.clone());
+        let processor = timeout::on_thread(move || Processor::open(&card, &geometry, &ring))??;
+        Ok(Box::new(Self { depth: processor.depth(), processor: Some(processor), has_failed: false, gpu: gpu.clone() }))
     }
+
+    /// For `work` that only queues and polls.
+    fn here<'a, T>(&'a mut self, work: impl FnOnce(&'a mut Processor) -> Result<T>) -> Result<T> {
+        let processor = self.processor.as_mut().ok_or_else(given_up)?;
+        let result = parking::hold_off().and_then(|_unparked| self.gpu.enter().and_then(|()| work(processor)));
+        result.inspect_err(|_| self.has_failed = true)
+    }
+
+    /// For `work` that can wait inside the driver.
+    fn on_thread(&mut self, work: impl FnOnce(&mut Processor) -> Result<()> + Send + 'static) -> Result<()> {
+        let (mut processor, gpu) = (self.processor.take().ok_or_else(given_up)?, self.gpu.clone());
+        let (result, processor) =
+            timeout::on_thread(move || (gpu.enter().and_then(|()| work(&mut processor)), processor))?;
+        self.processor = Some(processor);
+        result.inspect_err(|_| self.has_failed = true)
+    }
+}
+
+fn given_up() -> EngineError {
+    EngineError("the GPU has failed before".into())
 }
 
 impl Backend for CudaBackend {
     fn name(&self) -> String {
-        self.arena.gpu.card.name.clone()
+        self.gpu.card.name.clone()
+    }
+
+    fn is_gpu(&self) -> bool {
+        true
     }
 
     fn depth(&self) -> usize {
-        self.executor.depth()
+        self.depth
     }
 
     fn install(&mut self, roster: &Roster, index: u64) -> Result<()> {
-        self.arena.gpu.enter()?;
-        self.executor.pause()?;
-        self.receivers.install(roster, index)?;
-        self.chains.install(roster, &self.receivers, &mut self.ffts)?;
-        let mut earlier: HashMap<_, _> = self.spectra.drain(..).map(|spectrum| (spectrum.serial, spectrum)).collect();
-        for entry in &roster.spectra {
-            let kept = earlier.remove(&entry.serial);
-            self.spectra.push(kept.map_or_else(|| Spectrum::new(entry, &self.arena, &mut self.ffts), Ok)?);
-        }
-        self.executor.prepare(roster.work(&self.geometry), roster.output_capacity() * size_of::<f32>())?;
-        self.arena.stream.synchronize()
+        let roster = roster.clone();
+        self.on_thread(move |processor| processor.install(&roster, index))
     }
 
     fn silence(&mut self) -> Result<()> {
-        self.arena.gpu.enter()?;
-        self.executor.pause()?;
-        self.receivers.silence()?;
-        self.chains.silence()?;
-        self.arena.stream.synchronize()
+        self.on_thread(Processor::silence)
     }
 
     fn feed(&mut self, index: u64, piece: Piece<'_>) -> Result<()> {
-        self.arena.gpu.enter()?;
-        let (frames, skip, samples) = match piece {
-            Piece::Data { frames, skip, samples } => {
-                (self.executor.input(frames, self.ring.address_of(frames))?, skip, samples)
-            }
-            Piece::Zeros { samples } => (0, 0, samples),
-        };
-        self.receivers.feed_steps(index, frames, skip, samples).try_for_each(|step| self.executor.run(step))
+        self.here(|processor| processor.feed(index, piece))
     }
 
     fn submit(&mut self, job: &Job<'_>) -> Result<()> {
-        let output = self.executor.output();
-        let spectra =
-            job.spans.iter().flat_map(|span| self.spectra[span.spectrum].steps(span, &self.receivers, output));
-        let steps = self.receivers.forward_steps(job.block).chain(self.chains.steps(job, output)).chain(spectra);
-        steps.filter(|step| step.items > 0).try_for_each(|step| self.executor.run(step))?;
-        self.executor.finish(job.output_len * size_of::<f32>())
+        self.here(|processor| processor.submit(job))
     }
 
     fn collect(&mut self) -> Result<&[f32]> {
-        self.arena.gpu.enter()?;
-        self.executor.collect()
+        self.here(Processor::collect)
     }
 
     fn pack_headphones(&mut self, audio: &[f32], frames: &mut [u8]) -> Result<()> {
-        self.arena.gpu.enter()?;
-        self.headphones.pack(&self.arena.gpu, audio, frames)
+        self.here(|processor| processor.pack_headphones(audio, frames))
+    }
+}
+
+impl Drop for CudaBackend {
+    fn drop(&mut self) {
+        let Some(processor) = self.processor.take() else { return };
+        let gpu = self.gpu.clone();
+        let free = move || {
+            gpu.enter().ok();
+            drop(processor);
+        };
+        // A card that works has its memory back when this returns. One that has failed is not waited for again.
+        if self.has_failed { timeout::spawn(free).map(drop) } else { timeout::on_thread(free) }.ok();
     }
 }

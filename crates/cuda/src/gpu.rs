@@ -1,7 +1,8 @@
 //! One card: its limits, its context and the loaded kernels. Every engine on the card shares them.
 
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
+use std::time::{Duration, Instant};
 
 use cust::context::{Context, CurrentContext};
 use cust::device::Device;
@@ -13,13 +14,19 @@ use parking_lot::Mutex;
 use crate::driver::{self, Doing};
 use crate::host_memory::PinnedRing;
 use crate::parking::Parked;
-use crate::{Result, abi};
+use crate::{Result, abi, timeout};
 
 const PTX: &str = include_str!("../../../kernels/ozyd.ptx");
 /// What the resident kernel declares for itself, rounded up.
 const STATIC_SHARED_BYTES: usize = 2304;
 /// Beyond this, a transform is better off in two steps than alone on a multiprocessor.
 const MOST_SHARED_BYTES: usize = 96 << 10;
+
+/// For the driver to start, and to compile the kernels on a slow host.
+const FIRST_OPENING_LIMIT: Duration = Duration::from_secs(300);
+
+/// How long that took. A later opening gets far less time, because running engines wait for it.
+static FIRST_OPENING_TIME: OnceLock<Duration> = OnceLock::new();
 
 /// What a card says of itself.
 #[derive(Clone, Debug)]
@@ -98,7 +105,7 @@ pub struct Gpu {
     pub(crate) parking: abi::Address,
     allocations: AtomicU64,
     /// Until it is dropped.
-    loaded: Option<(Module, Context)>,
+    loaded: Option<Loaded>,
 }
 
 impl Gpu {
@@ -107,16 +114,22 @@ impl Gpu {
     }
 
     /// Opens a card as if `modest` had described it, to try the paths that smaller cards take.
-    pub fn open_as(ordinal: u32, modest: impl FnOnce(&mut Card)) -> Result<Arc<Self>> {
+    pub fn open_as(ordinal: u32, modest: fn(&mut Card)) -> Result<Arc<Self>> {
+        timeout::on_thread(move || Self::load(ordinal, modest))?
+    }
+
+    fn load(ordinal: u32, modest: fn(&mut Card)) -> Result<Arc<Self>> {
+        let (mut parked, started) = (Parked::now(), Instant::now());
+        parked.allow(FIRST_OPENING_TIME.get().map_or(FIRST_OPENING_LIMIT, |&time| 2 * time));
         let cards = Card::all()?;
         let missing =
             || EngineError(format!("there is no GPU {ordinal}: this machine has {}, counted from 0", cards.len()));
         let mut card = cards.get(ordinal as usize).ok_or_else(missing)?.clone();
         modest(&mut card);
-        let mut parked = Parked::now();
         let context = Device::get_device(ordinal).and_then(Context::new).doing("to open")?;
         let module =
             Module::from_ptx(PTX, &[]).doing("to load the kernels, which need a GTX 10 or later and driver 535")?;
+        FIRST_OPENING_TIME.get_or_init(|| started.elapsed());
         let kernel = |name: &str| {
             let function = module.get_function(name).doing("to find a kernel")?.to_raw();
             let attribute = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
@@ -132,7 +145,7 @@ impl Gpu {
             pinned_rings: Mutex::default(),
             parking: parked.add_word()?,
             allocations: AtomicU64::new(0),
-            loaded: Some((module, context)),
+            loaded: Some(Loaded { module, context }),
         }))
     }
 
@@ -149,33 +162,50 @@ impl Gpu {
 
     /// Directs this thread's calls to this card.
     pub(crate) fn enter(&self) -> Result<()> {
-        let (_, context) = self.loaded.as_ref().expect("it is not being dropped");
+        let Loaded { context, .. } = self.loaded.as_ref().expect("it is not being dropped");
         CurrentContext::set_current(context).doing("to take a thread")
     }
 
     /// Takes or returns memory, for which the driver may wait for every kernel.
     pub(crate) fn manage_memory<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.enter()?;
-        let _parked = Parked::now();
-        self.allocations.fetch_add(1, Ordering::Relaxed);
+        let _parked = self.park()?;
         work()
+    }
+
+    /// [`Self::manage_memory`], for as long as the result lives.
+    pub(crate) fn park(&self) -> Result<Parked> {
+        self.enter()?;
+        self.allocations.fetch_add(1, Ordering::Relaxed);
+        Ok(Parked::now())
     }
 
     /// [`Self::manage_memory`] for a destructor. Without a context there is nothing left to give back.
     pub(crate) fn release_memory(&self, work: impl FnOnce()) {
-        let release = || {
+        if let Ok(_parked) = self.park() {
             work();
-            Ok(())
-        };
-        self.manage_memory(release).ok();
+        }
     }
 }
 
 impl Drop for Gpu {
     fn drop(&mut self) {
+        let (loaded, word) = (self.loaded.take(), self.parking);
+        timeout::on_thread(move || loaded.map(|loaded| loaded.unload(word))).ok();
+    }
+}
+
+/// The kernels, and the context that they are in.
+struct Loaded {
+    module: Module,
+    context: Context,
+}
+
+impl Loaded {
+    fn unload(self, parking_word: abi::Address) {
         let mut parked = Parked::now();
-        self.enter().ok();
-        parked.remove_word(self.parking);
-        self.loaded = None;
+        CurrentContext::set_current(&self.context).ok();
+        parked.remove_word(parking_word);
+        drop(self.module);
+        drop(self.context);
     }
 }

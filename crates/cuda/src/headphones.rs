@@ -41,3 +41,9 @@ impl Headphones {
         Ok(())
     }
 }
+
+impl Drop for Headphones {
+    fn drop(&mut self) {
+        self.stream.drain();
+    }
+}

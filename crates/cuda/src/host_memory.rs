@@ -2,6 +2,7 @@
 
 use std::mem::ManuallyDrop;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 use cust::sys;
 use ozyd_ring::Ring;
@@ -9,6 +10,9 @@ use ozyd_ring::Ring;
 use crate::abi::Address;
 use crate::driver::Doing;
 use crate::{Gpu, Result};
+
+/// Even a slow host pins memory faster than this.
+const PINNED_BYTES_A_SECOND: f64 = 100e6;
 
 fn address_of(host: *const u8) -> Result<Address> {
     let mut address = 0;
@@ -92,11 +96,12 @@ impl PinnedRing {
         }
         let range = ring.address_range();
         let (start, bytes) = (range.start.cast_mut().cast(), range.end.addr() - range.start.addr());
-        gpu.manage_memory(|| {
-            // SAFETY: the ring's mapping lives until `drop` has unregistered it.
-            unsafe { sys::cuMemHostRegister_v2(start, bytes, sys::CU_MEMHOSTREGISTER_DEVICEMAP) }
-                .doing("to pin the ring")
-        })?;
+        let parked = gpu.park()?;
+        parked.allow(Duration::from_secs_f64(bytes as f64 / PINNED_BYTES_A_SECOND));
+        // SAFETY: the ring's mapping lives until `drop` has unregistered it.
+        unsafe { sys::cuMemHostRegister_v2(start, bytes, sys::CU_MEMHOSTREGISTER_DEVICEMAP) }
+            .doing("to pin the ring")?;
+        drop(parked);
         let mut pinned = Self { ring: ring.clone(), address: 0, gpu: gpu.clone() };
         pinned.address = address_of(range.start)?;
         let pinned = Arc::new(pinned);

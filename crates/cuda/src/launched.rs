@@ -17,6 +17,8 @@ use crate::stream::{Event, Stream};
 pub const LANES: usize = 3;
 /// The lengths that a block's list of steps usually has. Others are launched one by one.
 const GRAPH_STEPS: RangeInclusive<usize> = 3..=8;
+/// A launch waits inside the driver once about a thousand are queued, so a block waits for itself after this many.
+const MOST_QUEUED_STEPS: usize = 128;
 /// Up to this size, kernels reach across the bus themselves sooner than a copy could be set up.
 const MAPPED_BYTES: usize = 128 << 10;
 /// The unpacker's last load may reach this far past the frames.
@@ -39,6 +41,7 @@ pub struct Launched {
     lanes: Vec<Lane>,
     /// Of the block being built.
     input_bytes: usize,
+    step_count: usize,
     steps: Vec<Step>,
     finished: usize,
     collected: usize,
@@ -65,6 +68,7 @@ impl Launched {
         Ok(Self {
             lanes,
             input_bytes: 0,
+            step_count: 0,
             steps: Vec::with_capacity(32),
             finished: 0,
             collected: 0,
@@ -87,12 +91,12 @@ impl Launched {
 
     /// Steps wait here until the block's uploads are queued, so that those need not wait for the block before.
     fn launch_steps(&mut self) -> Result<()> {
-        if self.has_copies() && self.collected < self.finished {
+        let has_backlog = self.collected < self.finished;
+        if has_backlog && self.has_copies() {
             self.stream().wait_for(&self.lanes[(self.finished - 1) % LANES].computed)?;
         }
         let (gpu, stream) = (&self.arena.gpu, self.stream());
         // A graph gains in a backlog. For a lone block, after a sleep, it takes longer than its launches would.
-        let has_backlog = self.collected < self.finished;
         match self.lane().graphs.iter().find(|graph| has_backlog && graph.steps() == self.steps.len()) {
             Some(graph) => graph.launch(gpu, &self.steps, stream)?,
             None => self.steps.iter().try_for_each(|step| stream.launch(gpu, step))?,
@@ -144,6 +148,10 @@ impl Executor for Launched {
             self.launch_steps()?;
         }
         self.steps.push(step);
+        self.step_count += 1;
+        if self.step_count.is_multiple_of(MOST_QUEUED_STEPS) {
+            self.stream().synchronize()?;
+        }
         Ok(())
     }
 
@@ -160,7 +168,7 @@ impl Executor for Launched {
         }
         stream.record(&lane.done)?;
         self.lanes[self.finished % LANES].output_bytes = output_bytes;
-        self.input_bytes = 0;
+        (self.input_bytes, self.step_count) = (0, 0);
         self.finished += 1;
         Ok(())
     }
@@ -176,7 +184,7 @@ impl Executor for Launched {
 
 impl Drop for Launched {
     fn drop(&mut self) {
-        self.arena.gpu.enter().and_then(|()| self.pause()).ok();
+        self.lanes.iter().for_each(|lane| lane.stream.drain());
         self.arena.gpu.release_memory(|| self.lanes.iter_mut().for_each(|lane| lane.graphs.clear()));
     }
 }

@@ -16,10 +16,12 @@ mod host_memory;
 mod launched;
 mod parking;
 pub mod probe;
+mod processor;
 mod receivers;
 mod resident;
 mod spectra;
 mod stream;
+mod timeout;
 
 pub use backend::CudaBackend;
 pub use gpu::{Card, Gpu};

@@ -18,7 +18,7 @@ use crate::fft::{Ffts, Pass};
 use crate::host_memory::Pinned;
 use crate::resident::Resident;
 use crate::stream::Stream;
-use crate::{Gpu, Result};
+use crate::{Gpu, Result, parking};
 
 /// The median time of `work`, after a run to warm up.
 fn median(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
@@ -95,7 +95,7 @@ impl Bus {
             let time = median(9, || {
                 up.then(|| self.upload(&self.streams[0], Self::BYTES)).transpose()?;
                 down.then(|| self.download(&self.streams[1], Self::BYTES)).transpose()?;
-                self.streams.iter().try_for_each(Stream::synchronize)
+                self.streams.iter().try_for_each(Stream::spin_until_idle)
             });
             time.map(|time| Self::BYTES as f64 / time.as_secs_f64())
         };
@@ -116,13 +116,14 @@ impl Bus {
                 self.upload(stream, bytes)?;
                 stream.launch(gpu, &copy(self.device[0].address, self.device[1].address))?;
                 self.download(stream, bytes)?;
-                stream.synchronize()
+                stream.spin_until_idle()
             }),
-            Route::Mapped => time_each(runs, || stream.launch(gpu, &across).and_then(|()| stream.synchronize())),
+            Route::Mapped => time_each(runs, || stream.launch(gpu, &across).and_then(|()| stream.spin_until_idle())),
             Route::Resident => {
                 let mut resident = Resident::new(&self.arena)?;
                 resident.prepare(bytes, 0)?;
                 time_each(runs, || {
+                    let _unparked = parking::hold_off()?;
                     resident.run(across)?;
                     resident.finish(0)?;
                     resident.collect().map(|_| ())
@@ -147,7 +148,7 @@ pub fn combine_time(
     let (rings, combiner) = (arena.zeros::<Complex32>(receivers.len() + samples)?, Combiner::new(&arena, program)?);
     arena.stream.upload(rings.address, receivers)?;
     let step = combiner.step(rings.address, samples, receivers.len() / samples, 0, samples);
-    let time = median(15, || arena.stream.launch(gpu, &step).and_then(|()| arena.stream.synchronize()))?;
+    let time = median(15, || arena.stream.launch(gpu, &step).and_then(|()| arena.stream.spin_until_idle()))?;
     Ok((time, arena.stream.read(rings.at::<Complex32>(receivers.len()), samples)?))
 }
 
@@ -169,7 +170,7 @@ pub fn fft_times(gpu: &Arc<Gpu>, pattern: &[Complex32], size: usize, lines: usiz
         stream.upload(input.at::<Complex32>(start), &pattern[..pattern.len().min(points - start)])?;
     }
     let time = |launch: &dyn Fn() -> Result<()>| {
-        median(9, || (0..10).try_for_each(|_| launch()).and_then(|()| stream.synchronize())).map(|time| time / 10)
+        median(9, || (0..10).try_for_each(|_| launch()).and_then(|()| stream.spin_until_idle())).map(|time| time / 10)
     };
     let pass = Pass::new(&gpu.card, Ffts::default().get(&arena, size)?, lines, 0);
     let step = pass.step(1, input.address, points, 0, output.address);

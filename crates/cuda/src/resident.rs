@@ -16,8 +16,8 @@ use crate::arena::{Arena, Region};
 use crate::driver::Doing;
 use crate::executor::Executor;
 use crate::host_memory::Pinned;
-use crate::parking;
-use crate::stream::{Patience, Stream};
+use crate::stream::Stream;
+use crate::timeout::Timeout;
 
 /// Transform points that one thread block gets through sooner than several could meet at their barriers.
 const POINTS_A_BLOCK: usize = 8192;
@@ -72,9 +72,9 @@ impl Resident {
         if self.launched { Ok(()) } else { self.launch() }
     }
 
+    /// The caller keeps parking off.
     fn launch(&mut self) -> Result<()> {
         let gpu = &self.arena.gpu;
-        let _gate = parking::hold_off();
         let done = self.mailbox().done.load(Ordering::Acquire);
         self.stream.upload(self.rendezvous.address, &[done, 0])?;
         let addresses = [self.mailbox.address, gpu.parking, self.rendezvous.address];
@@ -105,10 +105,10 @@ impl Resident {
     }
 
     fn await_answer(&mut self) -> Result<()> {
-        let (mut asked, mut patience) = (Instant::now(), Patience::new(ASK_EVERY));
+        let (mut asked, mut timeout) = (Instant::now(), Timeout::start());
         while self.mailbox().done.load(Ordering::Acquire) != self.posted {
             if asked.elapsed() > ASK_EVERY {
-                patience.spend()?;
+                timeout.check()?;
                 if self.stream.is_idle()? {
                     self.launch()?;
                 }
@@ -174,6 +174,7 @@ impl Executor for Resident {
 
 impl Drop for Resident {
     fn drop(&mut self) {
-        self.arena.gpu.enter().and_then(|()| self.pause()).ok();
+        self.mailbox().stop.store(1, Ordering::Release);
+        self.stream.drain();
     }
 }

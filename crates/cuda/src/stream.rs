@@ -2,38 +2,13 @@
 //!
 //! Device addresses come from the arena, whose owner waits for its streams before it frees anything.
 
-use std::time::{Duration, Instant};
-
 use bytemuck::Pod;
 use cust::stream::StreamFlags;
 use cust::sys;
-use ozyd_engine::EngineError;
 
 use crate::abi::{Address, Step};
 use crate::driver::{Doing, is_ready};
-use crate::{Gpu, Result};
-
-/// A block is usually done sooner than a thread could sleep and wake.
-const SPIN: Duration = Duration::from_micros(400);
-const NAP: Duration = Duration::from_micros(50);
-
-/// A block that takes longer will never end.
-const HUNG_AFTER: Duration = Duration::from_secs(10);
-
-/// Counts turns of a wait, not time, so that a host that was suspended does not blame the GPU.
-pub struct Patience(u128);
-
-impl Patience {
-    pub fn new(turn: Duration) -> Self {
-        Self(HUNG_AFTER.as_nanos() / turn.as_nanos())
-    }
-
-    pub fn spend(&mut self) -> Result<()> {
-        let hung = || EngineError(format!("the GPU has not finished a block in {HUNG_AFTER:?}"));
-        self.0 = self.0.checked_sub(1).ok_or_else(hung)?;
-        Ok(())
-    }
-}
+use crate::{Gpu, Result, timeout};
 
 impl Step {
     /// Lends out the step as the driver wants it. Each stage's kernel takes one `Step`.
@@ -81,6 +56,8 @@ impl Stream {
 
     /// Downloads and waits.
     pub fn read<T: Pod>(&self, from: Address, count: usize) -> Result<Vec<T>> {
+        // A download to pageable memory waits inside the driver for all that is queued before it.
+        self.synchronize()?;
         let mut values = vec![T::zeroed(); count];
         // SAFETY: the vector has the room, and is not touched before the wait.
         unsafe { self.download(values.as_mut_ptr().cast(), from, size_of_val(&values[..])) }?;
@@ -116,8 +93,22 @@ impl Stream {
         is_ready(unsafe { sys::cuStreamQuery(self.raw()) })
     }
 
+    /// Waits until all that is queued is done, and fails if the card hangs.
     pub fn synchronize(&self) -> Result<()> {
-        self.0.synchronize().doing("in a block")
+        timeout::poll(|| self.is_idle())
+    }
+
+    /// The driver's own wait, for measurements: it returns more promptly, but never if the card hangs.
+    pub fn spin_until_idle(&self) -> Result<()> {
+        self.0.synchronize().doing("in a measurement")
+    }
+
+    /// For a destructor: waits for as long as the card might still use the memory that this stream's work refers to.
+    pub fn drain(&self) {
+        self.synchronize().ok();
+        while matches!(self.is_idle(), Ok(false)) {
+            std::thread::sleep(timeout::CHECK_EVERY);
+        }
     }
 }
 
@@ -137,15 +128,8 @@ impl Event {
     }
 
     pub fn wait(&self) -> Result<()> {
-        let (start, mut patience) = (Instant::now(), Patience::new(NAP));
         // SAFETY: the handle is live.
-        while !is_ready(unsafe { sys::cuEventQuery(self.0) })? {
-            if start.elapsed() > SPIN {
-                patience.spend()?;
-                std::thread::sleep(NAP);
-            }
-        }
-        Ok(())
+        timeout::poll(|| is_ready(unsafe { sys::cuEventQuery(self.0) }))
     }
 }
 

@@ -52,6 +52,10 @@ pub trait Backend: Send {
     /// The hardware, for a person to read.
     fn name(&self) -> String;
 
+    fn is_gpu(&self) -> bool {
+        false
+    }
+
     /// How many blocks may be submitted and not yet collected.
     fn depth(&self) -> usize;
 

@@ -2,7 +2,7 @@
 
 use std::process::Command;
 use std::thread::{self, JoinHandle};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use ozyd_outputs::frame::Flags;
 
@@ -17,10 +17,31 @@ center = '7.1 MHz'
 loop = true
 
 [chain.narrow]
+source = 'hf'
 frequency = '7.1 MHz'
 passband = [500, 1500]
 transition = 100
 output = { type = 'tcp', listen = 0 }
+";
+
+/// A little less than the saboteur's kernel spins for.
+const HANG: Duration = Duration::from_secs(24);
+
+const SECOND_SOURCE: &str = "
+[source.other]
+type = 'file'
+path = 'tone.cf32'
+sample_rate = 96000
+center = '14.1 MHz'
+loop = true
+";
+
+/// Its rows need more pinned memory, and the smaller buffer is then freed.
+const LARGE_SPECTRUM: &str = "
+[spectrum.fine]
+source = 'hf'
+bins = 65536
+interval = '60 s'
 ";
 
 struct Station {
@@ -52,6 +73,12 @@ impl Station {
     fn reload(&self, config: String) {
         self.folder.write("ozyd.toml", config);
         self.daemon.signal("HUP");
+    }
+
+    /// Returns once `sources` have gone over to the CPU. That must be for the hang, which ends by itself later.
+    fn wait_for_takeover(&self, sources: usize) {
+        let takeovers = || self.daemon.log().matches("not answered for 10s; the CPU takes over").count();
+        eventually("the CPU to take over", || (takeovers() == sources).then_some(()));
     }
 
     /// A second later, and without the filter's tail.
@@ -112,6 +139,69 @@ fn gpu_fault_ends_cuda_for_a_restart() {
     station.folder.write("trap", "");
     assert_eq!(station.daemon.wait(), Some(1));
     station.daemon.wait_for("the GPU failed");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_hang_costs_auto_no_sample_and_does_not_hold_up_a_stop() {
+    let station = Station::start(SECOND_SOURCE);
+    station.sabotage("hang");
+    station.wait_for_takeover(2);
+    assert_steady(&station.stop());
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_hang_inside_a_free_costs_no_source_a_sample_and_a_reload_gets_the_card_back() {
+    let station = Station::start(SECOND_SOURCE);
+    station.sabotage("linger");
+    let larger = format!("{SECOND_SOURCE}{CONFIG}{LARGE_SPECTRUM}");
+    station.reload(larger.clone());
+    station.wait_for_takeover(2);
+    eventually("the card to come back", || {
+        station.reload(larger.clone());
+        thread::sleep(Duration::from_secs(1));
+        (station.daemon.log().matches("back on NVIDIA").count() == 2).then_some(())
+    });
+    assert_steady(&station.stop());
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_hang_inside_a_free_beside_a_resident_kernel_does_not_hold_up_a_stop() {
+    let station = Station::start("");
+    station.sabotage("load");
+    station.reload(format!("latency = 'lowest'{CONFIG}"));
+    station.daemon.wait_for("reloaded: ");
+    station.sabotage("linger");
+    station.reload(format!("latency = 'lowest'{CONFIG}{LARGE_SPECTRUM}"));
+    station.wait_for_takeover(1);
+    let frames = station.stop();
+    // Blocks are 5 ms long now, so these are nearly all of those that the CPU had to catch up on.
+    assert_steady(&frames[frames.len() - 2000..]);
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_hang_ends_cuda_for_a_restart() {
+    let mut station = Station::start("backend = 'cuda'");
+    station.sabotage("hang");
+    let hung = Instant::now();
+    assert_eq!(station.daemon.wait(), Some(1));
+    assert!(hung.elapsed() < HANG, "it ended only when the card came back");
+    station.daemon.wait_for("the GPU has not answered");
+}
+
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn gpu_hang_that_is_not_yet_noticed_does_not_hold_up_a_stop() {
+    let mut station = Station::start("");
+    station.sabotage("hang");
+    let hung = Instant::now();
+    thread::sleep(Duration::from_secs(1));
+    assert_eq!(station.daemon.stop("TERM"), Some(1));
+    assert!(hung.elapsed() < HANG, "it ended only when the card came back");
+    println!("{}", station.daemon.log());
 }
 
 #[test]
