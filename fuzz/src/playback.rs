@@ -8,21 +8,21 @@ use ozyd_sources::{FileSettings, Settings, Speed, State};
 
 /// It plays to its end, is as long as was said, and each of its samples has a time.
 pub fn check(settings: FileSettings) {
-    let Ok(source) = Settings::File(settings).describe() else { return };
+    let Ok(source) = Settings::File(settings).open() else { return };
     // The configuration refuses the rest.
-    if source.rate > ozyd_dsp::Geometry::MAX_RATE {
+    if source.input.rate > ozyd_dsp::Geometry::MAX_RATE {
         return;
     }
-    assert_eq!(source.centers.len(), source.layout.receivers);
-    assert!(source.layout.receivers <= ozyd_hpsdr::MAX_RECEIVERS);
-    let (writer, ring) = Ring::create(source.layout, source.rate, 1024, Pace::Live).expect("a small ring");
+    assert_eq!(source.input.centers.len(), source.input.layout.receivers);
+    assert!(source.input.layout.receivers <= ozyd_hpsdr::MAX_RECEIVERS);
+    let (writer, ring) = Ring::create(source.input.layout, source.input.rate, 1024, Pace::Live).expect("a small ring");
     let player = source.start("fuzz", writer, Speed::FlatOut).expect("a thread");
     while !matches!(player.state(), State::Finished | State::Failed) {
         thread::sleep(Duration::from_micros(20));
     }
     player.stop().expect("it plays to its end");
     let played = ring.totals().samples;
-    assert_eq!(Some(played), source.length);
+    assert_eq!(Some(played), source.input.length);
     assert!(played < 1 << 56, "sums of indices cannot overflow");
-    assert!(ring.utc(played - 1, source.rate) <= ring.utc(played, source.rate));
+    assert!(ring.utc(played - 1, source.input.rate) <= ring.utc(played, source.input.rate));
 }

@@ -53,7 +53,7 @@ impl Workload {
         for (id, plan) in (0..).zip(&self.chains) {
             engine.add_chain(StreamId(id), plan.clone());
         }
-        for (id, plan) in (self.chains.len() as u32..).zip(&self.spectra) {
+        for (id, plan) in (self.chains.len() as u64..).zip(&self.spectra) {
             engine.add_spectrum(StreamId(id), plan.clone());
         }
         engine.step(Duration::ZERO)?;

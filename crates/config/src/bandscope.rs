@@ -4,13 +4,13 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use ozyd_dsp::Hz;
-use ozyd_outputs::{Shape, Stream};
+use ozyd_outputs::{Shape, StreamInfo};
 
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Output, Source, output};
+use crate::{OutputConfig, SourceConfig, output};
 
 const DEFAULT_BINS: u32 = 2048;
 /// Multiples of the least, so that every board's ADC rate is a whole number of them.
@@ -19,19 +19,19 @@ const DEFAULT_INTERVAL: Duration = Duration::from_millis(500);
 const INTERVAL: RangeInclusive<Duration> = Duration::from_millis(100)..=Duration::from_secs(86_400);
 
 #[derive(Clone, Debug)]
-pub struct Bandscope {
-    pub stream: Stream,
+pub struct BandscopeConfig {
+    pub info: StreamInfo,
     pub bins: u32,
     pub interval: Duration,
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<OutputConfig>,
 }
 
 pub fn is_named(table: &Table) -> bool {
     table.get("receiver").is_some_and(|value| value.choice(&[("bandscope", ())]).is_ok())
 }
 
-pub fn read(name: &str, table: &Table, source: &mut Source, context: &mut Context) -> Result<()> {
-    let Some(rate) = source.input.radio().and_then(|radio| radio.bandscope_span()) else {
+pub fn read(name: &str, table: &Table, source: &mut SourceConfig, context: &mut Context) -> Result<()> {
+    let Some(rate) = source.input.capabilities.and_then(|radio| radio.bandscope_span) else {
         let cause = format!("source.{} has no bandscope", source.name);
         return Err(table.mistake("receiver", cause, "name one of its receivers, such as \"rx1\""));
     };
@@ -46,8 +46,8 @@ pub fn read(name: &str, table: &Table, source: &mut Source, context: &mut Contex
         return Err(table.mistake("interval", cause, format!("use {:?} to a day", INTERVAL.start())));
     }
     let shape = Shape::Spectrum { bins, interval };
-    let stream = Stream { id: context.next_stream_id(), name: name.into(), frequency: Hz::ZERO, rate, shape };
-    let outputs = output::read_all(table, &stream, context)?;
-    source.bandscopes.push(Bandscope { stream, bins, interval, outputs });
+    let info = StreamInfo { id: context.next_stream_id(), name: name.into(), frequency: Hz::ZERO, rate, shape };
+    let outputs = output::read_all(table, &info, context)?;
+    source.bandscopes.push(BandscopeConfig { info, bins, interval, outputs });
     Ok(())
 }

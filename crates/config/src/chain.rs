@@ -1,22 +1,23 @@
 //! `[chain.NAME]`.
 
 use ozyd_audio::{Gain, Mode, Settings, StagePlan, Threshold};
-use ozyd_dsp::{ChainPlan, Hz};
-use ozyd_outputs::{Shape, Stream};
+use ozyd_dsp::{ChainPlan, Hz, PlanError};
+use ozyd_outputs::{Shape, StreamInfo};
+use ozyd_sources::ReceiverId;
 
 use crate::config::{Context, MAX_CHAINS};
 use crate::error::Result;
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Output, Source, output, quantity, source};
+use crate::{OutputConfig, Receiver, SourceConfig, covering, output, quantity, source};
 
 /// The keys that [`settings`] reads, besides `mode`.
 pub const SETTINGS: &[&str] =
     &["sample_rate", "passband", "transition", "stopband_db", "pitch", "deemphasis", "gain", "squelch"];
 
 #[derive(Debug)]
-pub struct Chain {
-    pub stream: Stream,
+pub struct ChainConfig {
+    pub info: StreamInfo,
     /// The engine's part. For AM and FM its rate is above the stream's.
     pub plan: ChainPlan,
     pub stage: StagePlan,
@@ -24,11 +25,11 @@ pub struct Chain {
     pub settings: Settings,
     /// Whether its table says which receiver it is on.
     pub names_receiver: bool,
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<OutputConfig>,
 }
 
-impl Chain {
-    /// A chain with no outputs yet, from what [`Source::plan_chain`] yields.
+impl ChainConfig {
+    /// A chain with no outputs yet, from what [`Settings::plan`] yields.
     pub fn new(
         id: u32,
         name: String,
@@ -37,16 +38,20 @@ impl Chain {
         (plan, stage): (ChainPlan, StagePlan),
     ) -> Self {
         let shape = if stage.mode == Mode::Iq { Shape::Iq { fixed_gain: stage.gain.is_some() } } else { Shape::Audio };
-        let stream = Stream { id, name, frequency, rate: Hz::new(stage.rate.into()), shape };
-        Self { stream, plan, stage, settings, names_receiver: false, outputs: Vec::new() }
+        let info = StreamInfo { id, name, frequency, rate: Hz::new(stage.rate.into()), shape };
+        Self { info, plan, stage, settings, names_receiver: false, outputs: Vec::new() }
+    }
+
+    pub fn receiver(&self) -> ReceiverId {
+        ReceiverId(self.plan.spec.receiver)
     }
 }
 
 /// A list of frequencies makes a chain for each, with its hertz at the end of its name.
-pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Context) -> Result<()> {
+pub fn read(name: &str, table: &Table, sources: &mut [SourceConfig], context: &mut Context) -> Result<()> {
     table.allow(&[&["source", "receiver", "frequency", "mode"], SETTINGS, &["output"]].concat())?;
     let source = source::of(table, sources)?;
-    let (settings, receiver) = (settings(table)?, source.receiver(table)?);
+    let (settings, receiver) = (settings(table)?, source.named_receiver(table)?);
     let frequencies = table.required("frequency", "\"7.074 MHz\"")?;
     if frequencies.items().next().is_none() {
         return Err(frequencies.mistake("the list of frequencies is empty", "add one, as in [\"7.074 MHz\"]"));
@@ -66,20 +71,22 @@ pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Con
         // In a reload it stays on its receiver, even if another now covers it better.
         let running = context.running_chains.get(&*name).filter(|(running, chain)| {
             let is_unmoved = |number| running.input.centers.get(number) == source.input.centers.get(number);
-            let is_same = (chain.stream.frequency, chain.settings) == (frequency, settings) && !chain.names_receiver;
+            let is_same = (chain.info.frequency, chain.settings) == (frequency, settings) && !chain.names_receiver;
             is_same
                 && running.name == source.name
                 && running.input.rate <= source.input.rate
                 && is_unmoved(chain.plan.spec.receiver)
         });
-        let seat = receiver.or(running.map(|(_, chain)| chain.plan.spec.receiver));
-        let plans = source.plan_chain(frequency, seat, &settings).map_err(|error| match error.key {
+        let fixed = receiver.or(running.map(|(_, chain)| chain.receiver()));
+        let found = covering(&source.geometry, &source.receivers, fixed, frequency, settings.needs());
+        let plan = |on: &Receiver| settings.plan(context.planner(source), on.id.0, frequency - on.center);
+        let plans = found.map_err(PlanError::from).and_then(plan).map_err(|error| match error.key {
             "frequency" => value.mistake(error.cause, error.fix),
             _ => table.unplannable(error),
         })?;
-        let mut chain = Chain::new(context.next_stream_id(), name, frequency, settings, plans);
+        let mut chain = ChainConfig::new(context.next_stream_id(), name, frequency, settings, plans);
         chain.names_receiver = receiver.is_some();
-        chain.outputs = output::read_all(table, &chain.stream, context)?;
+        chain.outputs = output::read_all(table, &chain.info, context)?;
         output::check_headphones(table, source, &chain.outputs)?;
         source.chains.push(chain);
     }

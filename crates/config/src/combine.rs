@@ -2,6 +2,7 @@
 
 use ozyd_dsp::Hz;
 use ozyd_dsp::combine::Program;
+use ozyd_sources::{Input, ReceiverId};
 
 use crate::error::{Mistake, Result};
 use crate::table::Table;
@@ -13,8 +14,7 @@ const EXAMPLE: &str = "combine = { quiet = \"rx1 - 0.5 * rx2\" }";
 /// One that a chain or a spectrum can name. Spare receivers have no name.
 #[derive(Clone, Debug)]
 pub struct Receiver {
-    /// As the engine counts: the source's own, its spare ones, then the computed ones.
-    pub number: usize,
+    pub id: ReceiverId,
     pub name: String,
     pub center: Hz,
     /// If it is computed.
@@ -22,8 +22,13 @@ pub struct Receiver {
 }
 
 /// The source's own receivers, then those that `table` computes.
-pub(crate) fn receivers(table: &Table, input: &ozyd_sources::Source) -> Result<Vec<Receiver>> {
-    let own = |(number, &center)| Receiver { number, name: format!("rx{}", number + 1), center, program: None };
+pub(crate) fn receivers(table: &Table, input: &Input) -> Result<Vec<Receiver>> {
+    let own = |(number, &center)| Receiver {
+        id: ReceiverId(number),
+        name: ReceiverId(number).to_string(),
+        center,
+        program: None,
+    };
     let mut receivers: Vec<_> = input.centers.iter().enumerate().map(own).collect();
     let Some(combine) = table.optional("combine", |value| value.table(EXAMPLE))? else { return Ok(receivers) };
     if let Some(excess) = combine.values().nth(MOST) {
@@ -47,16 +52,16 @@ fn computed(number: usize, value: Value, earlier: &[Receiver]) -> Result<Receive
         return Err(value.mistake(format!("a computed receiver cannot be called {name:?}"), fix));
     }
     let mut names = vec![""; number];
-    earlier.iter().for_each(|receiver| names[receiver.number] = &receiver.name);
+    earlier.iter().for_each(|receiver| names[receiver.id.0] = &receiver.name);
     let text = value.text()?;
     let program = Program::compile(text, &names)
         .map_err(|error| Mistake::within(value.value.span(), text, error.span, error.cause, error.fix))?;
 
-    let mut used = earlier.iter().filter(|receiver| program.receivers().any(|used| used == receiver.number));
+    let mut used = earlier.iter().filter(|receiver| program.receivers().any(|used| used == receiver.id.0));
     let first = used.next().expect("a program uses a receiver");
     if let Some(other) = used.find(|other| other.center != first.center) {
         let cause = format!("{} is at {} and {} at {}", first.name, first.center, other.name, other.center);
         return Err(value.mistake(cause, "combine receivers that have the same `center`"));
     }
-    Ok(Receiver { number, name: name.into(), center: first.center, program: Some(program) })
+    Ok(Receiver { id: ReceiverId(number), name: name.into(), center: first.center, program: Some(program) })
 }

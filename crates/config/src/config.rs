@@ -6,7 +6,7 @@ use std::io::Read;
 use std::num::NonZeroU16;
 use std::path::Path;
 
-use ozyd_dsp::Latency;
+use ozyd_dsp::{Latency, Planner};
 use strum::{Display, EnumString, VariantNames};
 
 use crate::claims::Claims;
@@ -14,7 +14,7 @@ use crate::error::{Mistake, Result};
 use crate::memory::{self, Limit};
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Chain, Error, Server, Source, chain, output, server, source, spectrum, streams, syntax};
+use crate::{ChainConfig, Error, ServerConfig, SourceConfig, chain, output, server, source, spectrum, streams, syntax};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_SOURCES: usize = 64;
@@ -22,6 +22,8 @@ pub(crate) const MAX_CHAINS: usize = 20_000;
 const MAX_SPECTRA: usize = 256;
 const MAX_SERVERS: usize = 64;
 const MAX_NAME_BYTES: usize = 1000;
+/// Of the memory that the configuration leaves.
+const CLIENTS_SHARE: f64 = 0.25;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -41,8 +43,10 @@ pub struct Config {
     pub decoders: NonZeroU16,
     pub latency: Latency,
     /// In the file's order, each with its chains and spectra.
-    pub sources: Vec<Source>,
-    pub servers: Vec<Server>,
+    pub sources: Vec<SourceConfig>,
+    pub servers: Vec<ServerConfig>,
+    /// The bytes that all clients' streams may take together.
+    pub client_memory: f64,
 }
 
 /// What the tables of one file share while they are read.
@@ -59,13 +63,19 @@ pub(crate) struct Context<'a> {
     pub history_bytes: f64,
     /// In a reload: what runs now, which is left where it is as far as can be.
     pub running: Option<&'a Config>,
-    pub running_chains: HashMap<&'a str, (&'a Source, &'a Chain)>,
+    pub running_chains: HashMap<&'a str, (&'a SourceConfig, &'a ChainConfig)>,
+    /// By their source's name. Chains with equal settings share a filter through these.
+    planners: HashMap<String, Planner>,
     streams: u32,
 }
 
 impl<'a> Context<'a> {
-    pub fn running_source(&self, name: &str) -> Option<&'a Source> {
+    pub fn running_source(&self, name: &str) -> Option<&'a SourceConfig> {
         self.running?.source(name)
+    }
+
+    pub fn planner(&mut self, source: &SourceConfig) -> &mut Planner {
+        self.planners.entry(source.name.clone()).or_insert_with(|| Planner::new(source.geometry))
     }
 
     /// Chains count from 1 in the file's order, and spectra follow.
@@ -117,6 +127,7 @@ impl Config {
             history_bytes: 0.0,
             running,
             running_chains: running.map(streams::chains_by_name).unwrap_or_default(),
+            planners: HashMap::new(),
             streams: 0,
         };
         context.claims.read(file, "the configuration itself");
@@ -130,7 +141,7 @@ impl Config {
         Self { backend: backend.unwrap_or(self.backend), ..self }
     }
 
-    pub fn source(&self, name: &str) -> Option<&Source> {
+    pub fn source(&self, name: &str) -> Option<&SourceConfig> {
         self.sources.iter().find(|source| source.name == name)
     }
 
@@ -155,7 +166,7 @@ impl Config {
             ));
         }
         let tables = [&named(root, "source", MAX_SOURCES)?[..], &chains, &spectra];
-        memory::check(tables, &mut sources, context.history_bytes, context.memory)?;
+        let memory_left = memory::check(tables, &mut sources, context.history_bytes, context.memory)?;
         for (name, table) in chains {
             context.chain_table = name.into();
             chain::read(name, &table, &mut sources, context)?;
@@ -177,6 +188,7 @@ impl Config {
             decoders: root.optional("decoders", Value::whole)?.unwrap_or_else(cores),
             sources,
             servers,
+            client_memory: CLIENTS_SHARE * memory_left,
         })
     }
 }

@@ -15,7 +15,7 @@ pub(crate) type Result<T> = std::result::Result<T, Mistake>;
 
 /// A mistake, by its bytes in the text.
 #[derive(Debug)]
-pub(crate) struct Mistake {
+pub struct Mistake {
     span: Range<usize>,
     /// If the span is a string: its text, and the bytes of that which are at fault.
     inner: Option<Box<(String, Range<usize>)>>,

@@ -5,6 +5,9 @@ use std::time::Duration;
 
 use ozyd_dsp::Hz;
 
+/// The start of a fix for a frequency that is a thousand or a million times too low.
+pub(crate) const FORGOTTEN_UNIT: &str = "a bare number is in hertz; did you mean";
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct QuantityError {
     pub cause: String,

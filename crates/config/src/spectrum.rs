@@ -3,25 +3,26 @@
 use std::time::Duration;
 
 use ozyd_dsp::{SpectrumPlan, SpectrumSpec};
-use ozyd_outputs::{Shape, Stream};
+use ozyd_outputs::{Shape, StreamInfo};
+use ozyd_sources::ReceiverId;
 
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Output, Source, bandscope, output, source};
+use crate::{OutputConfig, SourceConfig, bandscope, output, source};
 
 const DEFAULT_BINS: u32 = 4096;
 const DEFAULT_INTERVAL: Duration = Duration::from_millis(100);
 
 #[derive(Debug)]
-pub struct Spectrum {
-    pub stream: Stream,
+pub struct SpectrumConfig {
+    pub info: StreamInfo,
     pub plan: SpectrumPlan,
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<OutputConfig>,
 }
 
-pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Context) -> Result<()> {
+pub fn read(name: &str, table: &Table, sources: &mut [SourceConfig], context: &mut Context) -> Result<()> {
     table.allow(&["source", "receiver", "bins", "interval", "output"])?;
     let source = source::of(table, sources)?;
     if bandscope::is_named(table) {
@@ -30,21 +31,21 @@ pub fn read(name: &str, table: &Table, sources: &mut [Source], context: &mut Con
     if source.input.centers.len() > 1 {
         table.required("receiver", "\"rx1\"")?;
     }
-    let receiver = source.receiver(table)?.unwrap_or_default();
+    let receiver = source.named_receiver(table)?.unwrap_or(ReceiverId(0));
     let bins = table.optional("bins", Value::whole)?.unwrap_or(DEFAULT_BINS);
     let interval = table.optional("interval", Value::duration)?.unwrap_or(DEFAULT_INTERVAL);
-    let spec = SpectrumSpec { receiver, bins: bins as usize, interval };
-    let plan = source.planner.spectrum(&spec).map_err(|error| table.unplannable(error))?;
+    let spec = SpectrumSpec { receiver: receiver.0, bins: bins as usize, interval };
+    let plan = context.planner(source).spectrum(&spec).map_err(|error| table.unplannable(error))?;
 
-    let [low, high] = source.geometry().span();
-    let stream = Stream {
+    let [low, high] = source.geometry.span();
+    let info = StreamInfo {
         id: context.next_stream_id(),
         name: name.into(),
-        frequency: source.receiver_numbered(receiver).center + plan.first_offset(),
+        frequency: source.receiver(receiver).center + plan.first_offset(),
         rate: high - low,
         shape: Shape::Spectrum { bins, interval },
     };
-    let outputs = output::read_all(table, &stream, context)?;
-    source.spectra.push(Spectrum { stream, plan, outputs });
+    let outputs = output::read_all(table, &info, context)?;
+    source.spectra.push(SpectrumConfig { info, plan, outputs });
     Ok(())
 }

@@ -78,7 +78,7 @@ impl<'a> Value<'a> {
     pub fn on_the_air(self) -> Result<Hz> {
         let frequency = self.frequency()?;
         if Hz::ZERO < frequency && frequency < Hz::new(1000) && !self.literal()?.ends_with(char::is_alphabetic) {
-            let fix = format!("{} \"{} MHz\"?", crate::FORGOTTEN_UNIT, frequency.as_f64());
+            let fix = format!("{} \"{} MHz\"?", quantity::FORGOTTEN_UNIT, frequency.as_f64());
             return Err(self.mistake(format!("no antenna hears {frequency}"), fix));
         }
         Ok(frequency)

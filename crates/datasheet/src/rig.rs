@@ -130,7 +130,7 @@ pub(crate) struct Run {
 
 impl Run {
     pub fn add_chain(&mut self, spec: ChainSpec) -> Result<StreamId, Failure> {
-        let (id, plan) = (StreamId(self.chains.len() as u32), self.planner.chain(&spec)?);
+        let (id, plan) = (StreamId(self.chains.len() as u64), self.planner.chain(&spec)?);
         self.engine.add_chain(id, plan.clone());
         self.chains.push(Chain { plan, first: None, samples: Vec::new() });
         Ok(id)
@@ -139,7 +139,7 @@ impl Run {
     pub fn add_spectrum(&mut self, receiver: usize, bins: usize, milliseconds: u64) -> Result<(), Failure> {
         let plan =
             self.planner.spectrum(&SpectrumSpec { receiver, bins, interval: Duration::from_millis(milliseconds) })?;
-        self.engine.add_spectrum(StreamId(!(self.spectra.len() as u32)), plan.clone());
+        self.engine.add_spectrum(StreamId(!(self.spectra.len() as u64)), plan.clone());
         self.spectra.push(Spectrum { plan, rows: BTreeMap::new() });
         Ok(())
     }

@@ -1,13 +1,22 @@
 //! The chains and spectra that run, and where each one's output goes.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use ozyd_dsp::combine::Program;
 use ozyd_dsp::{ChainPlan, Geometry, SpectrumPlan};
 
-/// The caller's name for a chain or a spectrum.
+/// The caller's name for a chain or a spectrum. It is not the stream id of a frame.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct StreamId(pub u32);
+pub struct StreamId(pub u64);
+
+impl StreamId {
+    /// One that this process has never had before.
+    pub fn fresh() -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(0);
+        Self(NEXT.fetch_add(1, Ordering::Relaxed))
+    }
+}
 
 #[derive(Clone, Debug)]
 pub struct ChainEntry {

@@ -7,8 +7,8 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use serde::Serialize;
 
-use crate::STALLED_AFTER;
 use crate::consumer::Consumer;
+use ozyd_diagnostics::STALLED_AFTER;
 
 /// So many owners have sums of their own. All later ones share one.
 const MOST_SUMS: usize = 100;

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use ozyd_dsp::Hz;
 
-use crate::frame::{Flags, Frame, Header, Kind, Levels};
 use crate::quantizer::Quantizer;
-use crate::{Chunk, Format, Shape, Stream};
+use crate::{Chunk, Shape, StreamInfo};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{Flags, Frame, Header, Kind, Levels};
 
 pub struct Encoder {
     format: Format,
@@ -19,7 +20,7 @@ pub struct Encoder {
 }
 
 impl Encoder {
-    pub fn new(stream: &Stream, format: Format, max_payload_bytes: usize) -> Self {
+    pub fn new(stream: &StreamInfo, format: Format, max_payload_bytes: usize) -> Self {
         let fixed_gain = stream.shape != Shape::Iq { fixed_gain: false };
         let quantizer = Quantizer::new(format, stream.rate.as_f64(), fixed_gain);
         Self {
@@ -33,12 +34,12 @@ impl Encoder {
     }
 
     /// One for the same format and size of frame.
-    pub fn afresh(&self, stream: &Stream) -> Self {
+    pub fn afresh(&self, stream: &StreamInfo) -> Self {
         Self::new(stream, self.format, self.frame_samples * self.format.sample_bytes())
     }
 
     /// Appends the frames that carry `chunk`, and returns how many values clipped.
-    pub fn encode(&mut self, stream: &Stream, chunk: &Chunk, out: &mut Vec<u8>) -> u64 {
+    pub fn encode(&mut self, stream: &StreamInfo, chunk: &Chunk, out: &mut Vec<u8>) -> u64 {
         if let Some(quantizer) = &mut self.quantizer {
             self.levels.noise_dbfs_per_hz.into_iter().for_each(|noise| quantizer.leave_room_above(noise));
             if chunk.flags.contains(Flags::PHASE_BREAK) {
@@ -69,7 +70,7 @@ impl Encoder {
     }
 
     /// The header of the frame that starts `skipped` samples into `chunk`.
-    fn header(&self, stream: &Stream, chunk: &Chunk, skipped: usize) -> Header {
+    fn header(&self, stream: &StreamInfo, chunk: &Chunk, skipped: usize) -> Header {
         let mut header = Header {
             kind: if stream.shape == Shape::Audio { Kind::Audio } else { Kind::Iq },
             format: self.format,
@@ -114,10 +115,10 @@ fn little_endian(values: &[f32]) -> &[u8] {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::frame;
+    use ozyd_protocols::frame;
 
     fn headers(shape: Shape, format: Format, flags: Flags) -> Vec<Header> {
-        let (stream, mut bytes) = (Stream::example(shape), Vec::new());
+        let (stream, mut bytes) = (StreamInfo::example(shape), Vec::new());
         let values: Vec<f32> = (0..60).map(|n| n as f32).collect();
         Encoder::new(&stream, format, 100).encode(
             &stream,

@@ -8,19 +8,12 @@ mod counts;
 pub mod decoder;
 mod encoder;
 pub mod file;
-mod format;
-pub mod frame;
-mod heartbeat;
-pub mod keeper;
 pub mod listener;
-mod log_targets;
-pub mod orphans;
 mod publisher;
 mod quantizer;
 mod queue;
 mod stream;
 mod supervisor;
-mod tally;
 pub mod tcp;
 pub mod udp;
 mod zmq;
@@ -28,16 +21,12 @@ mod zmq;
 use std::pin::Pin;
 
 pub use counts::Counts;
-pub use format::Format;
-pub use heartbeat::{Heartbeat, STALLED_AFTER};
 pub use listener::Listener;
-pub use log_targets::{CHATTER, DECODED, RECURRING};
 pub use publisher::{Publisher, Subscribers};
 pub use quantizer::Quantizer;
 pub use queue::{Progress, Subscription, WhenFull};
-pub use stream::{Chunk, Framing, Shape, Stream};
+pub use stream::{Chunk, Framing, Shape, StreamInfo};
 pub use supervisor::Supervisor;
-pub use tally::Tally;
 
 /// An output's I/O. It ends once the [`Publisher`] is dropped and what was queued has been delivered.
 pub type Task = Pin<Box<dyn Future<Output = std::io::Result<()>> + Send>>;

@@ -10,9 +10,11 @@ use tokio::sync::Notify;
 use tracing::warn;
 
 use crate::encoder::Encoder;
-use crate::frame::{Flags, HEADER_BYTES, Levels};
 use crate::queue::{Progress, Queue};
-use crate::{Chunk, Format, Framing, Shape, Stream, Subscription, Tally, WhenFull};
+use crate::{Chunk, Framing, Shape, StreamInfo, Subscription, WhenFull};
+use ozyd_diagnostics::Tally;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{Flags, HEADER_BYTES, Levels};
 
 /// A queue's size stays between these, however slow or fast its stream.
 const QUEUE_BYTES: (usize, usize) = (1 << 16, 1 << 28);
@@ -22,7 +24,7 @@ const HEADER_BYTES_PER_SECOND: f64 = 500.0 * HEADER_BYTES as f64;
 /// Encodes a stream once for all of an output's readers. Their streams end once it and its successors are
 /// dropped.
 pub struct Publisher {
-    stream: Stream,
+    stream: StreamInfo,
     framing: Framing,
     encoder: Encoder,
     subscribers: Subscribers,
@@ -48,7 +50,7 @@ struct Shared {
 }
 
 impl Publisher {
-    pub fn new(stream: &Stream, format: Format, framing: Framing, max_payload_bytes: usize) -> Self {
+    pub fn new(stream: &StreamInfo, format: Format, framing: Framing, max_payload_bytes: usize) -> Self {
         let bytes_per_second = stream.bytes_per_second(format) + HEADER_BYTES_PER_SECOND;
         let shared = Shared { bytes_per_second, queues: Mutex::new(Some(Vec::new())), ended: Notify::new() };
         let subscribers = Subscribers(Arc::new(shared));
@@ -66,7 +68,7 @@ impl Publisher {
     }
 
     /// Another for the same readers, to go on where this one leaves off. `stream` has the same rate and shape.
-    pub fn successor(&self, stream: &Stream) -> Self {
+    pub fn successor(&self, stream: &StreamInfo) -> Self {
         Self {
             stream: stream.clone(),
             framing: self.framing,
@@ -199,13 +201,13 @@ impl Subscribers {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::frame;
+    use ozyd_protocols::frame;
 
     /// Three such chunks fill the smallest queue.
     static VALUES: [f32; 5000] = [0.5; 5000];
 
     fn publisher() -> Publisher {
-        Publisher::new(&Stream::example(Shape::Iq { fixed_gain: false }), Format::Cf32, Framing::Framed, 1 << 20)
+        Publisher::new(&StreamInfo::example(Shape::Iq { fixed_gain: false }), Format::Cf32, Framing::Framed, 1 << 20)
     }
 
     async fn take(subscription: &Subscription) -> Vec<(u64, Flags)> {

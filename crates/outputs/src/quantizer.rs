@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rand::{RngCore, SeedableRng, rngs::SmallRng};
 
-use crate::Format;
+use ozyd_protocols::Format;
 
 /// A signal must stay small for this long before the scale follows it down. Raw readers hear each change as a step.
 const HOLD_SECONDS: f64 = 10.0;

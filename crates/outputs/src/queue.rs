@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 
 use crate::Framing;
 use crate::consumer::{Consumer, DISCONNECTED, QUEUED_BYTES, SKIPPED_SAMPLES};
-use crate::frame::{self, Flags};
+use ozyd_protocols::frame::{self, Flags};
 
 /// What a publisher does about a reader whose queue is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -6,11 +6,11 @@ use std::time::Duration;
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
 
-use crate::Format;
-use crate::frame::Flags;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::Flags;
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Stream {
+pub struct StreamInfo {
     pub id: u32,
     pub name: String,
     /// What a chain is tuned to; the centre of a spectrum's bin 0.
@@ -35,14 +35,14 @@ pub enum Shape {
 }
 
 /// The name of its table in the configuration: `chain.ft8`.
-impl fmt::Display for Stream {
+impl fmt::Display for StreamInfo {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let kind = if matches!(self.shape, Shape::Spectrum { .. }) { "spectrum" } else { "chain" };
         write!(f, "{kind}.{}", self.name)
     }
 }
 
-impl Stream {
+impl StreamInfo {
     pub fn bytes_per_second(&self, format: Format) -> f64 {
         let samples = match self.shape {
             Shape::Iq { .. } | Shape::Audio => self.rate.as_f64(),
@@ -100,7 +100,7 @@ impl fmt::Display for Framing {
 }
 
 #[cfg(test)]
-impl Stream {
+impl StreamInfo {
     pub(crate) fn example(shape: Shape) -> Self {
         Self { id: 1, name: "ft8".into(), frequency: Hz::new(7_074_000), rate: Hz::new(12_000), shape }
     }

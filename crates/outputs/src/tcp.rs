@@ -11,8 +11,10 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tracing::{debug, warn};
 
-use crate::frame::{self, Flags};
-use crate::{Format, Framing, Listener, Output, Publisher, Stream, Subscribers, Subscription, Tally, WhenFull, zmq};
+use crate::{Framing, Listener, Output, Publisher, StreamInfo, Subscribers, Subscription, WhenFull, zmq};
+use ozyd_diagnostics::Tally;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{self, Flags};
 
 const MAX_CLIENTS: usize = 256;
 /// How far a client may fall behind, beyond what the kernel buffers.
@@ -30,7 +32,7 @@ pub struct Settings {
 }
 
 /// Serves whoever comes to `listener`, once that is open.
-pub fn open(stream: &Stream, settings: &Settings, listener: Listener) -> Output {
+pub fn open(stream: &StreamInfo, settings: &Settings, listener: Listener) -> Output {
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_PAYLOAD_BYTES);
     let task = Box::pin(accept(listener, publisher.subscribers().clone(), settings.framing, stream.to_string()));
     Output { publisher, task }
@@ -111,7 +113,7 @@ mod tests {
     #[tokio::test]
     async fn a_raw_client_that_stops_reading_is_disconnected_with_no_hole_in_what_it_got() {
         let settings = Settings { listen: ([127, 0, 0, 1], 0).into(), format: Format::Cf32, framing: Framing::Raw };
-        let stream = Stream::example(Shape::Iq { fixed_gain: false });
+        let stream = StreamInfo::example(Shape::Iq { fixed_gain: false });
         let listener = Listener::new(stream.to_string(), settings.listen);
         listener.open().unwrap();
         let Output { mut publisher, task } = open(&stream, &settings, listener.clone());

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ozyd_servers::{Health, Site, Station};
+use ozyd_runtime::{Source, Station};
 use sd_notify::NotifyState;
 use tracing::debug;
 
@@ -30,33 +30,35 @@ pub fn stopping() {
 /// stands for the runtime: if that is stuck, so is this.
 pub async fn monitor(station: Arc<Station>) {
     let watchdog = sd_notify::watchdog_enabled();
-    let mut shown = String::new();
+    let (mut shown, mut events) = (String::new(), station.events());
     loop {
-        let health = station.health();
-        if watchdog.is_some() && !health.has_hang() {
+        if watchdog.is_some() && !station.health().has_hang() {
             notify(&[NotifyState::Watchdog]);
         }
-        let line = status_line(&health, &station.sites(), station.clients());
+        let line = status_line(&station);
         if line != shown {
             notify(&[NotifyState::Status(&line)]);
             shown = line;
         }
-        tokio::time::sleep(watchdog.map_or(LOOK_EVERY, |limit| LOOK_EVERY.min(limit / 4))).await;
+        let pause = watchdog.map_or(LOOK_EVERY, |limit| LOOK_EVERY.min(limit / 4));
+        tokio::time::timeout(pause, events.recv()).await.ok();
     }
 }
 
 /// The verdict comes first, since a narrow terminal cuts the line short.
-fn status_line(health: &Health, sites: &[Arc<Site>], clients: usize) -> String {
-    let describe = |site: &Arc<Site>| {
-        let (gauges, totals) = (site.gauges(), site.ring.totals_within(RING_PATIENCE));
+fn status_line(station: &Station) -> String {
+    let (health, sources) = (station.health(), station.sources());
+    let clients: usize = station.servers().iter().map(|server| server.clients()).sum();
+    let describe = |source: &Arc<Source>| {
+        let (gauges, totals) = (source.gauges(), source.ring.totals_within(RING_PATIENCE));
         let (state, backend) = (gauges.source().state, if gauges.is_on_gpu() { "cuda" } else { "cpu" });
-        let seconds = totals.map(|totals| (totals.lost + totals.overrun) as f64 / site.geometry.rate.as_f64());
+        let seconds = totals.map(|totals| (totals.lost + totals.overrun) as f64 / source.geometry.rate.as_f64());
         let lost = seconds.map(|seconds| format!(", {seconds:.1} s lost")).unwrap_or_default();
-        format!("{} {state} on {backend}, load {:.0}%{lost}", site.name, 100.0 * gauges.load().busy)
+        format!("{} {state} on {backend}, load {:.0}%{lost}", source.name, 100.0 * gauges.load().engine)
     };
-    let chains: usize = sites.iter().map(|site| site.chains().len()).sum();
+    let chains: usize = sources.iter().map(|source| station.chains(source).len()).sum();
     let counts = format!("chains: {chains}, clients: {clients}");
-    let parts = [vec![health.to_string()], abridge(sites.iter().map(describe)), vec![counts]];
+    let parts = [vec![health.to_string()], abridge(sources.iter().map(describe)), vec![counts]];
     // A new line in a name would start another message to systemd.
     parts.concat().join("; ").replace(char::is_control, " ")
 }

@@ -1,9 +1,10 @@
 //! A radio's bandscope, as spectra on the source's timeline.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
+use ozyd_config::BandscopeConfig;
 use ozyd_dsp::Hz;
 use ozyd_outputs::{Chunk, Publisher};
 use ozyd_ring::{Flags, Reader, Ring};
@@ -13,8 +14,8 @@ use parking_lot::Mutex;
 /// The longest that a finished row, or the source's end, goes unnoticed.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-pub struct BandscopeRows {
-    settings: ozyd_config::Bandscope,
+struct Rows {
+    settings: BandscopeConfig,
     sinks: Vec<Publisher>,
     /// With the ADC rate and the length of the captures that it is for: only a capture tells them.
     average: Option<((Hz, usize), CaptureSpectrum)>,
@@ -26,18 +27,41 @@ pub struct BandscopeRows {
 
 /// All the spectra of one radio's bandscope. Clones are the same.
 #[derive(Clone, Default)]
-pub struct Bandscope(Arc<Mutex<Vec<BandscopeRows>>>);
+pub struct Bandscope(Arc<Mutex<Vec<Weak<Mutex<Rows>>>>>);
+
+/// One of those spectra, which lasts as long as this does.
+pub struct BandscopeGuard(Arc<Mutex<Rows>>);
+
+impl BandscopeGuard {
+    /// They take the place of those so far, and the row that has begun goes on.
+    pub fn set_sinks(&self, sinks: Vec<Publisher>) {
+        self.0.lock().sinks = sinks;
+    }
+}
 
 impl Bandscope {
-    /// In place of those so far. One whose stream is the same goes on with its row.
-    pub fn show(&self, mut spectra: Vec<BandscopeRows>) {
-        let mut shown = self.0.lock();
-        for earlier in shown.drain(..) {
-            if let Some(same) = spectra.iter_mut().find(|new| new.settings.stream == earlier.settings.stream) {
-                *same = BandscopeRows { sinks: std::mem::take(&mut same.sinks), ..earlier };
-            }
-        }
-        *shown = spectra;
+    pub fn add(&self, settings: &BandscopeConfig) -> BandscopeGuard {
+        let rows = Rows {
+            settings: settings.clone(),
+            sinks: Vec::new(),
+            average: None,
+            row: 0,
+            flags: Flags::empty(),
+            seen: 0,
+        };
+        let (rows, mut all) = (Arc::new(Mutex::new(rows)), self.0.lock());
+        all.retain(|rows| rows.strong_count() > 0);
+        all.push(Arc::downgrade(&rows));
+        BandscopeGuard(rows)
+    }
+
+    /// Drops every sink.
+    pub fn clear(&self) {
+        self.each(|rows| rows.sinks.clear());
+    }
+
+    fn each(&self, mut visit: impl FnMut(&mut Rows)) {
+        self.0.lock().iter().filter_map(Weak::upgrade).for_each(|rows| visit(&mut rows.lock()));
     }
 
     /// Runs until the source ends, and then drops the sinks.
@@ -47,25 +71,21 @@ impl Bandscope {
             let capture = captures.recv_timeout(PATIENCE);
             let available = reader.wait_for(0, Duration::ZERO);
             if available.finished || matches!(capture, Err(RecvTimeoutError::Disconnected)) {
-                return self.show(Vec::new());
+                return self.clear();
             }
-            for spectrum in &mut *self.0.lock() {
+            self.each(|spectrum| {
                 spectrum.advance(ring, available.samples);
                 capture.iter().for_each(|capture| spectrum.add(capture));
-            }
+            });
         }
     }
 }
 
-impl BandscopeRows {
-    pub fn new(settings: &ozyd_config::Bandscope, sinks: Vec<Publisher>) -> Self {
-        Self { settings: settings.clone(), sinks, average: None, row: 0, flags: Flags::empty(), seen: 0 }
-    }
-
+impl Rows {
     fn add(&mut self, capture: &Capture) {
         let (kind, bins) = ((capture.adc_rate, capture.samples.len()), self.settings.bins as usize);
         self.average.take_if(|(made_for, _)| *made_for != kind);
-        let size = (bins as f64 * capture.adc_rate.as_f64() / self.settings.stream.rate.as_f64()).round() as usize;
+        let size = (bins as f64 * capture.adc_rate.as_f64() / self.settings.info.rate.as_f64()).round() as usize;
         self.average.get_or_insert_with(|| (kind, CaptureSpectrum::new(size, bins, kind.1))).1.add(&capture.samples);
     }
 

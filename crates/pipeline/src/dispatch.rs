@@ -6,17 +6,17 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
+use ozyd_diagnostics::RECURRING;
 use ozyd_engine::{Batch, StreamId};
-use ozyd_outputs::RECURRING;
 use ozyd_ring::Ring;
 use tracing::{info, warn};
 
-use super::handle::{Addition, Command, Succession};
+use super::gauges::ThreadMeter;
+use super::handle::{Addition, Command, Handover};
 use super::losses::Losses;
 use super::noise::NoiseEstimates;
-use super::rewind::Join;
-use super::route::{Route, Scratch, Seam};
-use super::vitals::Pulse;
+use super::replay::Join;
+use super::route::{PreviousEnd, Route, Scratch};
 
 /// The pace of silence in an outage.
 const TICK: Duration = Duration::from_millis(20);
@@ -38,9 +38,9 @@ pub(crate) enum Message {
 pub struct Dispatcher {
     source: String,
     ring: Arc<Ring>,
-    routes: HashMap<u32, Route>,
+    routes: HashMap<StreamId, Route>,
     /// By the stream that is to take over; the oldest comes first.
-    successions: BTreeMap<u32, Succession>,
+    handovers: BTreeMap<StreamId, Handover>,
     /// Replays that have yet to catch up.
     joins: Vec<Join>,
     noise: NoiseEstimates,
@@ -48,7 +48,7 @@ pub struct Dispatcher {
     batches: u64,
     losses: Losses,
     /// Until the first batch.
-    seam: Option<Seam>,
+    previous_end: Option<PreviousEnd>,
     /// The last tick, and the silence sent so far.
     outage: Option<(Instant, Duration)>,
 }
@@ -58,10 +58,10 @@ impl Dispatcher {
         Self {
             source: source.into(),
             losses: Losses::new(source, ring.totals()),
-            seam: None,
+            previous_end: None,
             ring,
             routes: HashMap::new(),
-            successions: BTreeMap::new(),
+            handovers: BTreeMap::new(),
             joins: Vec::new(),
             noise,
             scratch: Scratch::default(),
@@ -70,19 +70,23 @@ impl Dispatcher {
         }
     }
 
-    pub(crate) fn beginning_at(self, seam: Option<Seam>) -> Self {
-        Self { seam, ..self }
+    pub(crate) fn beginning_at(self, previous_end: Option<PreviousEnd>) -> Self {
+        Self { previous_end, ..self }
     }
 
     /// Runs until the engine has gone. Its end drops every publisher, which ends their outputs.
-    pub fn run(mut self, messages: &Receiver<Message>, recycle: &Sender<Batch>, pulse: &Pulse) {
+    pub fn run(mut self, messages: &Receiver<Message>, recycle: &Sender<Batch>, mut meter: ThreadMeter) {
+        let mut waited = Duration::ZERO;
         loop {
-            pulse.beat();
-            match messages.recv_timeout(if self.outage.is_some() { TICK } else { Duration::from_secs(1) }) {
+            meter.beat(waited);
+            let idle_since = Instant::now();
+            let message = messages.recv_timeout(if self.outage.is_some() { TICK } else { Duration::from_secs(1) });
+            waited += idle_since.elapsed();
+            match message {
                 Ok(Message::Batch(batch)) => {
                     let started = Instant::now();
                     self.deliver(&batch);
-                    pulse.time_block(started);
+                    meter.time_block(started);
                     recycle.try_send(batch).ok();
                 }
                 Ok(Message::Outage) if self.outage.is_none() => {
@@ -92,7 +96,7 @@ impl Dispatcher {
                 Ok(Message::Commands(commands)) => commands.into_iter().for_each(|command| self.obey(command)),
                 Ok(Message::Blanks(blanks)) => {
                     for (stream, samples) in blanks {
-                        self.routes.entry(stream.0).and_modify(|route| route.blank(samples));
+                        self.routes.entry(stream).and_modify(|route| route.blank(samples));
                     }
                 }
                 Ok(Message::Outage) | Err(RecvTimeoutError::Timeout) => {}
@@ -110,21 +114,21 @@ impl Dispatcher {
         if self.outage.take().is_some() {
             info!(target: RECURRING, "source.{}: the outage is over", self.source);
         }
-        if let Some(seam) = self.seam.take() {
-            self.routes.values_mut().for_each(|route| route.resume(seam, &self.ring));
+        if let Some(previous_end) = self.previous_end.take() {
+            self.routes.values_mut().for_each(|route| route.resume(previous_end, &self.ring));
         }
         for (stream, index, samples) in batch.chains() {
-            if let Some(route) = self.routes.get_mut(&stream.0) {
-                take_over(&mut self.joins, route, stream.0, index);
+            if let Some(route) = self.routes.get_mut(&stream) {
+                take_over(&mut self.joins, route, stream, index);
                 route.samples(&self.ring, index, samples, &mut self.scratch);
             }
         }
-        while let Some(&stream) = self.successions.keys().find(|&&stream| self.may_take_over(stream)) {
+        while let Some(&stream) = self.handovers.keys().find(|&&stream| self.may_take_over(stream)) {
             self.hand_over(stream);
         }
         for (stream, index, values) in batch.rows() {
-            if let Some(route) = self.routes.get_mut(&stream.0) {
-                take_over(&mut self.joins, route, stream.0, index);
+            if let Some(route) = self.routes.get_mut(&stream) {
+                take_over(&mut self.joins, route, stream, index);
                 route.row(&self.ring, index, values);
             } else if let Some(noise) = self.noise.row(|samples| self.ring.flags(samples), stream, index, values) {
                 self.routes.values().for_each(|route| route.read_noise(noise));
@@ -137,17 +141,17 @@ impl Dispatcher {
     }
 
     /// Not before the chain that has the sinks has reached its first sample, which a longer filter does later.
-    fn may_take_over(&self, stream: u32) -> bool {
-        let line = std::iter::successors(Some(stream), |later| Some(self.successions.get(later)?.predecessor.stream));
+    fn may_take_over(&self, stream: StreamId) -> bool {
+        let line = std::iter::successors(Some(stream), |later| Some(self.handovers.get(later)?.predecessor.stream));
         let holder = line.last().and_then(|holder| self.routes.get(&holder));
         self.routes[&stream].has_early_output() && !holder.is_some_and(Route::has_more_to_deliver)
     }
 
     /// A chain may have been replaced again before it took over, so there can be a line of predecessors.
-    fn hand_over(&mut self, stream: u32) {
-        let Some(Succession { predecessor, frequency, keeps_count }) = self.successions.remove(&stream) else { return };
+    fn hand_over(&mut self, stream: StreamId) {
+        let Some(Handover { predecessor, frequency, keeps_count }) = self.handovers.remove(&stream) else { return };
         let line = std::iter::successors(Some(predecessor), |guard| {
-            self.successions.remove(&guard.stream).map(|earlier| earlier.predecessor)
+            self.handovers.remove(&guard.stream).map(|earlier| earlier.predecessor)
         });
         let predecessors: Vec<_> = line.filter_map(|guard| self.routes.remove(&guard.stream)).collect();
         if let Some(route) = self.routes.get_mut(&stream) {
@@ -158,17 +162,17 @@ impl Dispatcher {
     fn obey(&mut self, command: Command) {
         match command {
             Command::Add { stream, addition } => {
-                let Addition { job, center, succession, first } = *addition;
+                let Addition { job, center, handover, first } = *addition;
                 let mut route = Route::new(job, center, &self.ring);
                 self.noise.iter().for_each(|noise| route.read_noise(noise));
-                if let Some(succession) = succession {
-                    self.routes.entry(succession.predecessor.stream).and_modify(|old| old.stop_at(first));
-                    self.successions.insert(stream, succession);
+                if let Some(handover) = handover {
+                    self.routes.entry(handover.predecessor.stream).and_modify(|old| old.stop_at(first));
+                    self.handovers.insert(stream, handover);
                     route.await_sinks();
                 }
                 self.routes.insert(stream, route);
             }
-            Command::Remove { stream } => drop((self.routes.remove(&stream), self.successions.remove(&stream))),
+            Command::Remove { stream } => drop((self.routes.remove(&stream), self.handovers.remove(&stream))),
             Command::Play { .. } | Command::ChangeBackend(_) => {}
             Command::Join(join) => self.joins.push(join),
             Command::Attach { stream, sink } => {
@@ -196,7 +200,7 @@ impl Dispatcher {
 }
 
 /// Takes on those replays of `stream` that need its sample or row `index` next.
-fn take_over(joins: &mut Vec<Join>, route: &mut Route, stream: u32, index: u64) {
+fn take_over(joins: &mut Vec<Join>, route: &mut Route, stream: StreamId, index: u64) {
     joins.retain_mut(|join| {
         join.stream != stream || join.take_at(index).map(|replayed| route.adopt(replayed)).is_none()
     });

@@ -5,15 +5,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
-use ozyd_engine::{Backend, Batch, Engine, EngineError, Handover, Step, StreamId};
-use ozyd_hpsdr::{ControlFrames, FRAME_BYTES};
+use ozyd_engine::{
+    Backend, Batch, Engine, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Handover, Step,
+};
 use tokio::sync::oneshot;
 
 use super::dispatch::Message;
 use super::failover::Failover;
-use super::gauges::LoadMeter;
+use super::gauges::{Gauges, ThreadMeter};
 use super::handle::Command;
-use super::vitals::Pulse;
 
 /// How long a command can wait while no samples come.
 const PATIENCE: Duration = Duration::from_millis(50);
@@ -36,8 +36,8 @@ pub struct EngineThread {
     pub commands: Receiver<Command>,
     pub to_dispatch: Sender<Message>,
     pub spare_batches: Receiver<Batch>,
-    pub meter: LoadMeter,
-    pub pulse: Pulse,
+    pub gauges: Arc<Gauges>,
+    pub meter: ThreadMeter,
     pub failover: Option<Arc<Failover>>,
     pub is_live: bool,
 }
@@ -45,24 +45,23 @@ pub struct EngineThread {
 impl EngineThread {
     /// Runs to the end of the stream. `installed` is told once the back end holds the streams asked for so far.
     pub fn run(mut self, installed: oneshot::Sender<()>) -> Result<()> {
-        let mut more = self.turn(Duration::ZERO)?;
+        let mut more = self.step(Duration::ZERO)?;
         installed.send(()).ok();
         let mut closed_at = None;
         while more {
-            more = self.turn(PATIENCE)?;
+            more = self.step(PATIENCE)?;
             let ring = self.engine.ring();
             if more && ring.is_closed() && closed_at.get_or_insert_with(Instant::now).elapsed() > CATCHING_UP {
-                let behind = self.meter.lag(&self.engine).as_secs_f64();
-                return Err(CutShort(behind).into());
+                return Err(CutShort(self.gauges.lag().as_secs_f64()).into());
             }
         }
         Ok(())
     }
 
     /// False at the end of the stream.
-    fn turn(&mut self, timeout: Duration) -> Result<bool> {
-        self.pulse.beat();
-        self.meter.measure(&self.engine);
+    fn step(&mut self, timeout: Duration) -> Result<bool> {
+        self.meter.beat(self.engine.waited());
+        self.gauges.set_position(self.engine.position());
         // Waiting comes first, so that what is asked for meanwhile starts with this block.
         self.engine.wait(timeout);
         let mut commands: Vec<_> = self.commands.try_iter().collect();
@@ -76,7 +75,7 @@ impl EngineThread {
             Ok(Step::Block(block)) => {
                 let mut batch = self.spare_batches.try_recv().unwrap_or_default();
                 block.copy_into(&mut batch);
-                self.pulse.time_block(started);
+                self.meter.time_block(started);
                 Message::Batch(batch)
             }
             // A source that joins another daemon's timeline starts far from index 0.
@@ -92,14 +91,14 @@ impl EngineThread {
     fn obey(&mut self, command: &mut Command) -> Result<()> {
         match command {
             Command::Add { stream, addition } => addition.first = addition.job.start(&mut self.engine, *stream),
-            Command::Remove { stream } => self.engine.remove(StreamId(*stream)),
-            Command::Play { audio, radio } => {
-                let mut frames = vec![[0; FRAME_BYTES]; audio.len() / ControlFrames::ROWS];
-                if let Err(failure) = self.engine.pack_headphones(audio, frames.as_flattened_mut()) {
+            Command::Remove { stream } => self.engine.remove(*stream),
+            Command::Play { audio, front_end } => {
+                let mut frames = vec![0; audio.len() / HEADPHONE_FRAME_SAMPLES * HEADPHONE_FRAME_BYTES];
+                if let Err(failure) = self.engine.pack_headphones(audio, &mut frames) {
                     self.fall_back(failure)?;
-                    self.engine.pack_headphones(audio, frames.as_flattened_mut())?;
+                    self.engine.pack_headphones(audio, &mut frames)?;
                 }
-                radio.headphones.play(&frames);
+                front_end.play(&frames);
             }
             Command::ChangeBackend(backend) => drop(backend.take().map(|new| self.change_backend(new)).transpose()?),
             Command::Attach { .. } | Command::Detach { .. } | Command::Join(_) => {}
@@ -108,8 +107,8 @@ impl EngineThread {
     }
 
     fn budget_priming(&mut self) {
-        let busy = self.meter.gauges.load().busy.max(f64::EPSILON);
-        let has_time = self.is_live && self.meter.lag(&self.engine) < PRIMING_LAG;
+        let busy = self.gauges.load().engine.max(f64::EPSILON);
+        let has_time = self.is_live && self.gauges.lag() < PRIMING_LAG;
         self.engine.allow_priming(if has_time { PRIMING_BLOCKS * (1.0 - busy) / busy } else { 0.0 });
     }
 
@@ -120,13 +119,14 @@ impl EngineThread {
 
     /// Returns the one that it replaces.
     fn change_backend(&mut self, backend: Box<dyn Backend>) -> Result<Box<dyn Backend>> {
-        self.meter.gauges.set_backend(backend.name());
+        self.gauges.set_backend(&*backend);
         let Handover { retired, blanks } = self.engine.change_backend(backend);
         self.send(Message::Blanks(blanks)).map(|()| retired)
     }
 
     fn send(&self, message: Message) -> Result<()> {
-        self.pulse.count_waiting(self.to_dispatch.len());
+        self.gauges.set_position(self.engine.position());
+        self.gauges.set_waiting_blocks(self.to_dispatch.len());
         self.to_dispatch.send(message).map_err(|_| anyhow!("the dispatch thread has gone"))
     }
 }

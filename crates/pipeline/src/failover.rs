@@ -9,8 +9,7 @@ use ozyd_engine::{Backend, CpuBackend, EngineError};
 use ozyd_ring::Ring;
 use tracing::{error, info, warn};
 
-use crate::handle::Command;
-use crate::{Handle, Hardware};
+use crate::Hardware;
 
 pub(crate) struct Failover {
     source: String,
@@ -43,8 +42,8 @@ impl Failover {
         thread::Builder::new().name("retire".into()).spawn(retire).map(drop)
     }
 
-    /// Opens and checks the card on a thread of its own, and then hands it to the engine.
-    pub fn try_gpu_again(self: &Arc<Self>, handle: Handle) {
+    /// Opens and checks the card on a thread of its own, and then passes it to `on_ready`.
+    pub fn try_gpu_again(self: &Arc<Self>, on_ready: impl FnOnce(Box<dyn Backend>) + Send + 'static) {
         if !self.is_standing_in.swap(false, Ordering::Relaxed) {
             return;
         }
@@ -52,7 +51,7 @@ impl Failover {
         let attempt = move || match this.hardware.reopen(&this.geometry, &this.ring) {
             Ok(backend) => {
                 info!("source.{}: back on {}", this.source, backend.name());
-                handle.send(Command::ChangeBackend(Some(backend)));
+                on_ready(backend);
             }
             Err(reason) => this.stay(&reason),
         };

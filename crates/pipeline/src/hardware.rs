@@ -1,16 +1,18 @@
-//! Chooses where the filters run.
+//! Where the filters run.
 
 use std::sync::Arc;
 
-use anyhow::{Context, Error, Result, bail};
+use anyhow::{Context, Result};
 use ozyd_config::BackendChoice;
 use ozyd_cuda::{CudaBackend, Gpu};
-use ozyd_datasheet::{Rig, SHORT_CHECK, open_cpu};
-use ozyd_dsp::{Geometry, Latency};
-use ozyd_engine::{Backend, EngineError};
+use ozyd_dsp::Geometry;
+use ozyd_engine::{Backend, CpuBackend, EngineError};
 use ozyd_ring::Ring;
 use parking_lot::Mutex;
 use tracing::{info, warn};
+
+/// Opens the card, at the start and again after it has failed.
+type OpenGpu = Arc<dyn Fn() -> Result<Arc<Gpu>> + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Hardware {
@@ -18,27 +20,22 @@ pub struct Hardware {
     gpu: Arc<Mutex<Option<Arc<Gpu>>>>,
     has_had_gpu: bool,
     choice: BackendChoice,
-    ordinal: u32,
+    open: OpenGpu,
 }
 
 impl Hardware {
-    pub fn choose(choice: BackendChoice, ordinal: u32, latency: Latency) -> Result<Self> {
-        let open = || open_trusted(ordinal, latency);
+    pub fn choose(choice: BackendChoice, open: OpenGpu, ordinal: u32) -> Result<Self> {
         let gpu = match choice {
             BackendChoice::Cpu => None,
             BackendChoice::Cuda => Some(open().with_context(|| format!("cannot use GPU {ordinal}"))?),
             BackendChoice::Auto => open().inspect_err(|reason| info!("using the CPU: {reason:#}")).ok(),
         };
-        Ok(Self::new(gpu, choice, ordinal))
+        Ok(Self { has_had_gpu: gpu.is_some(), gpu: Arc::new(Mutex::new(gpu)), choice, open })
     }
 
-    /// That card, untested, and nothing else.
-    pub fn on_gpu(ordinal: u32) -> Result<Self> {
-        Ok(Self::new(Some(Gpu::open(ordinal)?), BackendChoice::Cuda, ordinal))
-    }
-
-    fn new(gpu: Option<Arc<Gpu>>, choice: BackendChoice, ordinal: u32) -> Self {
-        Self { has_had_gpu: gpu.is_some(), gpu: Arc::new(Mutex::new(gpu)), choice, ordinal }
+    /// For measuring a card: it is not checked before it is used.
+    pub fn unchecked(choice: BackendChoice, ordinal: u32) -> Result<Self> {
+        Self::choose(choice, Arc::new(move || Ok(Gpu::open(ordinal)?)), ordinal)
     }
 
     pub fn gpu(&self) -> Option<Arc<Gpu>> {
@@ -51,7 +48,7 @@ impl Hardware {
             Some(opened) => return opened,
             None => {}
         }
-        open_cpu(geometry, ring)
+        Ok(Box::new(CpuBackend::new(*geometry)))
     }
 
     /// Whether the CPU may stand in for a GPU that fails.
@@ -70,19 +67,8 @@ impl Hardware {
 
     /// A back end on the card, which is opened anew if it was forgotten.
     pub(crate) fn reopen(&self, geometry: &Geometry, ring: &Arc<Ring>) -> Result<Box<dyn Backend>> {
-        let gpu = self.gpu().map_or_else(|| open_trusted(self.ordinal, geometry.latency), Ok)?;
+        let gpu = self.gpu().map_or_else(|| (self.open)(), Ok)?;
         let shared = self.gpu.lock().get_or_insert(gpu).clone();
         Ok(CudaBackend::open(&shared, geometry, ring)?)
     }
-}
-
-/// A card is trusted only once it has agreed with the CPU.
-fn open_trusted(ordinal: u32, latency: Latency) -> Result<Arc<Gpu>> {
-    let gpu = Gpu::open(ordinal)?;
-    let open = |geometry: &_, ring: &_| CudaBackend::open(&gpu, geometry, ring);
-    let findings = SHORT_CHECK(&Rig::new(&open, latency)).map_err(Error::from_boxed)?;
-    if let Some(finding) = findings.iter().find(|finding| !finding.holds()) {
-        bail!("it gives wrong answers, and `ozyd selftest` shows more: {finding}");
-    }
-    Ok(gpu)
 }

@@ -1,28 +1,17 @@
 //! What a stream computes.
 
+use std::time::Duration;
+
 use ozyd_audio::Stage;
-use ozyd_dsp::{ChainPlan, SpectrumPlan};
+use ozyd_dsp::{ChainPlan, Geometry, SpectrumPlan};
 use ozyd_engine::{Engine, StreamId};
 
-use crate::rewind::samples_in;
 use crate::view::Zoom;
 
 pub enum Job {
     Chain { plan: ChainPlan, stage: Box<Stage> },
     Spectrum(SpectrumPlan),
     Zoom(Box<Zoom>),
-}
-
-impl From<&ozyd_config::Chain> for Job {
-    fn from(chain: &ozyd_config::Chain) -> Self {
-        Self::Chain { plan: chain.plan.clone(), stage: Box::new(Stage::new(chain.stage.clone())) }
-    }
-}
-
-impl From<&ozyd_config::Spectrum> for Job {
-    fn from(spectrum: &ozyd_config::Spectrum) -> Self {
-        Self::Spectrum(spectrum.plan.clone())
-    }
 }
 
 /// The same work, from its beginning.
@@ -50,12 +39,16 @@ impl Job {
     }
 
     /// Gives `engine` its part. Returns the index of a chain's first output.
-    pub fn start(&self, engine: &mut Engine, stream: u32) -> u64 {
+    pub fn start(&self, engine: &mut Engine, stream: StreamId) -> u64 {
         match self {
-            Self::Chain { plan, stage } => return stage.first_output(engine.add_chain(StreamId(stream), plan.clone())),
-            Self::Zoom(zoom) => _ = engine.add_chain(StreamId(stream), zoom.chain().clone()),
-            Self::Spectrum(plan) => engine.add_spectrum(StreamId(stream), plan.clone()),
+            Self::Chain { plan, stage } => return stage.first_output(engine.add_chain(stream, plan.clone())),
+            Self::Zoom(zoom) => _ = engine.add_chain(stream, zoom.chain().clone()),
+            Self::Spectrum(plan) => engine.add_spectrum(stream, plan.clone()),
         }
         0
     }
+}
+
+pub(crate) fn samples_in(time: Duration, geometry: &Geometry) -> u64 {
+    (time.as_secs_f64() * geometry.rate.as_f64()).round() as u64
 }

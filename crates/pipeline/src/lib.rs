@@ -11,13 +11,12 @@ mod headphones;
 mod job;
 mod losses;
 mod noise;
-mod rewind;
+mod replay;
 mod route;
 mod stretches;
 #[cfg(test)]
 mod tests;
 pub mod view;
-mod vitals;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -25,40 +24,38 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::Receiver;
+use ozyd_config::SourceConfig;
 use ozyd_dsp::Geometry;
 use ozyd_engine::{Engine, with_workers};
 use ozyd_ring::{Pace, Reader, Ring, Writer};
-use ozyd_sources::Speed;
+use ozyd_sources::{ReadySource, Speed};
 use tokio::sync::oneshot;
 use tracing::info;
 
-pub use bandscope::{Bandscope, BandscopeRows};
+pub use bandscope::{Bandscope, BandscopeGuard};
 use dispatch::Dispatcher;
 pub use engine::CutShort;
 use engine::EngineThread;
 use failover::Failover;
-use gauges::LoadMeter;
+use gauges::{BATCHES, ThreadMeter};
 pub use gauges::{Gauges, Load};
 use handle::Command;
 pub use handle::{Handle, SinkGuard, StreamGuard};
 pub use hardware::Hardware;
 pub use job::Job;
 use noise::NoiseEstimates;
-pub use rewind::{History, Past};
+pub use replay::{Replay, ReplayGuard, Replayer};
+use route::PreviousEnd;
 pub use route::Sink;
-use route::{Route, Scratch, Seam};
-use vitals::{Pulse, Vitals};
 
 /// Beyond the history: for the engine to fall behind by, and for the run-up of a replay from its far end.
 const RING_SECONDS: f64 = 2.0;
 const RING_BLOCKS: u64 = 8;
-/// Blocks that may wait for the dispatch thread.
-const BATCHES: usize = 4;
 
 /// A pipeline that has not started. Streams that are added now begin with the source's first sample.
 pub struct Pipeline {
     name: String,
-    source: ozyd_sources::Source,
+    source: ReadySource,
     speed: Speed,
     writer: Writer,
     engine: Engine,
@@ -66,49 +63,43 @@ pub struct Pipeline {
     commands: Receiver<Command>,
     gauges: Arc<Gauges>,
     failover: Option<Arc<Failover>>,
-    seam: Option<Seam>,
+    previous_end: Option<PreviousEnd>,
 }
 
 /// The samples that a source's ring holds.
 pub fn ring_samples(geometry: &Geometry, history: Duration) -> u64 {
-    rewind::samples_in(history, geometry)
+    job::samples_in(history, geometry)
         + ((RING_SECONDS * geometry.rate.as_f64()) as u64).max(RING_BLOCKS * geometry.size as u64)
 }
 
 impl Pipeline {
-    pub fn new(source: &ozyd_config::Source, speed: Speed, hardware: &Hardware) -> Result<(Self, Handle)> {
-        let (name, geometry) = (source.name.clone(), *source.geometry());
+    pub fn new(
+        config: &SourceConfig,
+        source: ReadySource,
+        speed: Speed,
+        hardware: &Hardware,
+    ) -> Result<(Self, Handle)> {
+        let (name, geometry) = (config.name.clone(), config.geometry);
         let (pace, history) =
-            if speed == Speed::RealTime { (Pace::Live, source.history) } else { (Pace::Lossless, Duration::ZERO) };
+            if speed == Speed::RealTime { (Pace::Live, config.history) } else { (Pace::Lossless, Duration::ZERO) };
         let (writer, ring) = Ring::create(geometry.layout, geometry.rate, ring_samples(&geometry, history), pace)
             .with_context(|| format!("cannot allocate the ring of source.{name}"))?;
-        for receiver in source.receivers.iter().filter(|receiver| receiver.program.is_some()) {
-            ring.tune(receiver.number, 0, Some(receiver.center));
+        for receiver in config.receivers.iter().filter(|receiver| receiver.program.is_some()) {
+            ring.tune(receiver.id.0, 0, Some(receiver.center));
         }
         let backend = hardware.backend(&geometry, &ring).with_context(|| format!("source.{name}"))?;
-        let (chains, spectra) = (source.chains.len(), source.spectra.len());
+        let (chains, spectra) = (config.chains.len(), config.spectra.len());
         info!(chains, spectra, "source.{name}: {} on {}", geometry.rate, backend.name());
-        let gauges = Arc::new(Gauges::new(backend.name()));
+        let gauges = Arc::new(Gauges::new(ring.clone(), geometry.block_time(), &*backend));
         // Only a live ring keeps the past, which the CPU would start from.
         let failover = (pace == Pace::Live && hardware.may_fall_back())
             .then(|| Failover::new(&name, hardware, geometry, ring.clone(), gauges.is_on_gpu()));
         let (handle, commands) = Handle::new(gauges.clone(), failover.clone());
         let mut engine = Engine::new(Reader::new(ring), geometry, backend);
-        engine.combine(&source.programs());
+        engine.combine(&config.programs());
         let noise = NoiseEstimates::start(&mut engine, &geometry, 0..geometry.receivers());
         Ok((
-            Self {
-                name,
-                source: source.input.clone(),
-                speed,
-                writer,
-                engine,
-                noise,
-                commands,
-                gauges,
-                failover,
-                seam: None,
-            },
+            Self { name, source, speed, writer, engine, noise, commands, gauges, failover, previous_end: None },
             handle,
         ))
     }
@@ -120,31 +111,31 @@ impl Pipeline {
     /// Goes on with the timeline of a pipeline that has ended: each stream from the sample after its last one there.
     pub fn follow(&mut self, earlier: &Ring) {
         self.writer.follow(earlier);
-        self.seam = Some(Seam { index: earlier.totals().samples, rate: earlier.rate() }).filter(|seam| seam.index > 0);
+        self.previous_end =
+            Some(PreviousEnd { index: earlier.totals().samples, rate: earlier.rate() }).filter(|end| end.index > 0);
     }
 
     /// Starts the threads. The future that it yields ends when the stream has, and every sink has been given all of it.
     pub async fn start(self) -> Result<impl Future<Output = Result<()>>> {
         let label = format!("source.{}", self.name);
-        let dispatcher = Dispatcher::new(&self.name, self.ring().clone(), self.noise).beginning_at(self.seam);
+        let dispatcher = Dispatcher::new(&self.name, self.ring().clone(), self.noise).beginning_at(self.previous_end);
         let (to_dispatch, messages) = crossbeam_channel::bounded(BATCHES);
         let (recycle, spare_batches) = crossbeam_channel::bounded(BATCHES + 2);
         let (report_installed, installed) = oneshot::channel();
-        let meter = LoadMeter::new(self.gauges.clone(), self.writer.ring().clone());
         let engine = EngineThread {
             engine: self.engine,
             commands: self.commands,
             to_dispatch,
             spare_batches,
-            meter,
-            pulse: Pulse::of_engine(&self.gauges.vitals),
+            gauges: self.gauges.clone(),
+            meter: ThreadMeter::new(&self.gauges.engine),
             failover: self.failover,
             is_live: self.speed == Speed::RealTime,
         };
         let workers = thread::available_parallelism().map_or(1, usize::from);
         let engine = spawn("engine", move || with_workers(workers, || engine.run(report_installed)))?;
-        let pulse = Pulse::of_dispatch(&self.gauges.vitals);
-        let dispatch = spawn("dispatch", move || dispatcher.run(&messages, &recycle, &pulse))?;
+        let meter = ThreadMeter::new(&self.gauges.dispatch);
+        let dispatch = spawn("dispatch", move || dispatcher.run(&messages, &recycle, meter))?;
         if installed.await.is_err() {
             return Err(join(engine)?.expect_err("an engine that works reports it").context(label));
         }

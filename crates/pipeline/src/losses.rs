@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use ozyd_outputs::Tally;
+use ozyd_diagnostics::Tally;
 use ozyd_ring::{Ring, Totals};
 use tracing::warn;
 

@@ -7,16 +7,14 @@ use ozyd_dsp::Geometry;
 use ozyd_engine::{Engine, StreamId};
 use ozyd_ring::Flags;
 
-/// A spectrum's id is the complement of its position, far from those of other streams.
+/// Each is kept with the id of its spectrum.
 #[derive(Default)]
-pub struct NoiseEstimates(Vec<Noise>);
+pub struct NoiseEstimates(Vec<(StreamId, Noise)>);
 
 impl NoiseEstimates {
     pub fn start(engine: &mut Engine, geometry: &Geometry, receivers: Range<usize>) -> Self {
-        let estimates: Vec<_> = receivers.map(|receiver| Noise::new(geometry, receiver)).collect();
-        for (position, noise) in (0u32..).zip(&estimates) {
-            engine.add_spectrum(StreamId(!position), noise.plan().clone());
-        }
+        let estimates: Vec<_> = receivers.map(|receiver| (StreamId::fresh(), Noise::new(geometry, receiver))).collect();
+        estimates.iter().for_each(|(id, noise)| engine.add_spectrum(*id, noise.plan().clone()));
         Self(estimates)
     }
 
@@ -28,7 +26,7 @@ impl NoiseEstimates {
         index: u64,
         values: &[f32],
     ) -> Option<&Noise> {
-        let noise = self.0.get_mut(!stream.0 as usize)?;
+        let (_, noise) = self.0.iter_mut().find(|(id, _)| *id == stream)?;
         if flags_of(noise.samples_of(index)).contains(Flags::GAP) {
             return None;
         }
@@ -37,6 +35,6 @@ impl NoiseEstimates {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Noise> {
-        self.0.iter()
+        self.0.iter().map(|(_, noise)| noise)
     }
 }

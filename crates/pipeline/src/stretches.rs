@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use ozyd_dsp::Hz;
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 use ozyd_ring::{Mark, Ring};
 
 /// Cuts a chain's `samples` where their flags change. `blanks` are gaps that the ring knows nothing of, and

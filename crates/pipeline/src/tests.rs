@@ -2,23 +2,29 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use ozyd_config::{BackendChoice, Config};
-use ozyd_engine::{Backend, CpuBackend, EngineError, Roster};
-use ozyd_outputs::{Format, Framing, Publisher, Subscription, WhenFull, frame};
+use ozyd_engine::{Backend, CpuBackend, EngineError, Roster, StreamId};
+use ozyd_outputs::{Framing, Publisher, Subscription, WhenFull};
+use ozyd_protocols::{Format, frame};
 use ozyd_ring::Piece;
 
 use super::dispatch::Message;
 use super::handle::Addition;
 use super::*;
 
-fn source() -> ozyd_config::Source {
+fn source() -> SourceConfig {
     let text = "[source.hf]\ntype = 'demo'\nsample_rate = 48000\n[chain.a]\nfrequency = '7.09 MHz'";
     Config::parse(text, Path::new("test.toml")).unwrap().sources.remove(0)
 }
 
-fn sink(source: &ozyd_config::Source, framing: Framing) -> (Publisher, Subscription) {
-    let publisher = Publisher::new(&source.chains[0].stream, Format::Cf32, framing, 1 << 20);
+fn job(source: &SourceConfig) -> Job {
+    let chain = &source.chains[0];
+    Job::Chain { plan: chain.plan.clone(), stage: Box::new(ozyd_audio::Stage::new(chain.stage.clone())) }
+}
+
+fn sink(source: &SourceConfig, framing: Framing) -> (Sink, Subscription) {
+    let publisher = Publisher::new(&source.chains[0].info, Format::Cf32, framing, 1 << 20);
     let subscription = publisher.subscribers().subscribe(Duration::from_secs(100), WhenFull::Skip);
-    (publisher, subscription)
+    (Sink::new(publisher, None), subscription)
 }
 
 /// Each sample's index and bytes: at least `samples` of them, unless the stream ends first.
@@ -35,15 +41,16 @@ async fn read(subscription: &Subscription, samples: usize) -> Vec<(u64, Vec<u8>)
 #[tokio::test]
 async fn streams_and_sinks_come_and_go_while_it_runs_and_nobody_else_notices() {
     let source = source();
-    let hardware = Hardware::choose(BackendChoice::Cpu, 0, source.geometry().latency).unwrap();
-    let (pipeline, handle) = Pipeline::new(&source, Speed::RealTime, &hardware).unwrap();
+    let hardware = Hardware::unchecked(BackendChoice::Cpu, 0).unwrap();
+    let (pipeline, handle) =
+        Pipeline::new(&source, source.settings.open().unwrap(), Speed::RealTime, &hardware).unwrap();
     let [(first, steady), (second, visitor), (third, stayer)] = [(); 3].map(|()| sink(&source, Framing::Framed));
-    let configured = handle.add(1, Job::from(&source.chains[0]), None);
+    let configured = handle.add(job(&source), None);
     let _sink = configured.attach(first);
     let (ring, running) = (pipeline.ring().clone(), pipeline.start().await.unwrap());
     let mut all = read(&steady, 1000).await;
 
-    let later = handle.add(2, Job::from(&source.chains[0]), None);
+    let later = handle.add(job(&source), None);
     let (visit, _stay) = (later.attach(second), later.attach(third));
     let visited = read(&visitor, 1000).await;
     drop(visit);
@@ -63,21 +70,23 @@ async fn in_an_outage_only_raw_readers_hear_silence_and_never_ahead_of_the_clock
     let source = source();
     let (_writer, ring) = Ring::create(source.input.layout, source.input.rate, 1000, Pace::Live).unwrap();
     let ((send, messages), (recycle, _spare)) = (crossbeam_channel::unbounded(), crossbeam_channel::unbounded());
+    let stream = StreamId::fresh();
     send.send(Message::Commands(vec![Command::Add {
-        stream: 1,
-        addition: Addition::new(Job::from(&source.chains[0]), None, None),
+        stream,
+        addition: Box::new(Addition { job: job(&source), center: None, handover: None, first: 0 }),
     }]))
     .unwrap();
     let [raw, framed] = [Framing::Raw, Framing::Framed].map(|framing| {
-        let (publisher, subscription) = sink(&source, framing);
-        let attach = Command::Attach { stream: 1, sink: Sink::new(publisher, None) };
+        let (sink, subscription) = sink(&source, framing);
+        let attach = Command::Attach { stream, sink };
         send.send(Message::Commands(vec![attach])).unwrap();
         subscription
     });
     send.send(Message::Outage).unwrap();
     let started = Instant::now();
-    let pulse = Pulse::of_dispatch(&Arc::default());
-    thread::spawn(move || Dispatcher::new("hf", ring, NoiseEstimates::default()).run(&messages, &recycle, &pulse));
+    let gauges = Gauges::new(ring.clone(), Duration::ZERO, &CpuBackend::new(source.geometry));
+    let meter = ThreadMeter::new(&gauges.dispatch);
+    thread::spawn(move || Dispatcher::new("hf", ring, NoiseEstimates::default()).run(&messages, &recycle, meter));
 
     let silence = read(&raw, 2400).await;
     assert!((2400.0..=12_000.0 * started.elapsed().as_secs_f64()).contains(&(silence.len() as f64)));
@@ -120,13 +129,15 @@ impl Backend for Doomed {
 /// The samples of half a second on a back end that lasts `blocks`, how it ended, and on what.
 async fn run_for_blocks(choice: BackendChoice, blocks: usize) -> (Vec<(u64, Vec<u8>)>, Result<()>, String) {
     let source = source();
-    let hardware = Hardware::choose(choice, u32::MAX, source.geometry().latency).unwrap();
-    let (mut pipeline, handle) = Pipeline::new(&source, Speed::RealTime, &hardware).unwrap();
-    let doomed = Doomed(Box::new(CpuBackend::new(*source.geometry())), blocks);
-    pipeline.gauges.set_backend(doomed.name());
+    let hardware = Hardware::unchecked(choice, u32::MAX).unwrap();
+    let (mut pipeline, handle) =
+        Pipeline::new(&source, source.settings.open().unwrap(), Speed::RealTime, &hardware).unwrap();
+    let doomed = Doomed(Box::new(CpuBackend::new(source.geometry)), blocks);
+    pipeline.gauges.set_backend(&doomed);
     pipeline.engine.change_backend(Box::new(doomed));
-    let (publisher, subscription) = sink(&source, Framing::Framed);
-    let _chain = handle.add_with(1, Job::from(&source.chains[0]), None, publisher);
+    let (sink, subscription) = sink(&source, Framing::Framed);
+    let chain = handle.add(job(&source), None);
+    let _sink = chain.attach(sink);
     let (ring, running) = (pipeline.ring().clone(), pipeline.start().await.unwrap());
     let samples = read(&subscription, 6000).await;
     ring.close();

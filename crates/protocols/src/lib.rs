@@ -1,14 +1,18 @@
-//! Other programs' wire formats, from the server's side and without I/O.
+//! Wire formats, without I/O: ozyd's own [`frame`], and other programs' protocols from the server's side.
 //!
 //! Each `decode` looks at the start of what a client has sent. It refuses a message that is too long as soon as the
 //! length is known, so a caller's buffer stays small.
 
 pub mod difi;
+mod format;
+pub mod frame;
 pub mod rigctl;
 pub mod rtl_tcp;
 pub mod soapy;
 pub mod spyserver;
 pub mod zmtp;
+
+pub use format::Format;
 
 /// A message and the bytes that it took, or `None` while it is incomplete.
 pub type Decoded<T> = Result<Option<(T, usize)>, Violation>;

@@ -10,8 +10,10 @@ use ozyd_protocols::rigctl::{self, Command, Width};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
-use crate::inbox::Inbox;
-use crate::{Client, ConfiguredChain, Tuning, dial};
+use crate::accept::Adapter;
+use crate::messages::Messages;
+use crate::tuner;
+use ozyd_runtime::{ChainState, Client, Stream};
 
 /// A mode is reported by its first name here, or by its last while the rig is set for data.
 const MODES: [(rigctl::Mode, Mode); 9] = [
@@ -31,20 +33,22 @@ const LOW_CUT: Hz = Hz::new(200);
 const WIDTHS: [i64; 14] = [50, 100, 250, 500, 1000, 1800, 2400, 2800, 3600, 5000, 9000, 16_000, 100_000, 200_000];
 
 /// What all of a server's clients share.
-pub(crate) struct Rig {
+pub(crate) struct RigctlAdapter {
     /// Its name, since a reload may put another in its place.
     chain: String,
     is_for_data: AtomicBool,
 }
 
-impl Rig {
-    pub fn new(chain: &str) -> Arc<Self> {
-        Arc::new(Self { chain: chain.into(), is_for_data: false.into() })
+impl RigctlAdapter {
+    pub fn new(chain: &str) -> Self {
+        Self { chain: chain.into(), is_for_data: false.into() }
     }
+}
 
-    pub async fn talk(self: Arc<Self>, socket: TcpStream, client: Client) -> io::Result<()> {
-        let (mut inbox, mut writer) = Inbox::split(socket, rigctl::decode);
-        let mut lines = client.handshake(inbox.next()).await?;
+impl Adapter for RigctlAdapter {
+    async fn talk(&self, socket: TcpStream, client: Client) -> io::Result<()> {
+        let (mut messages, mut writer) = Messages::split(socket, rigctl::decode);
+        let mut lines = client.handshake(messages.next()).await?;
         loop {
             for command in lines.into_iter().flatten() {
                 writer.write_all(self.answer(&client, command).await.as_bytes()).await?;
@@ -52,13 +56,20 @@ impl Rig {
                     return Ok(());
                 }
             }
-            lines = inbox.next().await?;
+            lines = messages.next().await?;
         }
     }
+}
 
+impl RigctlAdapter {
     async fn answer(&self, client: &Client, command: Command) -> String {
-        let Some((site, chain)) = client.station().chain(&self.chain) else { return rigctl::INVALID.into() };
-        let Tuning { frequency, settings, configured, passband: [low, high], meter } = chain.tuning();
+        let Some(chain) = client.station().chain(&self.chain) else { return rigctl::INVALID.into() };
+        let (Some(state), Some(configured), Some(source)) =
+            (chain.chain(), chain.configured_settings(), chain.source())
+        else {
+            return rigctl::INVALID.into();
+        };
+        let ChainState { frequency, settings, passband: [low, high], meter } = state;
         match command {
             Command::GetFrequency => rigctl::frequency(frequency),
             Command::SetFrequency(frequency) => Self::retune(&chain, client, frequency, &[settings]).await.into(),
@@ -85,10 +96,10 @@ impl Rig {
                 answer.into()
             }
             Command::GetStrength => {
-                let level = meter.level_dbfs().map(|dbfs| dbfs + site.dbm_offset.unwrap_or_default() as f32);
+                let level = meter.level_dbfs().map(|dbfs| dbfs + source.dbm_offset.unwrap_or_default() as f32);
                 rigctl::strength(level)
             }
-            Command::DumpState => rigctl::state(&dial::range(&[site])),
+            Command::DumpState => rigctl::state(&tuner::range(&[source])),
             Command::Quit => rigctl::DONE.into(),
             Command::Answered(answer) => answer.into(),
         }
@@ -110,8 +121,8 @@ impl Rig {
     }
 
     /// To the first of `choices` that can be had.
-    async fn retune(chain: &ConfiguredChain, client: &Client, frequency: Hz, choices: &[Settings]) -> &'static str {
-        let (now, mut first_refusal) = (chain.tuning(), None);
+    async fn retune(chain: &Arc<Stream>, client: &Client, frequency: Hz, choices: &[Settings]) -> &'static str {
+        let (Some(now), mut first_refusal) = (chain.chain(), None) else { return rigctl::INVALID };
         for &settings in choices {
             // Programs repeat themselves, and each change breaks the chain's phase.
             if (now.frequency, now.settings)
@@ -119,12 +130,12 @@ impl Rig {
             {
                 return rigctl::DONE;
             }
-            match chain.retune(client, frequency, settings).await {
+            match client.retune_configured(chain, frequency, settings).await {
                 Ok(()) => return rigctl::DONE,
                 Err(refusal) => first_refusal = first_refusal.or(Some(refusal)),
             }
         }
-        first_refusal.inspect(|refusal| client.door().note_refusal(refusal));
+        first_refusal.inspect(|refusal| client.server().note_refusal(refusal));
         rigctl::INVALID
     }
 }

@@ -8,29 +8,35 @@ use std::io;
 use std::time::Duration;
 
 use ozyd_dsp::Hz;
-use ozyd_outputs::{Format, Framing, frame};
+use ozyd_outputs::Framing;
 use ozyd_protocols::rtl_tcp::{self, Command};
-use socket2::SockRef;
+use ozyd_protocols::{Format, frame};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::net::tcp::OwnedWriteHalf;
 use tokio::time::timeout;
 
-use crate::dial::{self, Dial, Next};
-use crate::inbox::Inbox;
-use crate::{Client, Refusal};
+use crate::accept::Adapter;
+use crate::messages::Messages;
+use crate::tuner::{self, Next, Tuner};
+use ozyd_runtime::{Client, Refusal};
 
 /// Commands that a program sends in a row have all come within this time.
 const IN_A_ROW: Duration = Duration::from_millis(500);
 
-/// A client that is not let in is greeted all the same, so that the reset meets its read of samples.
-pub(crate) fn refuse(_: &Refusal) -> Vec<u8> {
-    rtl_tcp::GREETING.into()
-}
+pub(crate) struct RtlTcpAdapter;
 
-/// This holds even if the daemon is killed.
-pub(crate) fn reset_on_close(socket: &TcpStream) -> io::Result<()> {
-    SockRef::from(socket).set_linger(Some(Duration::ZERO))
+impl Adapter for RtlTcpAdapter {
+    const ENDS_WITH_RESET: bool = true;
+
+    /// A client that is not let in is greeted all the same, so that the reset meets its read of samples.
+    fn refuse(_: &Refusal) -> Vec<u8> {
+        rtl_tcp::GREETING.into()
+    }
+
+    async fn talk(&self, socket: TcpStream, client: Client) -> io::Result<()> {
+        talk(socket, client).await
+    }
 }
 
 /// Is dropped without the FIN that a bare half sends.
@@ -42,25 +48,24 @@ impl Drop for Writer {
     }
 }
 
-pub(crate) async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
-    reset_on_close(&socket)?;
-    let ((mut inbox, half), mut writer) = (Inbox::split(socket, rtl_tcp::decode), Writer(None));
+async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
+    let ((mut messages, half), mut writer) = (Messages::split(socket, rtl_tcp::decode), Writer(None));
     let writer = writer.0.insert(half);
     writer.write_all(&rtl_tcp::GREETING).await?;
-    let (mut tuning, mut tuned) = (Tuning::opening(&mut inbox, &client).await?, None);
-    let (mut dial, mut frames, mut samples) = (Dial::default(), Vec::new(), Vec::new());
+    let (mut dongle, mut tuned) = (Dongle::opening(&mut messages, &client).await?, None);
+    let (mut tuner, mut frames, mut samples) = (Tuner::default(), Vec::new(), Vec::new());
     loop {
-        if let Some((frequency, rate)) = tuning.wanted().filter(|&wanted| tuned.replace(wanted) != Some(wanted))
+        if let Some((frequency, rate)) = dongle.wanted().filter(|&wanted| tuned.replace(wanted) != Some(wanted))
             && let Err(refusal) =
-                dial.tune_or_silence(&client, dial::iq(frequency, rate, Format::Cu8, Framing::Raw)).await
+                tuner.tune_or_silence(&client, tuner::iq(frequency, rate, Format::Cu8, Framing::Raw)).await
         {
-            dial.stop();
-            timeout(2 * IN_A_ROW, async { while inbox.next().await.is_ok() {} }).await.ok();
+            tuner.stop();
+            timeout(2 * IN_A_ROW, async { while messages.next().await.is_ok() {} }).await.ok();
             return Err(refusal.into());
         }
         tokio::select! {
-            commands = inbox.next() => tuning.obey(commands?),
-            next = dial.next(&client, &mut frames) => {
+            commands = messages.next() => dongle.obey(commands?),
+            next = tuner.next(&client, &mut frames) => {
                 samples.clear();
                 match next? {
                     Next::Frames => frame::split(&frames).for_each(|(frame, _)| samples.extend_from_slice(frame.payload)),
@@ -68,34 +73,34 @@ pub(crate) async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
                 }
                 tokio::select! {
                     written = writer.write_all(&samples) => written?,
-                    refusal = dial.lost() => return Err(refusal.into()),
+                    refusal = tuner.lost() => return Err(refusal.into()),
                 }
             }
         }
     }
 }
 
-/// What the client has named.
+/// The dongle as the client has set it so far.
 #[derive(Default)]
-struct Tuning {
+struct Dongle {
     frequency: Option<Hz>,
     rate: Option<u32>,
 }
 
-impl Tuning {
+impl Dongle {
     /// Nothing is sent before the client has named both, in either order, since it would take the samples for theirs.
     /// One that names no rate gets a dongle's.
-    async fn opening(inbox: &mut Inbox<Command>, client: &Client) -> io::Result<Self> {
-        let (mut tuning, limits) = (Self::default(), &client.door().server.limits);
-        client.handshake(tuning.obey_until(inbox, |tuning| tuning.frequency.is_some())).await?;
+    async fn opening(messages: &mut Messages<Command>, client: &Client) -> io::Result<Self> {
+        let (mut dongle, limits) = (Self::default(), client.server().config().limits);
+        client.handshake(dongle.obey_until(messages, |dongle| dongle.frequency.is_some())).await?;
         let patience = if Hz::new(rtl_tcp::DEFAULT_RATE.into()) <= limits.rate { IN_A_ROW } else { limits.handshake };
-        timeout(patience, tuning.obey_until(inbox, |tuning| tuning.rate.is_some())).await.unwrap_or(Ok(()))?;
-        Ok(tuning)
+        timeout(patience, dongle.obey_until(messages, |dongle| dongle.rate.is_some())).await.unwrap_or(Ok(()))?;
+        Ok(dongle)
     }
 
-    async fn obey_until(&mut self, inbox: &mut Inbox<Command>, is_done: fn(&Self) -> bool) -> io::Result<()> {
+    async fn obey_until(&mut self, messages: &mut Messages<Command>, is_done: fn(&Self) -> bool) -> io::Result<()> {
         while !is_done(self) {
-            self.obey(inbox.next().await?);
+            self.obey(messages.next().await?);
         }
         Ok(())
     }

@@ -3,42 +3,48 @@
 use std::io;
 use std::time::Duration;
 
-use ozyd_config::{Request, View, Wanted};
 use ozyd_dsp::Hz;
-use ozyd_outputs::frame::{self, Flags, Frame};
-use ozyd_outputs::{Format, Framing, Quantizer};
+use ozyd_outputs::{Framing, Quantizer};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{self, Flags, Frame};
 use ozyd_protocols::spyserver::{self, Command, Device, Encoder, IqFormat, Settings};
+use ozyd_runtime::{Request, View, Wanted};
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 
-use crate::dial::{self, Dial};
-use crate::inbox::Inbox;
-use crate::{Client, Refusal};
+use crate::accept::Adapter;
+use crate::messages::Messages;
+use crate::tuner::{self, Tuner};
+use ozyd_runtime::{Client, Refusal};
 
 const SLOWEST_RATE: u32 = 6000;
 const ROW_EVERY: Duration = Duration::from_millis(50);
 
-pub(crate) async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
-    let (mut inbox, mut writer) = Inbox::split(socket, spyserver::decode);
-    let mut session = Session::new(&client);
-    session.obey(&client, client.handshake(inbox.next()).await?).await?;
-    let (mut samples, mut rows) = (Vec::new(), Vec::new());
-    loop {
-        tokio::select! {
-            written = writer.write_all(&session.out) => written?,
-            refusal = session.iq.lost() => return Err(refusal.into()),
-            refusal = session.fft.lost() => return Err(refusal.into()),
-        }
-        session.out.clear();
-        tokio::select! {
-            commands = inbox.next() => session.obey(&client, commands?).await?,
-            next = session.iq.next(&client, &mut samples) => {
-                next?;
-                frame::split(&samples).for_each(|(frame, _)| session.send_samples(&frame));
+pub(crate) struct SpyServerAdapter;
+
+impl Adapter for SpyServerAdapter {
+    async fn talk(&self, socket: TcpStream, client: Client) -> io::Result<()> {
+        let (mut messages, mut writer) = Messages::split(socket, spyserver::decode);
+        let mut session = Session::new(&client);
+        session.obey(&client, client.handshake(messages.next()).await?).await?;
+        let (mut samples, mut rows) = (Vec::new(), Vec::new());
+        loop {
+            tokio::select! {
+                written = writer.write_all(&session.out) => written?,
+                refusal = session.iq.lost() => return Err(refusal.into()),
+                refusal = session.fft.lost() => return Err(refusal.into()),
             }
-            next = session.fft.next(&client, &mut rows) => {
-                next?;
-                frame::split(&rows).for_each(|(frame, _)| session.send_row(&frame));
+            session.out.clear();
+            tokio::select! {
+                commands = messages.next() => session.obey(&client, commands?).await?,
+                next = session.iq.next(&client, &mut samples) => {
+                    next?;
+                    frame::split(&samples).for_each(|(frame, _)| session.send_samples(&frame));
+                }
+                next = session.fft.next(&client, &mut rows) => {
+                    next?;
+                    frame::split(&rows).for_each(|(frame, _)| session.send_row(&frame));
+                }
             }
         }
     }
@@ -47,8 +53,8 @@ pub(crate) async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
 struct Session {
     device: Device,
     settings: Settings,
-    iq: Dial,
-    fft: Dial,
+    iq: Tuner,
+    fft: Tuner,
     /// The frequencies of the two that were last granted.
     granted: [Hz; 2],
     /// Made with the first samples after a change, so that its scale starts afresh.
@@ -59,18 +65,18 @@ struct Session {
 
 impl Session {
     fn new(client: &Client) -> Self {
-        let (frequency, rate) = dial::home(client);
+        let (frequency, rate) = tuner::home(client);
         let halvings = 0..=rate.trailing_zeros();
         let most = halvings.clone().rfind(|halving| rate >> halving >= SLOWEST_RATE).unwrap_or(0);
-        let is_allowed = |halving: &u32| Hz::new((rate >> halving).into()) <= client.door().server.limits.rate;
+        let is_allowed = |halving: &u32| Hz::new((rate >> halving).into()) <= client.server().config().limits.rate;
         let least = halvings.clone().find(is_allowed).unwrap_or(most).min(most);
         // The bandwidth is what a chain of that rate passes.
-        let (bandwidth, range) = (rate / 5 * 4, dial::range(&client.sites()));
+        let (bandwidth, range) = (rate / 5 * 4, tuner::range(&client.sources()));
         Self {
             device: Device { rate, bandwidth, decimations: least..=most, range },
             settings: Settings::new(frequency, least),
-            iq: Dial::default(),
-            fft: Dial::default(),
+            iq: Tuner::default(),
+            fft: Tuner::default(),
             granted: [frequency; 2],
             quantizer: None,
             encoder: Encoder::default(),
@@ -108,17 +114,17 @@ impl Session {
         let span = Hz::new(self.device.bandwidth.into()) / (1 << fft.decimation.min(32));
         let view = Wanted::View(View { span, pixels, interval: ROW_EVERY });
         let streams = [
-            (&mut self.iq, iq, dial::iq(iq.frequency, rate, Format::Cf32, Framing::Raw)),
+            (&mut self.iq, iq, tuner::iq(iq.frequency, rate, Format::Cf32, Framing::Raw)),
             (&mut self.fft, fft, Request::new(fft.frequency, view, Format::F32, Framing::Raw)),
         ];
-        for ((dial, window, request), granted) in streams.into_iter().zip(&mut self.granted) {
+        for ((tuner, window, request), granted) in streams.into_iter().zip(&mut self.granted) {
             if streaming && window.wanted {
-                match dial.tune_or_stop(client, request).await {
+                match tuner.tune_or_stop(client, request).await {
                     Err(Refusal::Uncovered(_)) => continue,
                     outcome => outcome?,
                 }
             } else {
-                dial.stop();
+                tuner.stop();
             }
             *granted = window.frequency;
         }
@@ -145,7 +151,7 @@ impl Session {
     }
 
     fn send_row(&mut self, frame: &Frame) {
-        let dbm_offset = self.fft.site().and_then(|site| site.dbm_offset).unwrap_or_default() as f32;
+        let dbm_offset = self.fft.source().and_then(|source| source.dbm_offset).unwrap_or_default() as f32;
         let shades: Vec<u8> = frame.values().map(|level| self.settings.shade(level - dbm_offset)).collect();
         self.encoder.row(&shades, &mut self.out);
     }

@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 
 use anyhow::Result;
 use ozyd_dsp::{Complex32, Complex64, Hz, narrowed};
-use ozyd_sources::{Band, Source};
+use ozyd_sources::{Band, ReadySource};
 
 use crate::recording::Playback;
 
@@ -31,7 +31,7 @@ pub enum Programme {
     Demo,
     Tones(Vec<Tone>),
     /// Its first receiver, from its beginning whenever the radio is started, and tones beside it.
-    Recording(Source, Vec<Tone>),
+    Recording(Box<ReadySource>, Vec<Tone>),
 }
 
 impl Programme {

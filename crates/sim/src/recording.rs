@@ -9,7 +9,7 @@ use std::time::Duration;
 use anyhow::Result;
 use ozyd_dsp::{Complex32, Complex64, Hz, narrowed};
 use ozyd_ring::{Pace, Piece, Reader, Ring};
-use ozyd_sources::{Source, Speed};
+use ozyd_sources::{ReadySource, Speed};
 use rustfft::{Fft, FftPlanner};
 
 /// Windows last about this long, or as long as it takes for both rates to fit them.
@@ -32,18 +32,19 @@ pub struct Playback {
 }
 
 impl Playback {
-    pub fn start(source: &Source, center: Hz, rate: Hz) -> Result<Self> {
-        let [from, to] = [source.rate, rate].map(|rate| rate.as_f64().round() as usize);
+    pub fn start(source: &ReadySource, center: Hz, rate: Hz) -> Result<Self> {
+        let [from, to] = [source.input.rate, rate].map(|rate| rate.as_f64().round() as usize);
         let fits = |hops: &usize| from.is_multiple_of(*hops) && to.is_multiple_of(*hops);
         let hops = (1..=2 * WINDOWS_A_SECOND).rev().find(fits).unwrap_or(1);
         let (size, mut planner) = (2 * from / hops, FftPlanner::new());
-        let (writer, ring) = Ring::create(source.layout, source.rate, 8 * size as u64 + 4096, Pace::Lossless)?;
+        let (writer, ring) =
+            Ring::create(source.input.layout, source.input.rate, 8 * size as u64 + 4096, Pace::Lossless)?;
         let reader = Reader::new(ring);
         source.start("recording", writer, Speed::FlatOut)?;
         let mut playback = Self {
             reader,
             index: 0,
-            center: source.centers[0],
+            center: source.input.centers[0],
             forward: planner.plan_fft_forward(size),
             inverse: planner.plan_fft_inverse(2 * to / hops),
             window: (0..size).map(|n| ((PI * n as f64 / size as f64).sin().powi(2) / size as f64) as f32).collect(),

@@ -8,7 +8,7 @@ use ozyd_hpsdr::discovery::Mac;
 use ozyd_hpsdr::{Board, Protocol};
 use ozyd_ring::{Pace, Piece, Reader, Ring};
 use ozyd_sim::{Faults, Programme, Simulator, Tone};
-use ozyd_sources::{HpsdrSettings, RadioSettings, Settings, Speed};
+use ozyd_sources::{HpsdrSettings, RadioSettings, ReceiverId, Settings, Speed};
 
 const DEADLINE: Duration = Duration::from_secs(60);
 const TONES: [Hz; 3] = [Hz::new(7_101_000), Hz::new(14_075_000), Hz::new(28_200_000)];
@@ -55,16 +55,16 @@ fn the_ring_tells_from_which_sample_each_centre_holds() {
 
         let (sample_rate, center) = (Hz::new(48_000), vec![Hz::new(7_100_000)]);
         let radio = RadioSettings { sample_rate, center, spare_receivers: 2, ..RadioSettings::default() };
-        let source = Settings::Hpsdr(HpsdrSettings { radio, address, ..HpsdrSettings::default() }).describe().unwrap();
-        let (writer, ring) = Ring::create(source.layout, source.rate, 100 * 48_000, Pace::Live).unwrap();
-        let (mut reader, radio) = (Reader::new(ring.clone()), source.radio().unwrap());
+        let source = Settings::Hpsdr(HpsdrSettings { radio, address, ..HpsdrSettings::default() }).open().unwrap();
+        let (writer, ring) = Ring::create(source.input.layout, source.input.rate, 100 * 48_000, Pace::Live).unwrap();
+        let (mut reader, radio) = (Reader::new(ring.clone()), source.front_end().unwrap());
         let handle = source.start("hf", writer, Speed::RealTime).unwrap();
-        assert_eq!((radio.spares(), ring.tuned(2, 0)), (1..3, None));
-        assert!(radio.retune(&ring, 2, Hz::new(145_000_000)).is_err());
+        assert_eq!((radio.spares(), ring.tuned(2, 0)), (vec![ReceiverId(1), ReceiverId(2)], None));
+        assert!(radio.tune_spare(&ring, ReceiverId(2), Hz::new(145_000_000)).is_err());
 
         let mut history = Vec::new();
         for (tone, below) in [(TONES[1], 5000), (TONES[2], -7000), (TONES[1], 300)] {
-            let center = radio.retune(&ring, 2, tone - Hz::new(below)).unwrap();
+            let center = radio.tune_spare(&ring, ReceiverId(2), tone - Hz::new(below)).unwrap();
             let index = settled(&ring, 2);
             for (receiver, expected) in [(2, (tone - center).as_f64()), (0, 1000.0)] {
                 let heard = offsets(&mut reader, receiver, index);
@@ -72,13 +72,13 @@ fn the_ring_tells_from_which_sample_each_centre_holds() {
             }
             history.push((index, center));
         }
-        radio.release(&ring, 2);
+        radio.release_spare(&ring, ReceiverId(2));
         assert_eq!(ring.tuned(2, ring.totals().samples), None);
         for (index, center) in history {
             let tuned = ring.tuned(2, index + 959).unwrap();
             assert_eq!((tuned.samples.start, tuned.center, ring.tuned(2, tuned.samples.end)), (index, center, None));
         }
-        assert_eq!(ring.tuned(0, 5000).unwrap().center, source.centers[0]);
+        assert_eq!(ring.tuned(0, 5000).unwrap().center, source.input.centers[0]);
         handle.stop().unwrap();
     }
 }

@@ -1,7 +1,7 @@
 //! Radios, files and the demo band, each writing a raw ring from threads of its own.
 //!
-//! [`Settings::describe`] checks what the user asked for without touching a radio. The [`Source`] that it returns
-//! says what ring to make, and [`Source::start`] fills that ring until it is closed.
+//! [`Settings::open`] checks what the user asked for without touching a radio. Its [`Input`] says what ring to make,
+//! and [`ReadySource::start`] fills that ring until it is closed.
 
 mod centers;
 mod command;
@@ -9,6 +9,7 @@ mod demo;
 mod error;
 mod file;
 mod frames;
+mod front_end;
 mod handle;
 mod hpsdr;
 mod live;
@@ -24,12 +25,14 @@ pub use command::CommandSettings;
 pub use demo::{Band, DemoSettings};
 pub use error::{Error, SettingError};
 pub use file::{FileFormat, FileSettings};
+pub use front_end::{Capabilities, Capture, FrontEnd, ReceiverId};
 pub use handle::Handle;
 pub use hpsdr::{Address, Found, HpsdrSettings, discover, identify};
 pub use ozy::{OzySettings, list_ozys};
 pub use ozyd_hpsdr::discovery::Reply;
 pub use ozyd_hpsdr::{Antenna, Board, Protocol, Reference};
-pub use radio::{Capture, CaptureSpectrum, FilterBoard, Radio, RadioSettings};
+use radio::Radio;
+pub use radio::{CaptureSpectrum, FilterBoard, RadioSettings};
 pub use relay::RelaySettings;
-pub use source::{Settings, Source, Speed};
+pub use source::{Input, ReadySource, Settings, Speed};
 pub use status::{Report, State, Status};

@@ -6,8 +6,8 @@ use ozyd_dsp::{Hz, Layout};
 use ozyd_ring::Writer;
 
 use crate::{
-    CommandSettings, DemoSettings, Error, FileSettings, Handle, HpsdrSettings, OzySettings, Radio, RadioSettings,
-    RelaySettings, SettingError, Status,
+    Capabilities, CommandSettings, DemoSettings, Error, FileSettings, FrontEnd, Handle, HpsdrSettings, OzySettings,
+    RadioSettings, RelaySettings, SettingError, Status,
 };
 
 /// A source as the user wrote it. Fields bear the names of their configuration keys, and paths are used as given.
@@ -39,15 +39,20 @@ impl Settings {
         }
     }
 
+    /// What it would deliver.
+    pub fn describe(&self) -> Result<Input, SettingError> {
+        Ok(self.open()?.input)
+    }
+
     /// Checks the settings and fills in what they leave out. It reads a file's start, but never touches a radio.
-    pub fn describe(&self) -> Result<Source, SettingError> {
+    pub fn open(&self) -> Result<ReadySource, SettingError> {
         match self {
-            Self::Ozy(ozy) => ozy.describe(),
-            Self::Hpsdr(hpsdr) => hpsdr.describe(),
-            Self::File(file) => file.describe(),
-            Self::Command(command) => command.describe(),
-            Self::Relay(relay) => relay.describe(),
-            Self::Demo(demo) => demo.describe(),
+            Self::Ozy(ozy) => ozy.open(),
+            Self::Hpsdr(hpsdr) => hpsdr.open(),
+            Self::File(file) => file.open(),
+            Self::Command(command) => command.open(),
+            Self::Relay(relay) => relay.open(),
+            Self::Demo(demo) => demo.open(),
         }
     }
 }
@@ -60,9 +65,9 @@ pub enum Speed {
     FlatOut,
 }
 
-/// A source that is ready to start.
-#[derive(Clone)]
-pub struct Source {
+/// What a source delivers, with everything filled in.
+#[derive(Clone, Debug)]
+pub struct Input {
     pub layout: Layout,
     pub rate: Hz,
     /// How far from a centre its samples are good, if the front end's own filters end well short of half the rate.
@@ -73,19 +78,35 @@ pub struct Source {
     pub length: Option<u64>,
     /// Every setting in force besides the rate and the centres, as key and value.
     pub values: Vec<(&'static str, String)>,
+    /// What to add to dBFS for dBm at the antenna, if it is calibrated.
+    pub dbm_offset: Option<f64>,
+    /// If it has a [`FrontEnd`].
+    pub capabilities: Option<Capabilities>,
+}
+
+impl Input {
+    /// It has no end, no calibration and no hardware to steer.
+    pub(crate) fn new(layout: Layout, rate: Hz, centers: Vec<Hz>, values: Vec<(&'static str, String)>) -> Self {
+        Self { layout, rate, centers, values, usable_offset: None, length: None, dbm_offset: None, capabilities: None }
+    }
+}
+
+/// A source that is ready to start.
+#[derive(Clone)]
+pub struct ReadySource {
+    pub input: Input,
     pub(crate) driver: Arc<dyn Driver>,
 }
 
-impl Source {
-    /// Its spare receivers, headphones and bandscope, if it is a radio.
-    pub fn radio(&self) -> Option<&Arc<Radio>> {
-        self.driver.radio()
+impl ReadySource {
+    pub fn front_end(&self) -> Option<Arc<dyn FrontEnd>> {
+        self.driver.front_end()
     }
 
     /// Starts filling `writer`, whose ring must have this source's layout. `name` labels its log lines.
     pub fn start(&self, name: &str, writer: Writer, speed: Speed) -> Result<Handle, Error> {
-        assert_eq!(writer.ring().layout(), self.layout);
-        for (receiver, &center) in self.centers.iter().enumerate() {
+        assert_eq!(writer.ring().layout(), self.input.layout);
+        for (receiver, &center) in self.input.centers.iter().enumerate() {
             writer.ring().tune(receiver, 0, Some(center));
         }
         let driver = self.driver.clone();
@@ -93,9 +114,9 @@ impl Source {
     }
 }
 
-impl std::fmt::Debug for Source {
+impl std::fmt::Debug for ReadySource {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_map().entry(&"rate", &self.rate).entry(&"centers", &self.centers).entries(self.values.clone()).finish()
+        self.input.fmt(f)
     }
 }
 
@@ -103,7 +124,7 @@ pub(crate) trait Driver: Send + Sync {
     /// Writes until the input ends or the ring is closed.
     fn run(&self, writer: &mut Writer, speed: Speed, status: &Status) -> Result<(), Error>;
 
-    fn radio(&self) -> Option<&Arc<Radio>> {
+    fn front_end(&self) -> Option<Arc<dyn FrontEnd>> {
         None
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use ozyd_outputs::{Heartbeat, STALLED_AFTER};
+use ozyd_diagnostics::{Heartbeat, STALLED_AFTER};
 use parking_lot::Mutex;
 use strum::Display;
 

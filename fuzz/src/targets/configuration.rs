@@ -47,8 +47,8 @@ fn check(input: &[u8], folder: &Path) {
 
 fn summary(config: &Config) -> String {
     let sources = config.sources.iter().map(|source| {
-        let chains = Vec::from_iter(source.chains.iter().map(|chain| (&chain.stream, chain.plan.spec, &chain.outputs)));
-        let spectra = Vec::from_iter(source.spectra.iter().map(|spectrum| (&spectrum.stream, &spectrum.outputs)));
+        let chains = Vec::from_iter(source.chains.iter().map(|chain| (&chain.info, chain.plan.spec, &chain.outputs)));
+        let spectra = Vec::from_iter(source.spectra.iter().map(|spectrum| (&spectrum.info, &spectrum.outputs)));
         format!("{source:?} {chains:?} {spectra:?}")
     });
     format!("{:?} {:?}", Vec::from_iter(sources), config.servers)

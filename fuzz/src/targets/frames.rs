@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
-use ozyd_outputs::Format;
-use ozyd_outputs::frame::{Flags, Frame, Header, Kind, Levels, MAX_PAYLOAD_BYTES, decode};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{Flags, Frame, Header, Kind, Levels, MAX_PAYLOAD_BYTES, decode};
 
 use crate::{Target, stream};
 

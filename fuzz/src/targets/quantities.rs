@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use ozyd_config::quantity::{bytes, decibels, duration, frequency};
 use ozyd_dsp::Hz;
 use ozyd_outputs::file::PathTemplate;
-use ozyd_outputs::{Shape, Stream};
+use ozyd_outputs::{Shape, StreamInfo};
 
 use crate::Target;
 
@@ -46,9 +46,9 @@ fn quantities(text: &str) {
 
 fn template(text: &str, name: &str, folder: &Path) {
     let stream =
-        Stream { id: 1, name: name.into(), frequency: Hz::new(7_074_000), rate: Hz::new(1), shape: Shape::Audio };
+        StreamInfo { id: 1, name: name.into(), frequency: Hz::new(7_074_000), rate: Hz::new(1), shape: Shape::Audio };
     let Ok(template) = PathTemplate::new(folder, text, &stream) else { return };
-    let plain = PathTemplate::new(folder, text, &Stream { name: "a".into(), ..stream.clone() });
+    let plain = PathTemplate::new(folder, text, &StreamInfo { name: "a".into(), ..stream.clone() });
     let slashes = |path: &Path| path.to_string_lossy().matches('/').count();
     for template in [template.clone(), template.tuned_to(Hz::from_f64(-0.5))] {
         // A recording may state any time.

@@ -6,10 +6,11 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use http::{HeaderMap, HeaderName, Uri};
-use ozyd_config::{Config, Request, Source, Wanted, covering};
+use ozyd_config::{Config, SourceConfig, covering};
 use ozyd_dsp::Hz;
-use ozyd_servers::asked::{self, Order};
-use ozyd_servers::{ClientPlanner, headers};
+use ozyd_runtime::{Request, Wanted, try_plan};
+use ozyd_servers::headers;
+use ozyd_servers::query::{self, Order};
 
 use crate::Target;
 
@@ -22,7 +23,7 @@ pub const TARGET: Target = Target {
             am|sam|fm|wfm|auto|dbfs|null|%2C|MHz|k|e6|.localhost|[::1]|cross-site",
 };
 
-static SOURCE: LazyLock<Source> = LazyLock::new(|| {
+static SOURCE: LazyLock<SourceConfig> = LazyLock::new(|| {
     Config::parse("[source.a]\ntype = 'demo'", Path::new("a.toml")).expect("it is valid").sources.remove(0)
 });
 
@@ -30,11 +31,11 @@ fn check(input: &[u8], _: &Path) {
     let text = String::from_utf8_lossy(input);
     let (first, rest) = text.split_once('\n').unwrap_or((&text, ""));
     if let Ok(uri) = format!("/?{first}").parse::<Uri>() {
-        let stream = asked::stream(&uri).ok().map(|stream| stream.request);
-        let download = asked::download(&uri).ok().map(|download| download.request);
+        let stream = query::stream(&uri).ok().map(|stream| stream.request);
+        let download = query::download(&uri).ok().map(|download| download.request);
         stream.or(download).inspect(plan);
     }
-    if let (_, Ok(Order::Tune(request))) = asked::command(first) {
+    if let (_, Ok(Order::Tune(request))) = query::command(first) {
         plan(&request);
     }
     check_headers(rest);
@@ -42,11 +43,11 @@ fn check(input: &[u8], _: &Path) {
 
 fn plan(request: &Request) {
     assert!(request.wanted.formats().contains(&request.format));
-    let (geometry, Request { frequency, wanted, .. }) = (*SOURCE.geometry(), request);
+    let (geometry, Request { frequency, wanted, .. }) = (SOURCE.geometry, request);
     let needs = if let Wanted::Chain(settings) = wanted { settings.needs() } else { [Hz::ZERO; 2] };
     let Ok(receiver) = covering(&geometry, &SOURCE.receivers, None, *frequency, needs) else { return };
-    if let Ok(planned) = ClientPlanner::new(geometry).plan(receiver, SOURCE.receivers[0].center, *frequency, wanted) {
-        assert!(planned.rate > Hz::ZERO && planned.stream.rate > Hz::ZERO, "nothing is free");
+    if let Ok((info, rate)) = try_plan(geometry, receiver.center, *frequency, wanted) {
+        assert!(rate > Hz::ZERO && info.rate > Hz::ZERO, "nothing is free");
     }
 }
 

@@ -16,8 +16,6 @@ const MOST_NOTES: usize = 12;
 /// Its lists are in the order of the new configuration's. A position is one in the running configuration's list.
 pub struct Diff {
     pub sources: Vec<SourceDiff>,
-    /// Whether each goes on as it is.
-    pub kept_servers: Vec<bool>,
     notes: Vec<String>,
 }
 
@@ -26,7 +24,7 @@ impl Diff {
     pub fn between(running: Option<&Config>, new: &Config, new_hardware: bool, state: impl Fn(&str) -> State) -> Self {
         let (old_sources, old_servers) = running.map_or((&[][..], &[][..]), |old| (&old.sources, &old.servers));
         let mut notes = Vec::new();
-        let compare = |source: &crate::Source| match running.and_then(|running| running.source(&source.name)) {
+        let compare = |source: &crate::SourceConfig| match running.and_then(|running| running.source(&source.name)) {
             Some(old) => SourceDiff::between(old, source, new_hardware, state(&source.name), &mut notes),
             None => {
                 notes.push(format!("source.{} added", source.name));
@@ -38,16 +36,19 @@ impl Diff {
         notes.extend(removed.map(|old| format!("source.{} removed", old.name)));
 
         for server in new.servers.iter().filter(|server| !old_servers.contains(server)) {
-            let is_known = old_servers.iter().any(|old| old.name == server.name);
-            notes.push(format!("server.{} {}", server.name, if is_known { "restarted" } else { "added" }));
+            let change = match old_servers.iter().find(|old| old.name == server.name) {
+                Some(old) if server.can_go_on_from(old) => "changed",
+                Some(_) => "restarted",
+                None => "added",
+            };
+            notes.push(format!("server.{} {change}", server.name));
         }
         let removed = old_servers.iter().filter(|old| new.servers.iter().all(|server| server.name != old.name));
         notes.extend(removed.map(|old| format!("server.{} removed", old.name)));
         if running.is_some_and(|old| old.decoders != new.decoders) {
             notes.push(format!("{} decoders at once", new.decoders));
         }
-        let kept_servers = new.servers.iter().map(|server| old_servers.contains(server)).collect();
-        Self { sources, kept_servers, notes }
+        Self { sources, notes }
     }
 }
 

@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 
-use ozyd_sources::State;
+use ozyd_sources::{ReceiverId, State};
 
 use super::{StreamDiff, matches, turnover};
-use crate::Source;
+use crate::SourceConfig;
 
 pub struct SourceDiff {
     pub change: SourceChange,
-    /// In the order of [`Source::streams`].
+    /// In the order of [`SourceConfig::streams`].
     pub streams: Vec<StreamDiff>,
     /// For each recording of raw frames, the position of the one that goes on as it.
     pub recordings: Vec<Option<usize>>,
@@ -20,20 +20,20 @@ pub enum SourceChange {
     /// On a timeline of its own.
     Added,
     /// It runs on, while these receivers of its radio are retuned.
-    Kept { moved: Vec<usize> },
+    Kept { moved: Vec<ReceiverId> },
     /// On the same timeline, after a gap.
     Restarted { why: &'static str },
 }
 
 impl SourceDiff {
-    pub(super) fn added(source: &Source) -> Self {
+    pub(super) fn added(source: &SourceConfig) -> Self {
         let streams = source.streams().map(StreamDiff::added).collect();
         Self { change: SourceChange::Added, streams, recordings: vec![None; source.recordings.len()] }
     }
 
     pub(super) fn between(
-        old: &Source,
-        new: &Source,
+        old: &SourceConfig,
+        new: &SourceConfig,
         new_hardware: bool,
         state: State,
         notes: &mut Vec<String>,
@@ -41,27 +41,29 @@ impl SourceDiff {
         let (change, name, mut own_notes) = (change(old, new, new_hardware), &new.name, Vec::new());
         let recordings = matches(&old.recordings, &new.recordings, |_| matches!(change, SourceChange::Kept { .. }));
         if let SourceChange::Kept { moved } = &change {
-            let moves =
-                moved.iter().map(|&at| format!("{} moved to {}", new.receivers[at].name, new.receivers[at].center));
+            let moves = moved.iter().map(|&id| format!("{id} moved to {}", new.receiver(id).center));
             let all = moves.chain(turnover(old.recordings.len(), &recordings));
             own_notes.extend(all.map(|note| format!("source.{name}: {note}")));
         } else {
             own_notes.push(format!("source.{name} restarted"));
         }
 
-        let mut running: HashMap<_, _> =
-            old.streams().enumerate().map(|(position, work)| (work.stream().to_string(), (position, work))).collect();
+        let mut running: HashMap<_, _> = old
+            .streams()
+            .enumerate()
+            .map(|(position, stream)| (stream.info().to_string(), (position, stream)))
+            .collect();
         let mut streams = Vec::new();
-        for work in new.streams() {
-            streams.push(match running.remove(&work.stream().to_string()) {
-                Some((position, was)) => StreamDiff::between(position, was, work, &change, &mut own_notes),
+        for stream in new.streams() {
+            streams.push(match running.remove(&stream.info().to_string()) {
+                Some((position, was)) => StreamDiff::between(position, was, stream, &change, &mut own_notes),
                 None => {
-                    own_notes.push(format!("{} added", work.stream()));
-                    StreamDiff::added(work)
+                    own_notes.push(format!("{} added", stream.info()));
+                    StreamDiff::added(stream)
                 }
             });
         }
-        let removed = old.streams().map(|work| work.stream().to_string()).filter(|name| running.contains_key(name));
+        let removed = old.streams().map(|stream| stream.info().to_string()).filter(|name| running.contains_key(name));
         own_notes.extend(removed.map(|name| format!("{name} removed")));
 
         // Nothing is left of a source that has ended.
@@ -74,15 +76,16 @@ impl SourceDiff {
     }
 }
 
-fn change(old: &Source, new: &Source, new_hardware: bool) -> SourceChange {
+fn change(old: &SourceConfig, new: &SourceConfig, new_hardware: bool) -> SourceChange {
     let centers = old.input.centers.iter().zip(&new.input.centers);
-    let moved: Vec<_> = centers.enumerate().filter(|(_, (old, new))| old != new).map(|(at, _)| at).collect();
-    let but_for_centers = |source: &Source| {
+    let moved: Vec<_> =
+        centers.enumerate().filter(|(_, (old, new))| old != new).map(|(at, _)| ReceiverId(at)).collect();
+    let but_for_centers = |source: &SourceConfig| {
         let mut settings = source.settings.clone();
         settings.radio_mut().into_iter().for_each(|radio| radio.center.clear());
         (settings, source.input.layout)
     };
-    let computed = |source: &Source| -> Vec<_> {
+    let computed = |source: &SourceConfig| -> Vec<_> {
         source.receivers.iter().filter_map(|one| Some((one.name.clone(), one.program.clone()?, one.center))).collect()
     };
     let is_moved = !moved.is_empty();
@@ -90,11 +93,11 @@ fn change(old: &Source, new: &Source, new_hardware: bool) -> SourceChange {
         (old.input.rate != new.input.rate, "its sample rate has changed"),
         (old.input.centers.len() != new.input.centers.len(), "it has another number of receivers"),
         (but_for_centers(old) != but_for_centers(new), "its settings have changed"),
-        (is_moved && new.input.radio().is_none(), "its centre has changed"),
+        (is_moved && new.input.capabilities.is_none(), "its centre has changed"),
         (is_moved && !new.recordings.is_empty(), "a receiver moves, and a recording of raw frames states the centres"),
         (computed(old) != computed(new), "its computed receivers have changed"),
         (old.history != new.history, "`history` has changed"),
-        (old.geometry() != new.geometry(), "`latency` has changed"),
+        (old.geometry != new.geometry, "`latency` has changed"),
         (old.bandscopes.is_empty() && !new.bandscopes.is_empty(), "its bandscope is to be switched on"),
         (new_hardware, "it moves to another back end"),
     ];

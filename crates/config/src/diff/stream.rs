@@ -1,7 +1,7 @@
 //! Whether a chain or a spectrum goes on, and with which outputs.
 
 use super::{SourceChange, matches, turnover};
-use crate::{Output, Work};
+use crate::{OutputConfig, StreamConfig};
 
 pub struct StreamDiff {
     pub change: StreamChange,
@@ -29,34 +29,34 @@ impl StreamChange {
 }
 
 impl StreamDiff {
-    pub(super) fn added(work: Work) -> Self {
-        Self { change: StreamChange::Added, outputs: vec![None; work.outputs().len()] }
+    pub(super) fn added(stream: StreamConfig) -> Self {
+        Self { change: StreamChange::Added, outputs: vec![None; stream.outputs().len()] }
     }
 
     pub(super) fn between(
         position: usize,
-        old: Work,
-        new: Work,
+        old: StreamConfig,
+        new: StreamConfig,
         source: &SourceChange,
         notes: &mut Vec<String>,
     ) -> Self {
-        let (was, stream) = (old.stream(), new.stream());
+        let (was, stream) = (old.info(), new.info());
         if (was.rate, was.shape) != (stream.rate, stream.shape) {
             notes.push(format!("{stream} restarted"));
             return Self::added(new);
         }
         let is_alike = match (old, new) {
-            (Work::Chain(old), Work::Chain(new)) => old.settings == new.settings,
+            (StreamConfig::Chain(old), StreamConfig::Chain(new)) => old.settings == new.settings,
             _ => true,
         };
         let is_moved =
             matches!(source, SourceChange::Kept { moved } if new.receiver().is_some_and(|at| moved.contains(&at)));
         let is_same = is_alike && was == stream && old.receiver() == new.receiver() && !is_moved;
-        let can_go_on = |output: &Output| match output {
-            Output::Tcp(_) | Output::Udp(_) => true,
-            Output::Radio => matches!(source, SourceChange::Kept { .. }),
+        let can_go_on = |output: &OutputConfig| match output {
+            OutputConfig::Tcp(_) | OutputConfig::Udp(_) => true,
+            OutputConfig::Radio => matches!(source, SourceChange::Kept { .. }),
             // Names, pictures and a program's arguments hold the frequency.
-            Output::File(_) | Output::Exec(_) => was.frequency == stream.frequency,
+            OutputConfig::File(_) | OutputConfig::Exec(_) => was.frequency == stream.frequency,
         };
         let outputs = matches(old.outputs(), new.outputs(), can_go_on);
         notes.extend((!is_same).then(|| format!("{stream} retuned")));

@@ -16,7 +16,7 @@ use crate::config::MAX_CHAINS;
 use crate::error::{Mistake, Result};
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Source, chain, source};
+use crate::{SourceConfig, chain, source};
 
 const POINT_BYTES: f64 = 8.0;
 /// The least that a ring holds beyond its history.
@@ -33,15 +33,15 @@ const MOST_DECIMATION: f64 = 15_000.0;
 
 type Named<'a> = [(&'a str, Table<'a>)];
 
-/// `histories` is the bytes that the sources keep.
-pub fn check(tables: [&Named; 3], sources: &mut [Source], histories: f64, limit: Limit) -> Result<()> {
+/// `histories` is the bytes that the sources keep. Returns the bytes that are left.
+pub fn check(tables: [&Named; 3], sources: &mut [SourceConfig], histories: f64, limit: Limit) -> Result<f64> {
     let [source_tables, chains, spectra] = tables;
     let (mut costs, mut filters) = (Vec::new(), HashSet::new());
     for (named, source) in source_tables.iter().zip(&*sources) {
-        costs.push(("source", named, of_source(source.geometry())));
+        costs.push(("source", named, of_source(&source.geometry)));
     }
     for named @ (name, table) in chains {
-        let geometry = source::of(table, sources).map(|source| *source.geometry());
+        let geometry = source::of(table, sources).map(|source| source.geometry);
         let bytes = geometry.and_then(|geometry| of_chains(name, table, &geometry, &mut filters));
         costs.push(("chain", named, bytes.unwrap_or(0.0)));
     }
@@ -52,7 +52,7 @@ pub fn check(tables: [&Named; 3], sources: &mut [Source], histories: f64, limit:
 
     let total: f64 = costs.iter().map(|cost| cost.2).sum();
     if total <= limit.room(histories) {
-        return Ok(());
+        return Ok(limit.room(histories + total));
     }
     let (kind, (name, table), most) = *costs.iter().rev().max_by(|a, b| a.2.total_cmp(&b.2)).expect("it is not empty");
     let [total, most] = [total + histories, most].map(|bytes| ByteSize(bytes as u64).display().iec());

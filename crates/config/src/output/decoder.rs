@@ -3,7 +3,7 @@
 use std::path::{self, PathBuf};
 use std::time::Duration;
 
-use ozyd_outputs::Stream;
+use ozyd_outputs::StreamInfo;
 use ozyd_outputs::decoder::{CommandLine, PLACEHOLDERS, Settings};
 use ozyd_outputs::file::{PathTemplate, fitted};
 
@@ -22,7 +22,7 @@ const PLACEHOLDER_STEMS: &[&str] = &["path", "file", "chain", "freq", "sample", 
 /// The `then` of a file output.
 pub fn then(
     table: &Table,
-    stream: &Stream,
+    stream: &StreamInfo,
     path: &PathTemplate,
     every: Option<Duration>,
     context: &mut Context,
@@ -39,7 +39,7 @@ pub fn then(
 }
 
 /// The `command` of an exec output.
-pub fn piped(table: &Table, stream: &Stream, context: &mut Context) -> Result<Settings> {
+pub fn piped(table: &Table, stream: &StreamInfo, context: &mut Context) -> Result<Settings> {
     let value = table.required("command", "[\"multimon-ng\", \"-t\", \"raw\", \"-\"]")?;
     let command = command(value, &PLACEHOLDERS[1..], context)?;
     let folder = state_folder(context);
@@ -52,7 +52,7 @@ pub fn piped(table: &Table, stream: &Stream, context: &mut Context) -> Result<Se
 /// Unless the table names its own, the first of `workdirs` that is free is taken.
 fn settings(
     table: &Table,
-    stream: &Stream,
+    stream: &StreamInfo,
     command: CommandLine,
     default_timeout: Duration,
     workdirs: &[PathBuf],

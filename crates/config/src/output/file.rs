@@ -6,10 +6,11 @@ use std::time::Duration;
 use ozyd_dsp::Layout;
 use ozyd_formats::sigmf::{DATA_EXTENSION, META_EXTENSION};
 use ozyd_outputs::file::{Contents, Owner, PathTemplate, STATE_FOLDER, Settings, TemplateError, Trigger, raw, resolve};
-use ozyd_outputs::{Format, Shape, Stream};
+use ozyd_outputs::{Shape, StreamInfo};
+use ozyd_protocols::Format;
 
-use super::{Output, decoder, format, formats, keep};
-use crate::Source;
+use super::{OutputConfig, decoder, format, formats, keep};
+use crate::SourceConfig;
 use crate::config::Context;
 use crate::error::{Mistake, Result};
 use crate::table::Table;
@@ -26,7 +27,7 @@ const SHORTEST_SLOT: Duration = Duration::from_millis(100);
 
 /// What a file output records.
 struct Subject<'a> {
-    stream: &'a Stream,
+    stream: &'a StreamInfo,
     /// Such as `chain.ft8_7074000`.
     owner: String,
     /// Such as `chain.ft8`.
@@ -35,7 +36,7 @@ struct Subject<'a> {
     bytes_per_second: f64,
 }
 
-pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Output> {
+pub fn read(table: &Table, stream: &StreamInfo, context: &mut Context) -> Result<OutputConfig> {
     let is_spectrum = matches!(stream.shape, Shape::Spectrum { .. });
     table.allow(&[KEYS, if is_spectrum { &[] } else { &["format", "trigger"] }].concat())?;
     let value = table.required("path", if is_spectrum { "\"{chain}.csv\"" } else { "\"{chain}.wav\"" })?;
@@ -60,11 +61,11 @@ pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Out
     // A picture has no size that is known beforehand, and a row's text is longer than its floats.
     let bytes_per_second = if contents == Contents::Png { 0.0 } else { stream.bytes_per_second(contents.format()) };
     let subject = Subject { stream, owner: stream.to_string(), table: group, bytes_per_second };
-    settings(table, value, contents, subject, context).map(Output::File)
+    settings(table, value, contents, subject, context).map(OutputConfig::File)
 }
 
 /// A recording of a source's raw frames.
-pub fn read_raw(table: &Table, source: &Source, context: &mut Context) -> Result<Settings> {
+pub fn read_raw(table: &Table, source: &SourceConfig, context: &mut Context) -> Result<Settings> {
     table.allow(KEYS)?;
     let value = table.required("path", "\"%Y%m%d_%H%M%S.sigmf-data\"")?;
     let (extension, layout) = (extension(value)?, source.input.layout);
@@ -80,7 +81,7 @@ pub fn read_raw(table: &Table, source: &Source, context: &mut Context) -> Result
     settings(table, value, Contents::Frames, subject, context)
 }
 
-pub fn template(value: Value, stream: &Stream, context: &Context) -> Result<PathTemplate> {
+pub fn template(value: Value, stream: &StreamInfo, context: &Context) -> Result<PathTemplate> {
     let (folder, text) = value.path_parts(context.folder)?;
     PathTemplate::new(&folder, text, stream).map_err(|error| bad_path(value, &error))
 }
@@ -151,7 +152,7 @@ fn settings(
     Ok(Settings { path, contents, every, trigger, keep, owner, min_free_bytes, then })
 }
 
-fn every(value: Value, path: &PathTemplate, stream: &Stream) -> Result<Duration> {
+fn every(value: Value, path: &PathTemplate, stream: &StreamInfo) -> Result<Duration> {
     let step = match stream.shape {
         Shape::Spectrum { interval, .. } => interval,
         _ => Duration::from_secs_f64(stream.rate.as_f64().recip()),

@@ -10,15 +10,16 @@ mod udp;
 
 use std::fmt;
 
-use ozyd_outputs::{Format, Framing, Shape, Stream};
+use ozyd_outputs::{Framing, Shape, StreamInfo};
+use ozyd_protocols::Format;
 pub use radio::check_headphones;
 
-use crate::Source;
+use crate::SourceConfig;
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
 
-type Reader = fn(&Table, &Stream, &mut Context) -> Result<Output>;
+type Reader = fn(&Table, &StreamInfo, &mut Context) -> Result<OutputConfig>;
 
 const TYPES: &[(&str, Reader)] = &[
     ("tcp", tcp::read),
@@ -32,7 +33,7 @@ const FRAMINGS: &[(&str, Framing)] = &[("framed", Framing::Framed), ("raw", Fram
 const MAX_OUTPUTS: usize = 64;
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Output {
+pub enum OutputConfig {
     Tcp(ozyd_outputs::tcp::Settings),
     Udp(ozyd_outputs::udp::Settings),
     File(ozyd_outputs::file::Settings),
@@ -41,7 +42,7 @@ pub enum Output {
     Radio,
 }
 
-impl fmt::Display for Output {
+impl fmt::Display for OutputConfig {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Tcp(tcp) => write!(f, "tcp on {}, {} {}", tcp.listen, tcp.framing, tcp.format),
@@ -53,12 +54,16 @@ impl fmt::Display for Output {
     }
 }
 
-pub fn read_all(table: &Table, stream: &Stream, context: &mut Context) -> Result<Vec<Output>> {
+pub fn read_all(table: &Table, stream: &StreamInfo, context: &mut Context) -> Result<Vec<OutputConfig>> {
     each(table, |table| table.required("type", "\"tcp\"")?.choice(TYPES)?(table, stream, context))
 }
 
 /// The `output` of a source's table: recordings of its raw frames.
-pub fn read_raw(table: &Table, source: &Source, context: &mut Context) -> Result<Vec<ozyd_outputs::file::Settings>> {
+pub fn read_raw(
+    table: &Table,
+    source: &SourceConfig,
+    context: &mut Context,
+) -> Result<Vec<ozyd_outputs::file::Settings>> {
     each(table, |table| {
         table.required("type", "\"file\"")?.choice(&[("file", ())])?;
         file::read_raw(table, source, context)
@@ -74,7 +79,7 @@ fn each<T>(table: &Table, mut read: impl FnMut(&Table) -> Result<T>) -> Result<V
 }
 
 /// The formats that suit a stream, the default first.
-fn formats(stream: &Stream) -> &'static [Format] {
+fn formats(stream: &StreamInfo) -> &'static [Format] {
     match stream.shape {
         Shape::Iq { .. } => &[Format::Cf32, Format::Cs16, Format::Cu8],
         Shape::Audio => &[Format::F32, Format::S16, Format::Ulaw],
@@ -82,13 +87,13 @@ fn formats(stream: &Stream) -> &'static [Format] {
     }
 }
 
-fn format(table: &Table, stream: &Stream) -> Result<Option<Format>> {
+fn format(table: &Table, stream: &StreamInfo) -> Result<Option<Format>> {
     let choices: Vec<_> = formats(stream).iter().map(|&format| (format.name(), format)).collect();
     table.optional("format", |value| value.choice(&choices))
 }
 
 /// What every network output has.
-fn format_and_framing(table: &Table, stream: &Stream, framings: &[(&str, Framing)]) -> Result<(Format, Framing)> {
+fn format_and_framing(table: &Table, stream: &StreamInfo, framings: &[(&str, Framing)]) -> Result<(Format, Framing)> {
     let framing = table.optional("framing", |value| value.choice(framings))?;
     Ok((format(table, stream)?.unwrap_or(formats(stream)[0]), framing.unwrap_or(Framing::Framed)))
 }

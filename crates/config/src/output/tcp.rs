@@ -1,24 +1,24 @@
 //! `type = "tcp"`, and `"zmq"`, which is TCP with another framing.
 
-use ozyd_outputs::{Framing, Stream, tcp};
+use ozyd_outputs::{Framing, StreamInfo, tcp};
 
-use super::{FRAMINGS, Output, format_and_framing};
+use super::{FRAMINGS, OutputConfig, format_and_framing};
 use crate::address;
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
 
-pub fn read(table: &Table, stream: &Stream, context: &mut Context) -> Result<Output> {
+pub fn read(table: &Table, stream: &StreamInfo, context: &mut Context) -> Result<OutputConfig> {
     table.allow(&["type", "listen", "format", "framing"])?;
-    settings(table, stream, context).map(Output::Tcp)
+    settings(table, stream, context).map(OutputConfig::Tcp)
 }
 
-pub fn read_zmq(table: &Table, stream: &Stream, context: &mut Context) -> Result<Output> {
+pub fn read_zmq(table: &Table, stream: &StreamInfo, context: &mut Context) -> Result<OutputConfig> {
     table.allow(&["type", "listen", "format"])?;
-    Ok(Output::Tcp(tcp::Settings { framing: Framing::Zmq, ..settings(table, stream, context)? }))
+    Ok(OutputConfig::Tcp(tcp::Settings { framing: Framing::Zmq, ..settings(table, stream, context)? }))
 }
 
-fn settings(table: &Table, stream: &Stream, context: &mut Context) -> Result<tcp::Settings> {
+fn settings(table: &Table, stream: &StreamInfo, context: &mut Context) -> Result<tcp::Settings> {
     let value = table.required("listen", "\"127.0.0.1:5001\"")?;
     let listen = address::read(value)?;
     context.claims.listen(listen, &stream.to_string()).map_err(|(cause, fix)| value.mistake(cause, fix))?;

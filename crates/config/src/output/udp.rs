@@ -2,16 +2,17 @@
 
 use std::net::Ipv4Addr;
 
-use ozyd_outputs::{Format, Framing, Shape, Stream, udp};
+use ozyd_outputs::{Framing, Shape, StreamInfo, udp};
+use ozyd_protocols::Format;
 
-use super::{FRAMINGS, Output, format, format_and_framing};
+use super::{FRAMINGS, OutputConfig, format, format_and_framing};
 use crate::address;
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
 use crate::value::Value;
 
-pub fn read(table: &Table, stream: &Stream, _context: &mut Context) -> Result<Output> {
+pub fn read(table: &Table, stream: &StreamInfo, _context: &mut Context) -> Result<OutputConfig> {
     table.allow(&["type", "to", "format", "framing", "ttl", "interface"])?;
     let value = table.required("to", "\"127.0.0.1:5002\"")?;
     let to = address::read(value)?;
@@ -30,10 +31,10 @@ pub fn read(table: &Table, stream: &Stream, _context: &mut Context) -> Result<Ou
         (_, Framing::Difi) => (difi_format(table, stream)?, Framing::Difi),
         other => other,
     };
-    Ok(Output::Udp(udp::Settings { to, format, framing, ttl: ttl.unwrap_or(0), interface }))
+    Ok(OutputConfig::Udp(udp::Settings { to, format, framing, ttl: ttl.unwrap_or(0), interface }))
 }
 
-fn difi_format(table: &Table, stream: &Stream) -> Result<Format> {
+fn difi_format(table: &Table, stream: &StreamInfo) -> Result<Format> {
     if !matches!(stream.shape, Shape::Iq { .. }) {
         Err(table.mistake("framing", "DIFI carries only I/Q", "use it on a chain in mode \"iq\""))
     } else if format(table, stream)?.is_some_and(|format| format != Format::Cs16) {

@@ -13,7 +13,7 @@ use ozyd_sources::Settings;
 use crate::config::MAX_CHAINS;
 use crate::error::{Mistake, Result};
 use crate::table::Table;
-use crate::{Source, chain};
+use crate::{SourceConfig, chain};
 
 /// A radio's centre can end up this far from the one asked for.
 const TUNING_STEP: Hz = Hz::new(1);
@@ -34,7 +34,7 @@ pub fn complete(
     table: &Table,
     chains: &[&(&str, Table)],
     latency: Latency,
-    running: Option<&Source>,
+    running: Option<&SourceConfig>,
 ) -> Result<()> {
     let Some(radio) = settings.radio_mut().filter(|radio| radio.center.is_empty()).map(|radio| radio.clone()) else {
         return Ok(());
@@ -56,7 +56,7 @@ pub fn complete(
     // The receivers that it takes at a rate, and those that there are.
     let plan = |rate: Hz| {
         let input = attempt(rate, &[Hz::ZERO]).map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
-        let most = input.radio().expect("it is a radio").most_receivers();
+        let most = input.capabilities.expect("it is a radio").most_receivers;
         let reach = |layout| Geometry::new(layout, input.rate, latency).map(|geometry| geometry.coverage()[1]);
         let reaches = (1..=most).map(Layout::ozy).chain([input.layout]).filter_map(|layout| reach(layout).ok());
         let (reach, free) =
@@ -102,13 +102,13 @@ fn wants<'a>(chains: &[&'a (&'a str, Table<'a>)]) -> Result<Vec<Want<'a>>> {
 }
 
 /// For each want that is running as it is, the receiver of the radio's own that serves it.
-fn held(wants: &[Want], running: &Source) -> Vec<Option<usize>> {
+fn held(wants: &[Want], running: &SourceConfig) -> Vec<Option<usize>> {
     let own = running.chains.iter().filter(|chain| chain.plan.spec.receiver < running.input.centers.len());
-    let chains: HashMap<_, _> = own.map(|chain| (&*chain.stream.name, chain)).collect();
+    let chains: HashMap<_, _> = own.map(|chain| (&*chain.info.name, chain)).collect();
     let serving = |want: &Want| {
         let names = [want.name.into(), chain::listed_name(want.name, want.frequency)];
         let mut named = names.iter().filter_map(|name| chains.get(&**name));
-        let same = named.find(|chain| (chain.stream.frequency, chain.settings) == (want.frequency, want.settings));
+        let same = named.find(|chain| (chain.info.frequency, chain.settings) == (want.frequency, want.settings));
         same.map(|chain| chain.plan.spec.receiver)
     };
     wants.iter().map(serving).collect()

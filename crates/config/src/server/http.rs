@@ -4,7 +4,7 @@ use ::http::Uri;
 use ipnet::IpNet;
 
 use super::{Protocol, network};
-use crate::Source;
+use crate::SourceConfig;
 use crate::error::Result;
 use crate::table::Table;
 use crate::value::Value;
@@ -27,7 +27,7 @@ pub struct PublicUrl {
     pub path: String,
 }
 
-pub(super) fn read(table: &Table, _sources: &[Source]) -> Result<Protocol> {
+pub(super) fn read(table: &Table, _sources: &[SourceConfig]) -> Result<Protocol> {
     table.allow(&["password", "public_url", "trusted_proxies"])?;
     let password = |value: Value| match value.text()? {
         "" => Err(value.mistake("the password is empty", "give one, or leave `password` out")),

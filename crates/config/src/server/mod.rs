@@ -14,10 +14,10 @@ use crate::config::Context;
 use crate::error::{Result, suggest};
 use crate::table::Table;
 use crate::value::Value;
-use crate::{Source, address};
+use crate::{SourceConfig, address};
 
 /// Reads the keys that are a protocol's own.
-type Reader = fn(&Table, &[Source]) -> Result<Protocol>;
+type Reader = fn(&Table, &[SourceConfig]) -> Result<Protocol>;
 
 /// Each with its usual port.
 const TYPES: &[(&str, (u16, Reader))] = &[
@@ -31,7 +31,7 @@ const KEYS: &[&str] =
     &["type", "listen", "allow", "source", "max_clients", "max_clients_per_address", "max_rate", "handshake_timeout"];
 
 #[derive(Clone, Debug, PartialEq)]
-pub struct Server {
+pub struct ServerConfig {
     pub name: String,
     pub listen: SocketAddr,
     /// `None` is everybody who can reach `listen`.
@@ -56,7 +56,6 @@ pub enum Protocol {
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
-    /// Connections.
     pub clients: usize,
     /// `None` is [`Self::PER_REMOTE_ADDRESS`], and no limit for loopback.
     pub clients_per_address: Option<usize>,
@@ -65,11 +64,27 @@ pub struct Limits {
     pub handshake: Duration,
 }
 
+impl ServerConfig {
+    pub fn offers(&self, source: &str) -> bool {
+        self.source.as_ref().is_none_or(|only| only == source)
+    }
+
+    /// Whether `address` is a proxy whose word on a client's address is taken.
+    pub fn trusts(&self, address: IpAddr) -> bool {
+        matches!(&self.protocol, Protocol::Http(http) if http.trusted_proxies.iter().any(|net| net.contains(&address)))
+    }
+
+    /// Whether a server that runs as `running` can become this one without closing its port or its connections.
+    pub fn can_go_on_from(&self, running: &Self) -> bool {
+        (&self.name, self.listen, &self.protocol) == (&running.name, running.listen, &running.protocol)
+    }
+}
+
 impl Limits {
     pub const PER_REMOTE_ADDRESS: usize = 64;
 }
 
-pub(crate) fn read(name: &str, table: &Table, sources: &[Source], context: &mut Context) -> Result<Server> {
+pub(crate) fn read(name: &str, table: &Table, sources: &[SourceConfig], context: &mut Context) -> Result<ServerConfig> {
     let table = &Table { common: KEYS, ..table.clone() };
     let named = TYPES.iter().find(|(kind, _)| kind.eq_ignore_ascii_case(name)).map(|&(_, kind)| kind);
     let (port, read_protocol) = table.optional("type", |value| value.choice(TYPES))?.or(named).ok_or_else(|| {
@@ -100,7 +115,7 @@ pub(crate) fn read(name: &str, table: &Table, sources: &[Source], context: &mut 
     } else if limits.handshake.is_zero() {
         return Err(table.mistake("handshake_timeout", "no client speaks in no time", "give a time, such as \"10 s\""));
     }
-    Ok(Server {
+    Ok(ServerConfig {
         name: name.into(),
         listen,
         allow: table.optional("allow", |_| table.list("allow", network))?,

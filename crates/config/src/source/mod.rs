@@ -6,18 +6,17 @@ mod file;
 mod radio;
 mod relay;
 
-use std::fmt;
 use std::time::Duration;
 
 use ozyd_dsp::combine::Program;
-use ozyd_dsp::{Geometry, Latency, Planner};
-use ozyd_outputs::{Shape, Stream};
-use ozyd_sources::Settings;
+use ozyd_dsp::{Geometry, Latency};
+use ozyd_outputs::{Shape, StreamInfo};
+use ozyd_sources::{Input, ReceiverId, Settings};
 
 use crate::config::Context;
 use crate::error::Result;
 use crate::table::Table;
-use crate::{Bandscope, Chain, Receiver, Spectrum, combine, history, placement};
+use crate::{BandscopeConfig, ChainConfig, Receiver, SpectrumConfig, combine, history, placement};
 
 type Reader = fn(&Table, &str, &mut Context) -> Result<Settings>;
 
@@ -30,58 +29,47 @@ const TYPES: &[(&str, Reader)] = &[
     ("demo", demo::read),
 ];
 
-pub struct Source {
+#[derive(Debug)]
+pub struct SourceConfig {
     pub name: String,
     /// As typed, but for the centres that were placed.
     pub settings: Settings,
-    /// With everything filled in, and ready to start.
-    pub input: ozyd_sources::Source,
+    pub input: Input,
+    pub geometry: Geometry,
     pub receivers: Vec<Receiver>,
     /// How far back a client may start.
     pub history: Duration,
-    /// Shares its filters with any chain that is planned later.
-    pub planner: Planner,
     /// Of its raw frames.
     pub recordings: Vec<ozyd_outputs::file::Settings>,
-    pub chains: Vec<Chain>,
-    pub spectra: Vec<Spectrum>,
-    pub bandscopes: Vec<Bandscope>,
+    pub chains: Vec<ChainConfig>,
+    pub spectra: Vec<SpectrumConfig>,
+    pub bandscopes: Vec<BandscopeConfig>,
 }
 
-impl Source {
-    pub fn geometry(&self) -> &Geometry {
-        self.planner.geometry()
-    }
-
+impl SourceConfig {
     /// What a recording of its raw frames fills its placeholders from.
-    pub fn raw_stream(&self) -> Stream {
+    pub fn raw_stream(&self) -> StreamInfo {
         let (name, shape) = (self.name.clone(), Shape::Iq { fixed_gain: true });
         // The centre that a radio is asked for, without the remainder that its oscillator leaves.
         let frequency = self.settings.radio().map_or(self.input.centers[0], |radio| radio.center[0]);
-        Stream { id: 0, name, frequency, rate: self.input.rate, shape }
+        StreamInfo { id: 0, name, frequency, rate: self.input.rate, shape }
     }
 
-    /// The index of the receiver that the table names, if it names one.
-    pub(crate) fn receiver(&self, table: &Table) -> Result<Option<usize>> {
+    /// The receiver that the table names, if it names one.
+    pub(crate) fn named_receiver(&self, table: &Table) -> Result<Option<ReceiverId>> {
         table.optional("receiver", |value| {
-            value.choice(&self.receivers.iter().map(|receiver| (&*receiver.name, receiver.number)).collect::<Vec<_>>())
+            value.choice(&self.receivers.iter().map(|receiver| (&*receiver.name, receiver.id)).collect::<Vec<_>>())
         })
     }
 
     /// Panics for a spare one.
-    pub fn receiver_numbered(&self, number: usize) -> &Receiver {
-        self.receivers.iter().find(|receiver| receiver.number == number).expect("a receiver with a name")
+    pub fn receiver(&self, id: ReceiverId) -> &Receiver {
+        self.receivers.iter().find(|receiver| receiver.id == id).expect("a receiver with a name")
     }
 
     /// Those of its computed receivers, in order.
     pub fn programs(&self) -> Vec<Program> {
         self.receivers.iter().filter_map(|receiver| receiver.program.clone()).collect()
-    }
-}
-
-impl fmt::Debug for Source {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Source").field("name", &self.name).field("input", &self.input).finish_non_exhaustive()
     }
 }
 
@@ -92,7 +80,7 @@ pub fn read(
     chains: &[&(&str, Table)],
     latency: Latency,
     context: &mut Context,
-) -> Result<Source> {
+) -> Result<SourceConfig> {
     let table = &Table { common: &["output", "combine", "history"], ..table.clone() };
     let mut settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
     placement::complete(&mut settings, table, chains, latency, context.running_source(name))?;
@@ -100,14 +88,14 @@ pub fn read(
     let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
     let receivers = combine::receivers(table, &input)?;
     let (computed, usable_offset) = (receivers.len() - input.centers.len(), input.usable_offset);
-    let planner = Planner::new(Geometry { computed, usable_offset, ..geometry });
-    Ok(Source {
+    let geometry = Geometry { computed, usable_offset, ..geometry };
+    Ok(SourceConfig {
         name: name.into(),
         settings,
         input,
         receivers,
         history: history::read(table, &geometry, &mut context.history_bytes, context.memory)?,
-        planner,
+        geometry,
         recordings: Vec::new(),
         chains: Vec::new(),
         spectra: Vec::new(),
@@ -116,7 +104,7 @@ pub fn read(
 }
 
 /// The source that a chain's or a spectrum's table names, or the only one.
-pub fn of<'a>(table: &Table, sources: &'a mut [Source]) -> Result<&'a mut Source> {
+pub fn of<'a>(table: &Table, sources: &'a mut [SourceConfig]) -> Result<&'a mut SourceConfig> {
     if sources.len() == 1 && table.get("source").is_none() {
         return Ok(&mut sources[0]);
     }

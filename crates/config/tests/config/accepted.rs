@@ -1,12 +1,12 @@
 use std::fs;
 use std::path::Path;
 
-use ozyd_config::{Chain, Config};
+use ozyd_config::{ChainConfig, Config};
 use ozyd_dsp::Hz;
 
 use crate::{SOURCE, parse};
 
-fn chain(keys: &str) -> Chain {
+fn chain(keys: &str) -> ChainConfig {
     parse(&format!("{SOURCE}[chain.a]\n{keys}")).unwrap().sources.remove(0).chains.remove(0)
 }
 
@@ -51,7 +51,7 @@ fn a_file_as_people_type_it_means_the_same_as_a_clean_one() {
          [[chain.a.output]]\ntype = 'TCP'\nlisten = 5001\nformat = 'CS16'"
     );
     let typed = parse(&typed.replace('\n', "\r\n")).unwrap().sources.remove(0).chains.remove(0);
-    assert_eq!((typed.stream, typed.plan.spec, typed.outputs), (clean.stream, clean.plan.spec, clean.outputs));
+    assert_eq!((typed.info, typed.plan.spec, typed.outputs), (clean.info, clean.plan.spec, clean.outputs));
 }
 
 #[test]

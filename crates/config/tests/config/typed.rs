@@ -22,8 +22,8 @@ bins = 4096
 
 fn meaning(text: &str) -> String {
     let source = parse(text).unwrap_or_else(|error| panic!("{error}")).sources.remove(0);
-    let chains = Vec::from_iter(source.chains.iter().map(|chain| (&chain.stream, chain.settings, &chain.outputs)));
-    format!("{source:?} {chains:?} {:?}", source.spectra[0].stream)
+    let chains = Vec::from_iter(source.chains.iter().map(|chain| (&chain.info, chain.settings, &chain.outputs)));
+    format!("{source:?} {chains:?} {:?}", source.spectra[0].info)
 }
 
 #[test]

@@ -15,8 +15,9 @@ use tokio::time::{sleep, timeout};
 
 use super::Settings;
 use super::lines::Lines;
-use crate::orphans::Claim;
-use crate::{Supervisor, keeper};
+use crate::Supervisor;
+use ozyd_children::keeper;
+use ozyd_children::orphans::Claim;
 
 const NICENESS: i32 = 10;
 /// Something that has left the group can hold the pipes open for ever.

@@ -6,7 +6,7 @@ use std::{fmt, io};
 
 use ozyd_dsp::Hz;
 
-use crate::Stream;
+use crate::StreamInfo;
 
 pub const PLACEHOLDERS: [&str; 5] = ["{path}", "{chain}", "{frequency}", "{frequency_mhz}", "{sample_rate}"];
 
@@ -31,7 +31,7 @@ impl CommandLine {
     }
 
     /// Other braces stay as they are, and what is filled in is not looked at again.
-    pub(super) fn filled(&self, stream: &Stream, frequency: Hz, path: &Path) -> Vec<OsString> {
+    pub(super) fn filled(&self, stream: &StreamInfo, frequency: Hz, path: &Path) -> Vec<OsString> {
         let values: [OsString; PLACEHOLDERS.len()] = [
             path.into(),
             stream.name.as_str().into(),
@@ -71,7 +71,7 @@ mod tests {
 
     #[test]
     fn placeholders_are_filled_once_and_other_braces_stay() {
-        let stream = Stream { name: "{path}; $(x)".into(), ..Stream::example(Shape::Iq { fixed_gain: false }) };
+        let stream = StreamInfo { name: "{path}; $(x)".into(), ..StreamInfo::example(Shape::Iq { fixed_gain: false }) };
         let arguments = ["-f{frequency_mhz}", "{chain}:{path}", "{print $1} {{sample_rate}}", "{frequency}", ""];
         let command = CommandLine { program: "x".into(), arguments: arguments.map(String::from).into() };
         assert_eq!(

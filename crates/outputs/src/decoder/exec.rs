@@ -15,8 +15,10 @@ use super::child::Child;
 use super::lines::Lines;
 use crate::consumer::Consumer;
 use crate::counts::Counters;
-use crate::frame::{self, Flags, Frame, MAX_PAYLOAD_BYTES};
-use crate::{Format, Framing, Output, Publisher, Stream, Subscription, Supervisor, Tally, WhenFull};
+use crate::{Framing, Output, Publisher, StreamInfo, Subscription, Supervisor, WhenFull};
+use ozyd_diagnostics::Tally;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{self, Flags, Frame, MAX_PAYLOAD_BYTES};
 
 /// How far the program may fall behind, beyond what its pipe holds.
 const BACKLOG: Duration = Duration::from_secs(10);
@@ -34,7 +36,7 @@ pub struct Settings {
 }
 
 struct Exec {
-    stream: Stream,
+    stream: StreamInfo,
     settings: super::Settings,
     supervisor: Supervisor,
     counters: Counters,
@@ -60,7 +62,12 @@ enum Closed {
 }
 
 /// The program starts with the first sample. With [`WhenFull::Wait`] it runs once, and its failure ends the task.
-pub fn open(stream: &Stream, settings: &Settings, when_full: WhenFull, supervisor: &Supervisor) -> io::Result<Output> {
+pub fn open(
+    stream: &StreamInfo,
+    settings: &Settings,
+    when_full: WhenFull,
+    supervisor: &Supervisor,
+) -> io::Result<Output> {
     settings.decoder.command.find()?;
     let publisher = Publisher::new(stream, settings.format, Framing::Raw, MAX_PAYLOAD_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full).read_by(Consumer::Exec);

@@ -11,9 +11,10 @@ use tracing::info;
 
 use super::Settings;
 use super::log::Log;
+use crate::StreamInfo;
 use crate::counts::Counters;
 use crate::file::PathTemplate;
-use crate::{CHATTER, DECODED, Stream};
+use ozyd_diagnostics::{CHATTER, DECODED};
 
 /// A longer line is split.
 const LONGEST_LINE_BYTES: u64 = 1 << 16;
@@ -39,7 +40,7 @@ struct Entry<'a> {
 }
 
 impl Lines {
-    pub fn new(stream: &Stream, settings: &Settings, counters: Counters) -> Self {
+    pub fn new(stream: &StreamInfo, settings: &Settings, counters: Counters) -> Self {
         let owner = counters.lock().owner.clone();
         Self {
             owner,

@@ -12,7 +12,7 @@ use tracing::{error, info};
 
 use crate::counts::Counters;
 use crate::file::{check_space, naming};
-use crate::{RECURRING, Tally};
+use ozyd_diagnostics::{RECURRING, Tally};
 
 /// A decoder may print nothing for days, so a paused log is tried this often without a line.
 const RETRY: Duration = Duration::from_secs(2);

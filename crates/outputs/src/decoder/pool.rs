@@ -13,7 +13,7 @@ use tokio::sync::Semaphore;
 use tokio::time::timeout;
 use tracing::info;
 
-use crate::RECURRING;
+use ozyd_diagnostics::RECURRING;
 
 pub struct Pool {
     permits: Semaphore,

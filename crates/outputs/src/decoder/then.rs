@@ -17,7 +17,8 @@ use super::child::Child;
 use super::lines::Lines;
 use super::pool::Applicant;
 use crate::counts::Counters;
-use crate::{Stream, Supervisor, Tally};
+use crate::{StreamInfo, Supervisor};
+use ozyd_diagnostics::Tally;
 
 const MOST_WAITING: usize = 8;
 /// A live output's file waits for a slot's length, within these, before a longer run must give up its place.
@@ -45,7 +46,7 @@ pub struct Jobs {
 pub struct Worker {
     jobs: mpsc::Receiver<(Job, Receipt)>,
     applicant: Applicant,
-    stream: Stream,
+    stream: StreamInfo,
     settings: Settings,
     supervisor: Supervisor,
     counters: Counters,
@@ -59,7 +60,7 @@ enum Killed {
 }
 
 pub fn open(
-    stream: &Stream,
+    stream: &StreamInfo,
     settings: &Settings,
     every: Option<Duration>,
     live: bool,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use ozyd_formats::sigmf::{DATA_EXTENSION, META_EXTENSION};
 
-use crate::Format;
+use ozyd_protocols::Format;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Contents {

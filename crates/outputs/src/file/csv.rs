@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use crate::frame::Frame;
+use ozyd_protocols::frame::Frame;
 
 /// Writes a row, or the part of one that `frame` carries.
 pub fn write(frame: &Frame, out: &mut impl Write) -> io::Result<()> {

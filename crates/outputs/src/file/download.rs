@@ -8,7 +8,8 @@ use super::Contents;
 use super::notes::Notes;
 use super::run::{Run, Track};
 use super::samples::wav_header;
-use crate::{Stream, frame};
+use crate::StreamInfo;
+use ozyd_protocols::frame;
 
 const TAR_BLOCK: u64 = 512;
 /// Leaves a plain WAV file room for its metadata.
@@ -28,7 +29,7 @@ pub struct Download {
 
 impl Download {
     /// `start` is the first sample's index and time.
-    pub fn new(stream: &Stream, contents: Contents, start: (u64, Timestamp), samples: u64) -> Self {
+    pub fn new(stream: &StreamInfo, contents: Contents, start: (u64, Timestamp), samples: u64) -> Self {
         let track = Track::of(stream, contents);
         let name = format!("{}_{:.0}Hz", start.1.strftime("%Y%m%dT%H%M%SZ"), stream.frequency.as_f64());
         Self { contents, notes: Notes::new(track.metadata.clone()), track, name, due: start, written: 0, samples }

@@ -38,8 +38,9 @@ pub use trigger::Trigger;
 
 use crate::consumer::Consumer;
 use crate::decoder::{self, then};
-use crate::frame::MAX_PAYLOAD_BYTES;
-use crate::{Format, Framing, Output, Publisher, Shape, Stream, Supervisor, WhenFull};
+use crate::{Framing, Output, Publisher, Shape, StreamInfo, Supervisor, WhenFull};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::MAX_PAYLOAD_BYTES;
 
 /// How long a disk may stall before samples are lost.
 const BACKLOG: Duration = Duration::from_secs(10);
@@ -68,7 +69,7 @@ pub struct Policy<'a> {
 }
 
 /// A file is made with its first sample, whose time may be part of its name.
-pub fn open(stream: &Stream, settings: &Settings, policy: Policy) -> io::Result<Output> {
+pub fn open(stream: &StreamInfo, settings: &Settings, policy: Policy) -> io::Result<Output> {
     let (recorder, worker) = prepare(stream, Track::of(stream, settings.contents), settings, policy)?;
     let mut publisher =
         Publisher::new(stream, queued_format(stream, settings.contents), Framing::Framed, MAX_PAYLOAD_BYTES);
@@ -83,12 +84,12 @@ pub fn open(stream: &Stream, settings: &Settings, policy: Policy) -> io::Result<
 }
 
 /// That of the frames in which the stream reaches the recorder.
-fn queued_format(stream: &Stream, contents: Contents) -> Format {
+fn queued_format(stream: &StreamInfo, contents: Contents) -> Format {
     Scaler::new(stream, contents.format()).map_or(contents.format(), |_| Format::Cf32)
 }
 
 fn prepare(
-    stream: &Stream,
+    stream: &StreamInfo,
     track: Track,
     settings: &Settings,
     policy: Policy,

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use ozyd_formats::sigmf::{Annotation, Capture, Event, Metadata};
 
 use super::run::{Run, Track};
-use crate::frame::Flags;
+use ozyd_protocols::frame::Flags;
 
 /// A new capture restates the time once counting samples would be this far off.
 const DRIFT_SECONDS: f64 = 0.01;

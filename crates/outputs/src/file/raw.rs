@@ -14,9 +14,9 @@ use ozyd_ring::{Mark, Piece, Reader, Ring};
 use super::run::Track;
 use super::{BACKLOG, Policy, Settings, prepare, task};
 use crate::consumer::Consumer;
-use crate::frame::{Flags, Frame, Header, Kind, Levels};
 use crate::queue::Queue;
-use crate::{Stream, Subscription, Task};
+use crate::{StreamInfo, Subscription, Task};
+use ozyd_protocols::frame::{Flags, Frame, Header, Kind, Levels};
 
 const READ_EVERY: Duration = Duration::from_millis(50);
 const LONGEST_READ_BYTES: usize = 256 << 10;
@@ -38,7 +38,7 @@ impl Recording {
 /// Starts at the ring's next sample. `source` has the source's name, and the frequency that names its files.
 /// `centers` are the exact ones.
 pub fn open(
-    source: &Stream,
+    source: &StreamInfo,
     ring: Arc<Ring>,
     centers: &[Hz],
     settings: &Settings,
@@ -54,7 +54,7 @@ pub fn open(
     Ok((recording, Box::pin(task::record(recorder, subscription, worker))))
 }
 
-fn track(source: &Stream, ring: &Ring, centers: &[Hz]) -> Track {
+fn track(source: &StreamInfo, ring: &Ring, centers: &[Hz]) -> Track {
     let (layout, rate) = (ring.layout(), ring.rate().as_f64());
     let datatype = match layout.encoding {
         _ if layout != Layout::bare(layout.encoding, layout.receivers) => "ru8",

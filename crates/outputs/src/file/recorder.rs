@@ -15,9 +15,9 @@ use super::slots::Slot;
 use super::store::Store;
 use super::trigger::{Cue, Gate};
 use super::{Contents, Settings, csv};
-use crate::Tally;
 use crate::counts::Counters;
-use crate::frame::{self, Flags, Frame};
+use ozyd_diagnostics::Tally;
+use ozyd_protocols::frame::{self, Flags, Frame};
 
 /// The most that is gathered for one write.
 const WRITE_BYTES: usize = 1 << 20;

@@ -5,8 +5,9 @@ use ozyd_dsp::Hz;
 use ozyd_formats::sigmf::Metadata;
 
 use super::Contents;
-use crate::frame::{Flags, Frame, Header};
-use crate::{Format, Shape, Stream};
+use crate::{Shape, StreamInfo};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{Flags, Frame, Header};
 
 /// What stays the same throughout. A unit is the least that can be written: a sample, a row or a raw frame.
 pub struct Track {
@@ -43,7 +44,7 @@ impl<'a> Run<'a> {
 }
 
 impl Track {
-    pub fn of(stream: &Stream, contents: Contents) -> Self {
+    pub fn of(stream: &StreamInfo, contents: Contents) -> Self {
         let format = contents.format();
         let (samples_per_second, silence) = match stream.shape {
             Shape::Spectrum { interval, .. } => (interval.as_secs_f64().recip(), Vec::new()),

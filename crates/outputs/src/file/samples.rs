@@ -9,7 +9,7 @@ use ozyd_formats::sigmf::Metadata;
 use ozyd_formats::wav::{self, Coding, Header, Room};
 
 use super::create::replace;
-use crate::Format;
+use ozyd_protocols::Format;
 
 /// A WAV file trades its plain header for one that can pass 4 GiB at this size, while the copy is still quick.
 const SMALL_WAV_BYTES: u64 = 64 << 20;

@@ -5,9 +5,10 @@
 
 use std::collections::VecDeque;
 
-use crate::frame::{self, Flags, Frame, Header};
 use crate::quantizer::{FINEST_SCALE, Quantizer, peak};
-use crate::{Format, Shape, Stream};
+use crate::{Shape, StreamInfo};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{self, Flags, Frame, Header};
 
 /// The noise gets from half of this many steps to all, so rounding and dither add at most 0.12 dB to it.
 const NOISE_STEPS: f32 = 6.0;
@@ -45,7 +46,7 @@ struct Held {
 
 impl Scaler {
     /// `None` unless `format` is an integer one whose scale is not fixed. Its frames must come as `cf32`.
-    pub fn new(stream: &Stream, format: Format) -> Option<Self> {
+    pub fn new(stream: &StreamInfo, format: Format) -> Option<Self> {
         let rate = stream.rate.as_f64();
         let quantizer =
             Quantizer::new(format, rate, true).filter(|_| stream.shape == Shape::Iq { fixed_gain: false })?;

@@ -13,9 +13,10 @@ use super::recording::Recording;
 use super::run::{Run, Track};
 use super::slots::Slot;
 use super::{Contents, Policy, Settings};
+use crate::Supervisor;
 use crate::counts::Counters;
 use crate::decoder::then::{Job, Jobs};
-use crate::{RECURRING, Supervisor};
+use ozyd_diagnostics::RECURRING;
 
 pub struct Store {
     settings: Settings,

@@ -8,8 +8,9 @@ use tokio::time::{sleep, timeout};
 use tracing::{error, info, warn};
 
 use super::recorder::Recorder;
+use crate::Subscription;
 use crate::decoder::then::Worker;
-use crate::{RECURRING, Subscription, Tally};
+use ozyd_diagnostics::{RECURRING, Tally};
 
 /// A live stream is gathered for this long between writes, which is the most that a crash can cost.
 const GATHER: Duration = Duration::from_millis(200);

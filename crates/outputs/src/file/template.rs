@@ -9,7 +9,7 @@ use jiff::fmt::strtime;
 use jiff::tz::TimeZone;
 use ozyd_dsp::Hz;
 
-use crate::Stream;
+use crate::StreamInfo;
 
 /// Linux opens no longer one.
 pub const MAX_PATH_BYTES: usize = 4096;
@@ -47,7 +47,7 @@ pub enum TemplateError {
 
 impl PathTemplate {
     /// A relative `text` starts from `folder`, which is taken as it stands.
-    pub fn new(folder: &Path, text: &str, stream: &Stream) -> Result<Self, TemplateError> {
+    pub fn new(folder: &Path, text: &str, stream: &StreamInfo) -> Result<Self, TemplateError> {
         if text.replace("{chain}", "").replace("{frequency}", "").contains(['{', '}']) {
             return Err(TemplateError::Placeholder);
         } else if text.ends_with('/') || text.ends_with("/.") || Path::new(text).file_name().is_none() {
@@ -200,7 +200,7 @@ mod tests {
     use crate::Shape;
 
     fn template(text: &str, name: &str) -> Result<PathTemplate, TemplateError> {
-        let stream = Stream { name: name.into(), ..Stream::example(Shape::Iq { fixed_gain: false }) };
+        let stream = StreamInfo { name: name.into(), ..StreamInfo::example(Shape::Iq { fixed_gain: false }) };
         PathTemplate::new(Path::new("/100%"), text, &stream)
     }
 

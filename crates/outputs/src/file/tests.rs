@@ -10,14 +10,15 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::encoder::Encoder;
-use crate::frame::Flags;
-use crate::{Chunk, Counts, Format, Shape};
+use crate::{Chunk, Counts, Shape};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::Flags;
 
 const RATE: u64 = 12_000;
 
 struct Rig {
     folder: TempDir,
-    stream: Stream,
+    stream: StreamInfo,
     settings: Settings,
     supervisor: Supervisor,
     when_full: WhenFull,
@@ -25,7 +26,7 @@ struct Rig {
 
 impl Rig {
     fn new(shape: Shape, pattern: &str, contents: Contents) -> Self {
-        let (folder, stream) = (tempfile::tempdir().unwrap(), Stream::example(shape));
+        let (folder, stream) = (tempfile::tempdir().unwrap(), StreamInfo::example(shape));
         let path = PathTemplate::new(folder.path(), pattern, &stream).unwrap();
         let settings = Settings::example(folder.path(), path, contents);
         Self { folder, stream, settings, supervisor: Supervisor::new(1), when_full: WhenFull::Skip }
@@ -51,7 +52,7 @@ impl Rig {
             Encoder::new(&self.stream, queued_format(&self.stream, self.settings.contents), MAX_PAYLOAD_BYTES);
         for chunk in chunks {
             let mut frames = Vec::new();
-            encoder.encode(&Stream { frequency: frequency(chunk), ..self.stream.clone() }, chunk, &mut frames);
+            encoder.encode(&StreamInfo { frequency: frequency(chunk), ..self.stream.clone() }, chunk, &mut frames);
             recorder.write(&frames).ok();
         }
         recorder.end().unwrap();

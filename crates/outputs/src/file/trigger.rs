@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
-use crate::frame::{self, Flags, Header};
+use ozyd_protocols::frame::{self, Flags, Header};
 
 /// The longest that frames wait for the noise to be known.
 const UNDECIDED: Duration = Duration::from_secs(10);

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use ozyd_protocols::difi::{Context, Encoder};
 
 use crate::Framing;
-use crate::frame::{Flags, Frame};
+use ozyd_protocols::frame::{Flags, Frame};
 
 pub struct Datagrams {
     framing: Framing,

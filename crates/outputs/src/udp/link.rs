@@ -7,8 +7,8 @@ use tokio::net::UdpSocket;
 use tracing::{info, warn};
 
 use super::{Settings, socket};
-use crate::Tally;
 use crate::listener::is_absent;
+use ozyd_diagnostics::Tally;
 
 const RETRY: Duration = Duration::from_millis(500);
 

@@ -13,8 +13,10 @@ use link::Link;
 use tracing::warn;
 
 use crate::consumer::Consumer;
-use crate::frame::{self, Flags, HEADER_BYTES};
-use crate::{Format, Framing, Output, Publisher, Stream, Subscription, Tally, WhenFull};
+use crate::{Framing, Output, Publisher, StreamInfo, Subscription, WhenFull};
+use ozyd_diagnostics::Tally;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{self, Flags, HEADER_BYTES};
 
 /// Every IPv6 path carries this whole (1280 less its headers), and so do tunnels such as WireGuard.
 const MAX_DATAGRAM_BYTES: usize = 1232;
@@ -31,7 +33,7 @@ pub struct Settings {
     pub interface: Option<String>,
 }
 
-pub fn open(stream: &Stream, settings: &Settings, when_full: WhenFull) -> io::Result<Output> {
+pub fn open(stream: &StreamInfo, settings: &Settings, when_full: WhenFull) -> io::Result<Output> {
     let link = Link::open(stream.to_string(), settings, when_full.is_live())?;
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_DATAGRAM_BYTES - HEADER_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full).read_by(Consumer::Udp);

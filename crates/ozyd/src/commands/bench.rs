@@ -7,7 +7,7 @@ use clap::builder::PossibleValuesParser;
 use ozyd_bench::{Figure, SECTIONS};
 use ozyd_config::BackendChoice;
 use ozyd_dsp::Latency;
-use ozyd_pipeline::Hardware;
+use ozyd_runtime::choose_hardware;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -23,7 +23,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> {
-    let hardware = Hardware::choose(backend.unwrap_or_default(), arguments.gpu, Latency::Normal)?;
+    let hardware = choose_hardware(backend.unwrap_or_default(), arguments.gpu, Latency::Normal)?;
     let machine = ozyd_bench::Machine { cpu: backend != Some(BackendChoice::Cuda), gpu: hardware.gpu() };
     let mut all: Vec<Figure> = Vec::new();
     for section in SECTIONS {

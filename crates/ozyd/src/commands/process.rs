@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use ozyd_config::{BackendChoice, Config, Output, Source};
+use ozyd_config::{BackendChoice, Config, OutputConfig, SourceConfig};
 use ozyd_ring::Ring;
 use tracing::info;
 
@@ -45,9 +45,9 @@ fn check_that_it_can_be_processed(config: &Config, file: &Path) -> Result<(), oz
         let cause = format!("source.{} never ends", endless.name);
         return Err(ozyd_config::Error::new(file, cause, "`process` takes files without `loop`; use `ozyd run`"));
     }
-    let mut outputs = config.sources.iter().flat_map(Source::streams).flat_map(|work| work.outputs());
+    let mut outputs = config.sources.iter().flat_map(SourceConfig::streams).flat_map(|stream| stream.outputs());
     let records_frames = config.sources.iter().any(|source| !source.recordings.is_empty());
-    if !records_frames && outputs.all(|output| matches!(output, Output::Tcp(_))) {
+    if !records_frames && outputs.all(|output| matches!(output, OutputConfig::Tcp(_))) {
         let cause = "nothing would be written, since `process` takes no TCP clients";
         return Err(ozyd_config::Error::new(file, cause, "add a file output, or use `ozyd run`"));
     }

@@ -22,8 +22,9 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> {
     let hardware = match backend {
-        Some(BackendChoice::Cpu) => Hardware::choose(BackendChoice::Cpu, 0, Latency::Normal)?,
-        _ => Hardware::on_gpu(arguments.gpu).context("there is no GPU to test (`--backend cpu` tests the CPU)")?,
+        Some(BackendChoice::Cpu) => Hardware::unchecked(BackendChoice::Cpu, 0)?,
+        _ => Hardware::unchecked(BackendChoice::Cuda, arguments.gpu)
+            .context("there is no GPU to test (`--backend cpu` tests the CPU)")?,
     };
     let is_wanted = |group: &str| arguments.groups.is_empty() || arguments.groups.iter().any(|wanted| wanted == group);
     let card = hardware.gpu().map(|gpu| gpu.card.clone());

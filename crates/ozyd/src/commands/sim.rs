@@ -72,10 +72,10 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Some(path) => {
             let (sample_rate, center) = (arguments.sample_rate, arguments.center.into_iter().collect());
             let file = FileSettings { path, sample_rate, center, looped: true, ..FileSettings::default() };
-            let source = Settings::File(file).describe().unwrap_or_else(|error| refuse(error.to_string()));
-            Geometry::new(source.layout, source.rate, Latency::Normal)
+            let source = Settings::File(file).open().unwrap_or_else(|error| refuse(error.to_string()));
+            Geometry::new(source.input.layout, source.input.rate, Latency::Normal)
                 .unwrap_or_else(|error| refuse(error.to_string()));
-            Programme::Recording(source, arguments.tone)
+            Programme::Recording(source.into(), arguments.tone)
         }
         None if arguments.tone.is_empty() => Programme::Demo,
         None => Programme::Tones(arguments.tone),

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use ozyd_outputs::{CHATTER, DECODED, RECURRING, Tally};
+use ozyd_diagnostics::{CHATTER, DECODED, RECURRING, Tally};
 use tracing::callsite::Identifier;
 use tracing::{Level, Metadata};
 

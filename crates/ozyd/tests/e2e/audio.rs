@@ -3,8 +3,8 @@
 use std::f64::consts::TAU;
 
 use ozyd_dsp::Complex64;
-use ozyd_outputs::Format;
-use ozyd_outputs::frame::Kind;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::Kind;
 
 use crate::support::{Client, Folder, cf32, text, tone};
 

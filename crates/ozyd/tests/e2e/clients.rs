@@ -5,8 +5,8 @@ use std::net::{TcpStream, UdpSocket};
 use std::process::{Command, Stdio};
 
 use ozyd_dsp::Hz;
-use ozyd_outputs::Format;
-use ozyd_outputs::frame::{self, Flags, Kind};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{self, Flags, Kind};
 
 use crate::support::{Client, DEADLINE, Daemon, Folder, Received, cf32, level_dbfs, text, tone};
 

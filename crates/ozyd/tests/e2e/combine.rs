@@ -1,7 +1,7 @@
 //! Receivers that are computed from others.
 
 use ozyd_dsp::Complex64;
-use ozyd_outputs::Format;
+use ozyd_protocols::Format;
 
 use crate::support::{Folder, cf32, level_dbfs, text, tone};
 

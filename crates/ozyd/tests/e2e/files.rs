@@ -6,8 +6,8 @@ use std::path::PathBuf;
 
 use ozyd_dsp::Complex64;
 use ozyd_hpsdr::Packer;
-use ozyd_outputs::Format;
-use ozyd_outputs::frame::{self, Flags};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{self, Flags};
 
 use crate::support::{DEADLINE, Daemon, Folder, cf32, eventually, level_dbfs, text, tone};
 

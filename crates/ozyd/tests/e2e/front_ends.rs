@@ -4,8 +4,8 @@ use std::f64::consts::TAU;
 use std::fs;
 
 use ozyd_dsp::Complex64;
-use ozyd_outputs::Format;
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::Flags;
 
 use crate::support::{Client, Folder, cf32, eventually, is_running, level_dbfs, text, tone};
 

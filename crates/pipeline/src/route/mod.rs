@@ -2,22 +2,24 @@
 //!
 //! A route belongs to no thread: whoever runs an engine can feed it that engine's blocks.
 
-mod held;
+mod center;
+mod delivery;
+mod handover;
 mod sink;
-mod succession;
-mod turn;
 
 use std::ops::Range;
 use std::time::Duration;
 
 use ozyd_audio::{Noise, Stage};
 use ozyd_dsp::{Complex32, Hz, SpectrumPlan};
-use ozyd_outputs::{Chunk, frame};
+use ozyd_outputs::Chunk;
+use ozyd_protocols::frame;
 use ozyd_ring::{Flags, Mark, Ring};
 
-use self::held::Held;
+use self::center::RequiredCenter;
+use self::delivery::Delivery;
 pub use self::sink::Sink;
-use self::turn::Turn;
+pub(crate) use self::sink::SinkId;
 use crate::Job;
 use crate::stretches::stretches;
 use crate::view::Zoom;
@@ -26,20 +28,20 @@ use crate::view::Zoom;
 const MOST_BLANKS: usize = 256;
 
 pub(crate) struct Route {
-    work: Work,
+    processing: Processing,
     /// For a receiver that can be retuned.
-    held: Option<Held>,
+    required_center: Option<RequiredCenter>,
     /// What a replay could not read, or a new back end could not redo, in the source's samples.
     blanks: Vec<Range<u64>>,
     pub sinks: Vec<Sink>,
 }
 
-enum Work {
+enum Processing {
     Chain {
         /// The engine's, which is above the stream's for AM and FM.
         input_rate: Hz,
         stage: Box<Stage>,
-        turn: Turn,
+        delivery: Delivery,
     },
     /// The ring forgets marks sooner than a long row ends, so those of `row` are gathered while it lasts.
     Spectrum {
@@ -52,7 +54,7 @@ enum Work {
 
 /// Where the pipeline before this one ended, in its samples.
 #[derive(Clone, Copy)]
-pub(crate) struct Seam {
+pub(crate) struct PreviousEnd {
     pub index: u64,
     pub rate: Hz,
 }
@@ -69,48 +71,56 @@ impl Route {
     /// With a `center`, it passes only what its receiver took while it was tuned there.
     pub fn new(job: Job, center: Option<Hz>, ring: &Ring) -> Self {
         let (receiver, reach) = job.extent();
-        let work = match job {
+        let processing = match job {
             Job::Chain { plan, stage } => {
-                let turn = Turn { indices: 0..u64::MAX, flags: frame::Flags::empty(), early: None, is_flowing: false };
-                Work::Chain { input_rate: plan.rate(), stage, turn }
+                let delivery =
+                    Delivery { indices: 0..u64::MAX, flags: frame::Flags::empty(), early: None, is_flowing: false };
+                Processing::Chain { input_rate: plan.rate(), stage, delivery }
             }
-            Job::Zoom(zoom) => Work::Zoom(zoom),
-            Job::Spectrum(plan) => Work::Spectrum {
+            Job::Zoom(zoom) => Processing::Zoom(zoom),
+            Job::Spectrum(plan) => Processing::Spectrum {
                 row: plan.row_at(ring.totals().samples),
                 plan: Box::new(plan),
                 gathered: Flags::empty(),
             },
         };
-        let held = center.map(|center| Held { receiver, center, reach });
-        Self { work, held, blanks: Vec::new(), sinks: Vec::new() }
+        let required_center = center.map(|center| RequiredCenter { receiver, center, reach });
+        Self { processing, required_center, blanks: Vec::new(), sinks: Vec::new() }
     }
 
     /// Its sinks get nothing from before the source's sample `index`.
     pub fn start_at(&mut self, ring: &Ring, index: u64) {
-        let first_row = match &mut self.work {
-            Work::Chain { stage, turn, .. } => {
-                return turn.indices.start = ring.rate().rescale(index, stage.plan().output_rate());
+        let first_row = match &mut self.processing {
+            Processing::Chain { stage, delivery, .. } => {
+                return delivery.indices.start = ring.rate().rescale(index, stage.plan().output_rate());
             }
-            Work::Zoom(zoom) => zoom.row_at(ring.rate().rescale(index, zoom.chain().rate())),
-            Work::Spectrum { plan, .. } => plan.row_at(index),
+            Processing::Zoom(zoom) => zoom.row_at(ring.rate().rescale(index, zoom.chain().rate())),
+            Processing::Spectrum { plan, .. } => plan.row_at(index),
         };
         self.sinks.iter_mut().for_each(|sink| sink.first_row = first_row);
     }
 
-    /// Its sinks get nothing that they had before the seam, and their first row has the gap's flag.
-    pub fn resume(&mut self, seam: Seam, ring: &Ring) {
-        match &mut self.work {
-            Work::Chain { stage, turn, .. } => {
-                turn.indices.start = seam.rate.rescale(seam.index, stage.plan().output_rate());
+    /// A chain's sinks get nothing from the source's sample `index` on. Returns whether they still lack some before it.
+    pub fn end_at(&mut self, ring: &Ring, index: u64) -> bool {
+        let Processing::Chain { stage, delivery, .. } = &mut self.processing else { return false };
+        delivery.indices.end = ring.rate().rescale(index, stage.plan().output_rate());
+        !delivery.indices.is_empty()
+    }
+
+    /// Its sinks get nothing that they had from the pipeline before, and their first row has the gap's flag.
+    pub fn resume(&mut self, previous_end: PreviousEnd, ring: &Ring) {
+        match &mut self.processing {
+            Processing::Chain { stage, delivery, .. } => {
+                delivery.indices.start = previous_end.rate.rescale(previous_end.index, stage.plan().output_rate());
             }
-            Work::Spectrum { plan, .. } => {
+            Processing::Spectrum { plan, .. } => {
                 let (origin, cut) = (ring.origin(), plan.row_at(ring.origin()));
                 let first_row = cut + u64::from(plan.frames_before(cut, origin) > 0);
                 let first = plan.row_start(first_row);
                 self.sinks.iter_mut().for_each(|sink| sink.first_row = first_row);
                 self.blank(first..first + 1);
             }
-            Work::Zoom(_) => {}
+            Processing::Zoom(_) => {}
         }
     }
 
@@ -130,32 +140,35 @@ impl Route {
     /// Goes on where a replay of the same job has left off.
     pub fn adopt(&mut self, replayed: Self) {
         // Others may share a spectrum, whose rows depend on nothing that came before.
-        if !matches!(self.work, Work::Spectrum { .. }) {
-            (self.work, self.blanks) = (replayed.work, replayed.blanks);
+        if !matches!(self.processing, Processing::Spectrum { .. }) {
+            (self.processing, self.blanks) = (replayed.processing, replayed.blanks);
         }
         self.sinks.extend(replayed.sinks);
     }
 
     pub fn samples(&mut self, ring: &Ring, index: u64, samples: &[Complex32], scratch: &mut Scratch) {
         let indices = index..index + samples.len() as u64;
-        let is_held = |rate| self.held.is_none_or(|held| held.holds(ring, at_source(ring, rate, &indices)));
-        match &mut self.work {
-            Work::Chain { input_rate, stage, turn } if is_held(*input_rate) => {
-                let is_heard = turn.early.is_some() || self.sinks.iter().any(|sink| sink.publisher.has_readers());
-                turn.is_flowing &= is_heard;
+        let is_on_center = |rate| {
+            self.required_center
+                .is_none_or(|required_center| required_center.holds(ring, at_source(ring, rate, &indices)))
+        };
+        match &mut self.processing {
+            Processing::Chain { input_rate, stage, delivery } if is_on_center(*input_rate) => {
+                let is_heard = delivery.early.is_some() || self.sinks.iter().any(|sink| sink.publisher.has_readers());
+                delivery.is_flowing &= is_heard;
                 for (stretch, flags) in stretches(ring, &self.blanks, *input_rate, indices, &mut scratch.input_marks) {
                     let samples = &samples[(stretch.start - index) as usize..(stretch.end - index) as usize];
                     let in_gap = flags.contains(frame::Flags::GAP);
                     if is_heard {
                         let output = stage.process(stretch.start, samples, in_gap, &mut scratch.values);
-                        turn.publish(stage, output, ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
+                        delivery.publish(stage, output, ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
                     } else {
                         stage.measure(samples, in_gap);
                     }
                 }
             }
-            Work::Chain { turn, .. } => turn.is_flowing = false,
-            Work::Zoom(zoom) if is_held(zoom.chain().rate()) => {
+            Processing::Chain { delivery, .. } => delivery.is_flowing = false,
+            Processing::Zoom(zoom) if is_on_center(zoom.chain().rate()) => {
                 let rate = zoom.chain().rate();
                 zoom.push(index, samples, |index, samples, values| {
                     let samples = at_source(ring, rate, &samples);
@@ -170,40 +183,40 @@ impl Route {
 
     /// Delivers what a chain's stage still holds when the source has ended.
     pub fn finish(&mut self, ring: &Ring, scratch: &mut Scratch) {
-        if let Work::Chain { stage, turn, .. } = &mut self.work {
+        if let Processing::Chain { stage, delivery, .. } = &mut self.processing {
             let output = stage.finish(&mut scratch.values);
-            turn.publish(stage, output, ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
+            delivery.publish(stage, output, ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
         }
     }
 
     pub fn read_noise(&self, noise: &Noise) {
-        if let Work::Chain { stage, .. } = &self.work {
+        if let Processing::Chain { stage, .. } = &self.processing {
             stage.read_noise(noise);
         }
     }
 
     pub fn row(&mut self, ring: &Ring, index: u64, values: &[f32]) {
-        let Work::Spectrum { plan, row, gathered } = &mut self.work else { return };
+        let Processing::Spectrum { plan, row, gathered } = &mut self.processing else { return };
         let samples = row_samples(plan, index);
         let utc = ring.utc(samples.start, ring.rate());
         let flags =
             flags_of(ring, &self.blanks, samples.clone()) | if *row == index { *gathered } else { Flags::empty() };
         (*row, *gathered) = (index + 1, Flags::empty());
-        if self.held.is_none_or(|held| held.holds(ring, samples)) {
+        if self.required_center.is_none_or(|required_center| required_center.holds(ring, samples)) {
             self.sinks.iter_mut().for_each(|sink| sink.row(&Chunk { index, utc, flags: flags.into(), values }));
         }
     }
 
     /// To be called now and then, well within the time for which the ring keeps its marks.
     pub fn gather_marks(&mut self, ring: &Ring) {
-        if let Work::Spectrum { plan, row, gathered } = &mut self.work {
+        if let Processing::Spectrum { plan, row, gathered } = &mut self.processing {
             *gathered |= ring.flags(row_samples(plan, *row));
         }
     }
 
     /// Silence for this part of an outage.
     pub fn silence(&mut self, during: &Range<Duration>, scratch: &mut Scratch) {
-        let Work::Chain { stage, .. } = &self.work else { return };
+        let Processing::Chain { stage, .. } = &self.processing else { return };
         let rate = f64::from(stage.plan().rate);
         let [start, end] = [during.start, during.end].map(|time| (time.as_secs_f64() * rate) as usize);
         scratch.values.clear();

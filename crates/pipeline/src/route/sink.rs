@@ -6,8 +6,11 @@ use ozyd_outputs::{Chunk, Publisher, Subscribers};
 
 use crate::view::Pixels;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct SinkId(u64);
+
 pub struct Sink {
-    pub(crate) id: u64,
+    pub(crate) id: SinkId,
     pub(super) publisher: Box<Publisher>,
     pixels: Option<Pixels>,
     pub(super) first_row: u64,
@@ -17,7 +20,7 @@ impl Sink {
     /// With `pixels`, rows are cut down to a view.
     pub fn new(publisher: Publisher, pixels: Option<Pixels>) -> Self {
         static SINKS: AtomicU64 = AtomicU64::new(0);
-        Self { id: SINKS.fetch_add(1, Ordering::Relaxed), publisher: Box::new(publisher), pixels, first_row: 0 }
+        Self { id: SinkId(SINKS.fetch_add(1, Ordering::Relaxed)), publisher: Box::new(publisher), pixels, first_row: 0 }
     }
 
     pub(crate) fn readers(&self) -> Subscribers {

@@ -8,9 +8,8 @@ mod zoom;
 
 use std::time::Duration;
 
-use ozyd_config::View;
 use ozyd_dsp::{Hz, PlanError, Planner, SpectrumSpec};
-pub use pixels::Pixels;
+pub use pixels::{Pixels, View};
 pub use zoom::Zoom;
 
 /// A slower view keeps the peaks of rows this long, so that a short burst stays as bright.

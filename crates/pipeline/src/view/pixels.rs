@@ -2,9 +2,16 @@
 
 use std::time::Duration;
 
-use ozyd_config::View;
-use ozyd_dsp::SpectrumPlan;
+use ozyd_dsp::{Hz, SpectrumPlan};
 use ozyd_outputs::Chunk;
+
+/// Rows of a spectrum, cut to the size of a screen.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct View {
+    pub span: Hz,
+    pub pixels: u32,
+    pub interval: Duration,
+}
 
 pub struct Pixels {
     /// For each pixel, the bin that holds its left edge; then the same for the last one's right edge.
@@ -52,8 +59,6 @@ impl Pixels {
 
 #[cfg(test)]
 mod tests {
-    use ozyd_dsp::Hz;
-
     use super::*;
 
     #[test]

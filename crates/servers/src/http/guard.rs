@@ -7,9 +7,9 @@ use axum::http::{HeaderMap, StatusCode};
 use ozyd_config::server::Http;
 use subtle::ConstantTimeEq;
 
-use super::Problem;
 use super::headers::{check_site, forwarded, password};
-use crate::{Client, Refusal};
+use super::problem::Problem;
+use ozyd_runtime::{Client, Refusal};
 
 /// Slows down guessing.
 const WRONG_PASSWORD_PAUSE: Duration = Duration::from_millis(500);
@@ -17,9 +17,12 @@ const WRONG_PASSWORD_PAUSE: Duration = Duration::from_millis(500);
 /// The client whom the request is from.
 pub async fn admit(path: &str, headers: &HeaderMap, peer: &Client, settings: &Http) -> Result<Client, Problem> {
     check_site(path, headers, settings.public_url.as_ref()).map_err(Refusal::Forbidden)?;
-    let is_proxy = |address: &IpAddr| peer.door().is_proxy(address);
+    let (server, config) = (peer.server(), peer.server().config());
+    let is_proxy = |address: &IpAddr| config.trusts(*address);
     let client = if is_proxy(&peer.address()) {
-        peer.on_behalf_of(forwarded(headers, is_proxy)?.unwrap_or(peer.address()))?
+        let address = forwarded(headers, is_proxy)?.unwrap_or(peer.address());
+        server.check_listed(address).inspect_err(|refusal| server.note_refusal(refusal))?;
+        server.connect(address)?
     } else {
         peer.clone()
     };

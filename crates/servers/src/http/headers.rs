@@ -7,7 +7,7 @@ use axum::http::uri::Authority;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ozyd_config::server::PublicUrl;
 
-use super::Problem;
+use super::problem::Problem;
 
 /// Nobody on the internet can own a name with one of these endings.
 const LOCAL_DOMAINS: [&str; 5] = [".localhost", ".local", ".lan", ".internal", ".home.arpa"];

@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use axum::{Extension, Json};
 use serde_json::{Value, json};
 
-use crate::{Client, Fault, Health};
+use ozyd_runtime::{Client, Fault, Health};
 
 /// One full disk pauses thousands of outputs.
 const MOST_LISTED: usize = 20;
@@ -19,7 +19,7 @@ pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
 }
 
 pub fn describe(health: &Health) -> Value {
-    let list = |Fault { owner, stage, condition, reason }: &Fault| json!({ "owner": owner, "stage": stage.to_string(), "state": condition.to_string(), "reason": reason });
+    let list = |Fault { owner, part, condition, reason }: &Fault| json!({ "owner": owner, "stage": part.to_string(), "state": condition.to_string(), "reason": reason });
     let listed: Vec<_> = health.faults.iter().take(MOST_LISTED).map(list).collect();
     let unlisted = health.faults.len() - listed.len();
     json!({ "ok": health.is_good(), "verdict": health.to_string(), "faults": listed, "unlisted": unlisted })

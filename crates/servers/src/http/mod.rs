@@ -1,6 +1,5 @@
 //! The HTTP server, as `docs/api.md` describes it.
 
-pub mod asked;
 mod download;
 mod guard;
 pub mod headers;
@@ -8,17 +7,18 @@ mod healthz;
 mod metrics;
 mod page;
 mod problem;
+pub mod query;
+mod request;
 mod socket;
 mod status;
 mod stream;
 
 use std::convert::Infallible;
 use std::io;
-use std::sync::Arc;
 
 use axum::Router;
 use axum::extract::Request;
-use axum::http::header::{CACHE_CONTROL, X_CONTENT_TYPE_OPTIONS};
+use axum::http::header::{CACHE_CONTROL, CONNECTION, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
@@ -27,12 +27,14 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use ozyd_config::server::Http;
-use ozyd_outputs::Listener;
 pub use page::address as page_address;
 use problem::Problem;
+use tokio::net::TcpStream;
 use tower::ServiceExt;
 
-use crate::{Client, Door};
+use ozyd_runtime::{Client, Refusal};
+
+use crate::accept::Adapter;
 
 /// The most that a request's line and headers take.
 const HEAD_BYTES: usize = 32 << 10;
@@ -52,32 +54,38 @@ fn routes() -> Router {
         .fallback(get(page::get).fallback(only_get))
 }
 
-/// Whether a request that begins with `bytes` is a monitor's.
-pub fn is_from_monitor(bytes: &[u8], settings: &Http) -> bool {
-    let Some(target) = bytes.strip_prefix(b"GET ").or(bytes.strip_prefix(b"HEAD ")) else { return false };
-    let path = target.split(|byte| b" ?".contains(byte)).next().filter(|path| path.len() < target.len());
-    let folder = settings.public_url.as_ref().map_or("", |url| &url.path).as_bytes();
-    path.is_some_and(|path| matches!(path.strip_prefix(folder).unwrap_or(path), b"/metrics" | b"/healthz"))
+pub(crate) struct HttpAdapter {
+    routes: Router,
+    settings: Http,
 }
 
-pub async fn serve(listener: Listener, door: Arc<Door>, settings: Http) {
-    let (routes, settings, mut protocol) = (routes(), Arc::new(settings), http1::Builder::new());
-    protocol.timer(TokioTimer::new()).header_read_timeout(door.server.limits.handshake).max_buf_size(HEAD_BYTES);
-    let talk = move |socket, client: Client| {
-        let (routes, settings, mut protocol) = (routes.clone(), settings.clone(), protocol.clone());
-        protocol.keep_alive(!client.is_monitor());
-        let service = service_fn(move |request| answer(request, client.clone(), routes.clone(), settings.clone()));
-        let connection = protocol.serve_connection(TokioIo::new(socket), service).with_upgrades();
-        async { connection.await.map_err(io::Error::other) }
-    };
-    door.serve(listener, |refusal| Problem::from(refusal.clone()).to_bytes(), talk).await;
+impl HttpAdapter {
+    pub fn new(settings: &Http) -> Self {
+        Self { routes: routes(), settings: settings.clone() }
+    }
+}
+
+impl Adapter for HttpAdapter {
+    /// A browser opens several connections for the page's files. Only a WebSocket, a stream or a download is a client.
+    const JOINS_AT_ONCE: bool = false;
+
+    fn refuse(refusal: &Refusal) -> Vec<u8> {
+        Problem::from(refusal.clone()).to_bytes()
+    }
+
+    async fn talk(&self, socket: TcpStream, client: Client) -> io::Result<()> {
+        let (mut protocol, patience) = (http1::Builder::new(), client.server().config().limits.handshake);
+        protocol.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(HEAD_BYTES);
+        let service = service_fn(|request| answer(request, &client, self.routes.clone(), &self.settings));
+        protocol.serve_connection(TokioIo::new(socket), service).with_upgrades().await.map_err(io::Error::other)
+    }
 }
 
 async fn answer(
     mut request: Request<Incoming>,
-    peer: Client,
+    peer: &Client,
     routes: Router,
-    settings: Arc<Http>,
+    settings: &Http,
 ) -> Result<Response, Infallible> {
     // A proxy may pass the public path on, or take it off.
     let folder = settings.public_url.as_ref().map_or("", |url| &url.path);
@@ -87,13 +95,17 @@ async fn answer(
         Some(rest) if rest.starts_with('/') => *request.uri_mut() = rest.parse().unwrap_or_default(),
         _ => {}
     }
-    let mut response = match guard::admit(request.uri().path(), request.headers(), &peer, &settings).await {
+    let mut response = match guard::admit(request.uri().path(), request.headers(), peer, settings).await {
         Ok(client) => {
             request.extensions_mut().insert(client);
             routes.oneshot(request).await?
         }
         Err(problem) => problem.into_response(),
     };
+    // A connection that was kept for another request would go on counting as a client.
+    if peer.has_joined() {
+        response.headers_mut().entry(CONNECTION).or_insert(HeaderValue::from_static("close"));
+    }
     response.headers_mut().insert(X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     response.headers_mut().entry(CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
     Ok(response)

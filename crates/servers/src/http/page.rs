@@ -9,7 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use ozyd_config::server::Http;
 use rust_embed::Embed;
 
-use super::Problem;
+use super::problem::Problem;
 
 #[derive(Embed)]
 #[folder = "../../page/www"]

@@ -6,7 +6,7 @@ use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
-use crate::Refusal;
+use ozyd_runtime::Refusal;
 
 pub struct Problem {
     status: StatusCode,

@@ -1,10 +1,13 @@
 //! `/api/status`. It goes to the network, so it has no address, no path, and no error's text, which may hold either.
 
+use std::sync::Arc;
+
 use axum::{Extension, Json};
 use ozyd_dsp::Hz;
+use ozyd_runtime::ReceiverId;
 use serde_json::{Map, Value, json};
 
-use crate::{Client, ConfiguredChain, Site};
+use ozyd_runtime::{Client, Source, Station, Stream};
 
 pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
     // A stuck thread may have a ring locked, and `/healthz` must still be answered.
@@ -12,22 +15,20 @@ pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
 }
 
 fn status(client: &Client) -> Json<Value> {
-    let (station, sites) = (client.station(), client.sites());
-    let occupancies = station.occupancies.lock().clone();
-    let servers = occupancies.into_iter().map(|(name, occupancy)| {
-        let occupancy = occupancy.lock();
-        (name, json!({ "clients": occupancy.clients, "refused": occupancy.refused }))
+    let (station, sources) = (client.station(), client.sources());
+    let servers = station.servers().into_iter();
+    let servers = servers.map(|server| {
+        (server.config().name.clone(), json!({ "clients": server.clients(), "refused": server.refused() }))
     });
-    let chains = sites
-        .iter()
-        .flat_map(|site| Vec::from_iter(site.chains().iter().map(|one| (one.stream.name.clone(), chain(site, one)))));
-    let is_on_gpu = sites.iter().any(|site| site.gauges().is_on_gpu());
+    let chains =
+        sources.iter().flat_map(|source| station.chains(source).into_iter().filter_map(|one| chain(source, &one)));
+    let is_on_gpu = sources.iter().any(|source| source.gauges().is_on_gpu());
     Json(json!({
         "version": env!("CARGO_PKG_VERSION"),
         "backend": if is_on_gpu { "cuda" } else { "cpu" },
         "health": super::healthz::describe(&station.health()),
         "uptime": station.started.elapsed().as_secs(),
-        "sources": Map::from_iter(sites.iter().map(|site| (site.name.clone(), source(site)))),
+        "sources": Map::from_iter(sources.iter().map(|one| (one.name.clone(), source(station, one)))),
         "chains": Map::from_iter(chains),
         "servers": Map::from_iter(servers),
         "outputs": station.supervisor.counts(),
@@ -41,21 +42,21 @@ pub fn hertz(frequency: Hz) -> Value {
 }
 
 /// What a receiver at `center` shows in a view, and what a chain's passband must lie in.
-pub fn receiver(site: &Site, number: usize, center: Hz) -> Value {
+pub fn receiver(source: &Source, id: ReceiverId, center: Hz) -> Value {
     let [span, covers] =
-        [site.geometry.span(), site.geometry.coverage()].map(|ends| ends.map(|end| hertz(center + end)));
-    json!({ "name": site.receiver_name(number), "center": hertz(center), "span": span, "covers": covers })
+        [source.geometry.span(), source.geometry.coverage()].map(|ends| ends.map(|end| hertz(center + end)));
+    json!({ "name": source.receiver_name(id), "center": hertz(center), "span": span, "covers": covers })
 }
 
-fn source(site: &Site) -> Value {
-    let (totals, report, load) = (site.ring.totals(), site.gauges().source(), site.gauges().load());
-    let [oldest, newest] = site.history.times().map(|time| time.to_string());
-    let (spares, free) = site.spare_receivers();
+fn source(station: &Station, source: &Arc<Source>) -> Value {
+    let (totals, report, load) = (source.ring.totals(), source.gauges().source(), source.gauges().load());
+    let [oldest, newest] = source.history_times().map(|time| time.to_string());
+    let (spares, free) = source.spare_receivers();
     json!({
         "state": report.state.to_string(),
-        "device": site.gauges().backend(),
-        "sample_rate": hertz(site.geometry.rate),
-        "receivers": Vec::from_iter(site.receivers().iter().map(|one| receiver(site, one.number, one.center))),
+        "device": source.gauges().backend(),
+        "sample_rate": hertz(source.geometry.rate),
+        "receivers": Vec::from_iter(source.receivers().iter().map(|one| receiver(source, one.id, one.center))),
         "spare_receivers": spares,
         "free_receivers": free,
         "oldest": oldest,
@@ -67,21 +68,22 @@ fn source(site: &Site) -> Value {
         "overloaded_samples": totals.overloaded,
         "gaps": totals.gaps,
         "recoveries": report.recoveries,
-        "load": (load.busy * 1e4).round() / 1e4,
-        "client_streams": site.client_streams(),
+        "load": (load.engine * 1e4).round() / 1e4,
+        "client_streams": station.opened_on(source).len(),
     })
 }
 
-fn chain(site: &Site, chain: &ConfiguredChain) -> Value {
-    let tuning = chain.tuning();
+fn chain(source: &Source, stream: &Stream) -> Option<(String, Value)> {
+    let (info, tuning) = (stream.info(), stream.chain()?);
     let tenths = |decibels: f32| (f64::from(decibels) * 10.0).round() / 10.0;
-    json!({
-        "source": site.name,
+    let chain = json!({
+        "source": source.name,
         "frequency": hertz(tuning.frequency),
         "mode": tuning.settings.mode.to_string(),
-        "sample_rate": hertz(chain.stream.rate),
+        "sample_rate": hertz(info.rate),
         "passband": tuning.passband.map(hertz),
         "level_dbfs": tuning.meter.level_dbfs().map(tenths),
         "noise_dbfs_per_hz": tuning.meter.noise_dbfs_per_hz().map(tenths),
-    })
+    });
+    Some((info.name, chain))
 }

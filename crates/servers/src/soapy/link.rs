@@ -5,16 +5,16 @@ use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use ozyd_dsp::Hz;
-use ozyd_outputs::Format;
-use ozyd_outputs::frame;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame;
 use ozyd_protocols::soapy::{self, HEADER_BYTES, Packets, Setup, Transport, Value};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::tcp::OwnedWriteHalf;
 use tokio::net::{TcpListener, TcpStream, UdpSocket};
 use tokio::time::timeout;
 
-use crate::dial::{Dial, Next};
-use crate::{Client, Refusal};
+use crate::tuner::{Next, Tuner};
+use ozyd_runtime::{Client, Refusal};
 
 /// How long a window stays shut before its acknowledgement may have been lost.
 const PROBE_AFTER: Duration = Duration::from_secs(1);
@@ -84,17 +84,17 @@ impl Link {
         (self.position, self.expected, self.zeros) = ((0, 0), None, 0);
     }
 
-    /// Takes the dial's next samples, once [`Self::flush`] has returned.
-    pub async fn refill(&mut self, dial: &mut Dial, client: &Client) -> Result<(), Refusal> {
+    /// Takes the tuner's next samples, once [`Self::flush`] has returned.
+    pub async fn refill(&mut self, tuner: &mut Tuner, client: &Client) -> Result<(), Refusal> {
         self.frames.clear();
         self.position = (0, 0);
-        if let Next::Zeros(count) = dial.next(client, &mut self.frames).await? {
+        if let Next::Zeros(count) = tuner.next(client, &mut self.frames).await? {
             (self.zeros, self.expected) = (count, None);
         }
         Ok(())
     }
 
-    /// Sends all that it holds. While the client's window is shut, the tap's queue fills and then skips.
+    /// Sends all that it holds. While the client's window is shut, the reader's queue fills and then skips.
     pub async fn flush(&mut self) -> io::Result<()> {
         loop {
             if !self.unsent.is_empty() {

@@ -7,19 +7,20 @@ use std::convert::Infallible;
 use std::io;
 
 use link::Link;
-pub(crate) use log::Log;
-use log::Reader;
-use ozyd_config::Request;
+use log::{Log, Reader};
 use ozyd_dsp::Hz;
-use ozyd_outputs::{Format, Framing};
+use ozyd_outputs::Framing;
+use ozyd_protocols::Format;
 use ozyd_protocols::soapy::{self, Call, Value};
+use ozyd_runtime::Request;
 use tokio::io::AsyncWriteExt;
 use tokio::net::TcpStream;
 use tokio::net::tcp::OwnedWriteHalf;
 
-use crate::dial::{self, Dial};
-use crate::inbox::Inbox;
-use crate::{Client, Refusal};
+use crate::accept::Adapter;
+use crate::messages::Messages;
+use crate::tuner::{self, Tuner};
+use ozyd_runtime::{Client, Refusal};
 
 /// For programs that offer a list. Any whole rate can be set.
 const USUAL_RATES: [u32; 12] =
@@ -29,22 +30,40 @@ const PARKED_RATE: u32 = 1000;
 /// A device has one stream.
 const STREAM_ID: i32 = 0;
 
-/// The client's first call throws it.
-pub(crate) fn refuse(refusal: &Refusal) -> Vec<u8> {
-    soapy::reply(&[Value::Exception(refusal.to_string())])
+pub(crate) struct SoapyAdapter(Log);
+
+impl SoapyAdapter {
+    pub fn new() -> Self {
+        Self(Log::new())
+    }
 }
 
-pub(crate) async fn talk(socket: TcpStream, client: Client, log: Log) -> io::Result<()> {
-    let (mut inbox, writer) = Inbox::split(socket, soapy::decode);
-    let (frequency, rate) = dial::home(&client);
-    let rate = rate.min(client.door().server.limits.rate.as_f64() as u32);
-    let tuning = Tuning { frequency, rate, is_active: false };
-    let (dial, reader) = Default::default();
-    let mut device = Device { client: client.clone(), writer, tuning, dial, link: None, is_strict: false, log, reader };
+impl Adapter for SoapyAdapter {
+    /// A program also connects to find the server and to read its log. Only a device is a client.
+    const JOINS_AT_ONCE: bool = false;
+
+    /// The client's first call throws it.
+    fn refuse(refusal: &Refusal) -> Vec<u8> {
+        soapy::reply(&[Value::Exception(refusal.to_string())])
+    }
+
+    async fn talk(&self, socket: TcpStream, client: Client) -> io::Result<()> {
+        talk(socket, client, self.0.clone()).await
+    }
+}
+
+async fn talk(socket: TcpStream, client: Client, log: Log) -> io::Result<()> {
+    let (mut messages, writer) = Messages::split(socket, soapy::decode);
+    let (frequency, rate) = tuner::home(&client);
+    let rate = rate.min(client.server().config().limits.rate.as_f64() as u32);
+    let channel = Channel { frequency, rate, is_active: false };
+    let (tuner, reader) = Default::default();
+    let mut device =
+        Device { client: client.clone(), writer, channel, tuner, link: None, is_strict: false, log, reader };
     let mut may_idle = false;
     loop {
         let calls = tokio::select! {
-            calls = async { if may_idle { inbox.next().await } else { client.handshake(inbox.next()).await } } => calls?,
+            calls = async { if may_idle { messages.next().await } else { client.handshake(messages.next()).await } } => calls?,
             Err(error) = device.send() => return Err(error),
         };
         if let Some(reader) = &mut device.reader {
@@ -63,7 +82,7 @@ pub(crate) async fn talk(socket: TcpStream, client: Client, log: Log) -> io::Res
 }
 
 #[derive(Clone, Copy)]
-struct Tuning {
+struct Channel {
     frequency: Hz,
     rate: u32,
     is_active: bool,
@@ -72,8 +91,8 @@ struct Tuning {
 struct Device {
     client: Client,
     writer: OwnedWriteHalf,
-    tuning: Tuning,
-    dial: Dial,
+    channel: Channel,
+    tuner: Tuner,
     link: Option<Link>,
     /// Most programs abort when tuning throws, and the rest go on with the old frequency. Only a client that asks for
     /// the exception gets it.
@@ -87,12 +106,12 @@ impl Device {
     /// dropped.
     async fn send(&mut self) -> io::Result<Infallible> {
         match (&mut self.link, &mut self.reader) {
-            (Some(link), _) if self.tuning.is_active => loop {
+            (Some(link), _) if self.channel.is_active => loop {
                 tokio::select! {
                     flushed = link.flush() => flushed?,
-                    refusal = self.dial.lost() => return Err(refusal.into()),
+                    refusal = self.tuner.lost() => return Err(refusal.into()),
                 }
-                link.refill(&mut self.dial, &self.client).await?;
+                link.refill(&mut self.tuner, &self.client).await?;
             },
             (_, Some(reader)) => reader.forward(&mut self.writer).await,
             _ => std::future::pending().await,
@@ -100,10 +119,11 @@ impl Device {
     }
 
     async fn answer(&mut self, call: Call) -> io::Result<Vec<Value>> {
-        let (now, most) = (self.tuning, self.client.door().server.limits.rate.as_f64());
+        let (now, most) = (self.channel, self.client.server().config().limits.rate.as_f64());
         Ok(vec![match call {
             Call::Answered(values) => return Ok(values),
             Call::Make { is_strict } => {
+                self.client.join()?;
                 self.is_strict = is_strict;
                 Value::Void
             }
@@ -118,12 +138,12 @@ impl Device {
             Call::SetUp(_) if self.link.is_some() => Value::Exception("a device has one stream; open another".into()),
             Call::SetUp(setup) => {
                 let (link, port) =
-                    Link::open(setup, &mut self.writer, self.client.door().server.limits.handshake).await?;
+                    Link::open(setup, &mut self.writer, self.client.server().config().limits.handshake).await?;
                 self.link = Some(link);
                 return Ok(vec![Value::Int(STREAM_ID), Value::Text(port.to_string())]);
             }
             Call::Activate if self.link.is_none() => Value::Exception("no stream is set up".into()),
-            Call::Activate => self.tune(Tuning { is_active: true, ..now }).await.map(|()| Value::Int(0))?,
+            Call::Activate => self.tune(Channel { is_active: true, ..now }).await.map(|()| Value::Int(0))?,
             Call::Deactivate => {
                 self.park().await;
                 Value::Int(0)
@@ -133,16 +153,16 @@ impl Device {
                 self.link = None;
                 Value::Void
             }
-            Call::SetFrequency(frequency) => self.tune(Tuning { frequency, ..now }).await.map(|()| Value::Void)?,
+            Call::SetFrequency(frequency) => self.tune(Channel { frequency, ..now }).await.map(|()| Value::Void)?,
             Call::SetRate(rate) if rate.round() < PARKED_RATE.into() => {
                 Value::Exception(format!("the lowest sample rate is {PARKED_RATE}"))
             }
             Call::SetRate(rate) => {
-                self.tune(Tuning { rate: rate.round() as u32, ..now }).await.map(|()| Value::Void)?
+                self.tune(Channel { rate: rate.round() as u32, ..now }).await.map(|()| Value::Void)?
             }
             Call::Frequency => Value::Float(now.frequency.as_f64()),
             Call::FrequencyRange => {
-                let range = dial::range(&self.client.sites());
+                let range = tuner::range(&self.client.sources());
                 Value::Ranges(vec![[range.start().as_f64(), range.end().as_f64(), 0.0]])
             }
             Call::Rate => Value::Float(now.rate.into()),
@@ -157,35 +177,35 @@ impl Device {
     }
 
     /// An inactive stream is tried too, so that the call at fault is the one that throws or warns.
-    async fn tune(&mut self, tuning: Tuning) -> Result<(), Refusal> {
+    async fn tune(&mut self, channel: Channel) -> Result<(), Refusal> {
         let format = self.link.as_ref().map_or(Format::Cf32, Link::format);
-        let request = dial::iq(tuning.frequency, tuning.rate, format, Framing::Framed);
-        let was_silent = self.dial.why_silent().cloned();
+        let request = tuner::iq(channel.frequency, channel.rate, format, Framing::Framed);
+        let was_silent = self.tuner.why_silent().cloned();
         if self.is_strict {
-            self.dial.tune(&self.client, request).await?;
+            self.tuner.tune(&self.client, request).await?;
         } else {
-            self.dial.tune_or_silence(&self.client, request).await?;
+            self.tuner.tune_or_silence(&self.client, request).await?;
         }
-        let silent = self.dial.why_silent().cloned();
+        let silent = self.tuner.why_silent().cloned();
         if let Some(cause) = silent.as_ref().filter(|_| silent != was_silent) {
             self.log.warn(self.client.address(), format!("ozyd sends zeros: {cause}"));
         }
-        let before = std::mem::replace(&mut self.tuning, tuning);
-        if !tuning.is_active {
+        let before = std::mem::replace(&mut self.channel, channel);
+        if !channel.is_active {
             self.park().await;
-        } else if !before.is_active || before.rate != tuning.rate || silent != was_silent {
+        } else if !before.is_active || before.rate != channel.rate || silent != was_silent {
             self.link.iter_mut().for_each(Link::start_afresh);
         }
         Ok(())
     }
 
     async fn park(&mut self) {
-        self.tuning.is_active = false;
-        if self.dial.why_silent().is_some() {
+        self.channel.is_active = false;
+        if self.tuner.why_silent().is_some() {
             return;
         }
         // Its id sets it apart from an active chain of the same rate, which would inherit its stale samples.
-        let parked = dial::iq(self.tuning.frequency, PARKED_RATE, Format::Cf32, Framing::Framed);
-        self.dial.tune_or_stop(&self.client, Request { id: 1, ..parked }).await.ok();
+        let parked = tuner::iq(self.channel.frequency, PARKED_RATE, Format::Cf32, Framing::Framed);
+        self.tuner.tune_or_stop(&self.client, Request { id: 1, ..parked }).await.ok();
     }
 }

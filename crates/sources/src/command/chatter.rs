@@ -4,7 +4,7 @@ use std::io::{self, BufReader, Read};
 use std::sync::Arc;
 use std::thread;
 
-use ozyd_outputs::CHATTER;
+use ozyd_diagnostics::CHATTER;
 use parking_lot::Mutex;
 use tracing::{Span, info};
 

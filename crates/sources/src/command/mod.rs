@@ -12,8 +12,8 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use opening::Opening;
+use ozyd_children::keeper;
 use ozyd_dsp::Hz;
-use ozyd_outputs::keeper;
 use ozyd_ring::{Flags, Writer};
 use program::{PIPE_BYTES, Program};
 use rate::RateMeter;
@@ -34,7 +34,7 @@ const BURST: Duration = Duration::from_millis(2);
 const RUNAWAY_SPEED: f64 = 8.0;
 const RUNAWAY_SECONDS: f64 = 10.0;
 
-struct FrontEnd {
+struct CommandDriver {
     /// As it was typed.
     name: String,
     program: PathBuf,
@@ -43,7 +43,7 @@ struct FrontEnd {
     timeout: Duration,
 }
 
-impl Driver for FrontEnd {
+impl Driver for CommandDriver {
     fn run(&self, writer: &mut Writer, _: Speed, status: &Status) -> Result<(), Error> {
         let mut previous = None;
         supervise(writer, status, |feed| {
@@ -68,7 +68,7 @@ impl Driver for FrontEnd {
     }
 }
 
-impl FrontEnd {
+impl CommandDriver {
     /// The reason that it gives follows the program's name.
     fn stream(&self, program: &mut Program, feed: &Feed) -> Result<Infallible, Ended<String>> {
         let (frame_bytes, rate) = (feed.ring().layout().frame_bytes, feed.ring().rate());

@@ -5,8 +5,8 @@ use std::os::unix::process::CommandExt;
 use std::process::{Child, ChildStderr, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
-use ozyd_outputs::keeper;
-use ozyd_outputs::orphans::Claim;
+use ozyd_children::keeper;
+use ozyd_children::orphans::Claim;
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::pipe::fcntl_setpipe_size;
 

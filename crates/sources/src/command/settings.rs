@@ -7,10 +7,10 @@ use std::time::Duration;
 use ozyd_dsp::{Hz, Layout};
 use strum::VariantNames;
 
-use super::FrontEnd;
+use super::CommandDriver;
 use crate::centers::{one_for_each, receivers_given};
 use crate::live::SILENCE;
-use crate::{FileFormat, SettingError, Source};
+use crate::{FileFormat, Input, ReadySource, SettingError};
 
 const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
 
@@ -30,7 +30,7 @@ pub struct CommandSettings {
 }
 
 impl CommandSettings {
-    pub(crate) fn describe(&self) -> Result<Source, SettingError> {
+    pub(crate) fn open(&self) -> Result<ReadySource, SettingError> {
         let Some((name, arguments)) = self.command.split_first() else {
             let fix = "list the program and its arguments, as in command = [\"rtl_sdr\", \"-\"]";
             return Err(SettingError::new("command", "no program is named", fix));
@@ -57,18 +57,14 @@ impl CommandSettings {
         };
         let arguments: Vec<String> = arguments.iter().map(filled).collect();
         let (program, folder) = self.find(name)?;
-        Ok(Source {
-            layout: Layout::bare(encoding, receivers),
-            rate,
-            centers,
-            usable_offset: None,
-            length: None,
-            values: vec![
-                ("command", format!("{:?}", [&[program.display().to_string()], &arguments[..]].concat())),
-                ("format", format.to_string()),
-                ("timeout", format!("{} s", timeout.as_secs_f64())),
-            ],
-            driver: Arc::new(FrontEnd { name: name.clone(), program, arguments, folder, timeout }),
+        let values = vec![
+            ("command", format!("{:?}", [&[program.display().to_string()], &arguments[..]].concat())),
+            ("format", format.to_string()),
+            ("timeout", format!("{} s", timeout.as_secs_f64())),
+        ];
+        Ok(ReadySource {
+            input: Input::new(Layout::bare(encoding, receivers), rate, centers, values),
+            driver: Arc::new(CommandDriver { name: name.clone(), program, arguments, folder, timeout }),
         })
     }
 

@@ -14,7 +14,7 @@ use ozyd_ring::{Closed, Flags, Writer};
 
 use crate::pace::Pacer;
 use crate::source::Driver;
-use crate::{Error, SettingError, Source, Speed, State, Status};
+use crate::{Error, Input, ReadySource, SettingError, Speed, State, Status};
 
 /// Every station's programme is real audio at this many samples a second.
 const AUDIO_RATE: f32 = 8000.0;
@@ -33,7 +33,7 @@ impl Default for DemoSettings {
 }
 
 impl DemoSettings {
-    pub(crate) fn describe(&self) -> Result<Source, SettingError> {
+    pub(crate) fn open(&self) -> Result<ReadySource, SettingError> {
         if !Band::supports(self.sample_rate) {
             let problem = format!("the demo cannot run at {}", self.sample_rate);
             return Err(SettingError::new("sample_rate", problem, "use whole kilohertz from 12 kHz to 1.536 MHz"));
@@ -42,13 +42,8 @@ impl DemoSettings {
             let problem = format!("the demo cannot have {} receivers", self.center.len());
             return Err(SettingError::new("center", problem, format!("give 1 to {MAX_RECEIVERS} centres")));
         }
-        Ok(Source {
-            layout: Layout::ozy(self.center.len()),
-            rate: self.sample_rate,
-            centers: self.center.clone(),
-            usable_offset: None,
-            length: None,
-            values: Vec::new(),
+        Ok(ReadySource {
+            input: Input::new(Layout::ozy(self.center.len()), self.sample_rate, self.center.clone(), Vec::new()),
             driver: Arc::new(self.clone()),
         })
     }

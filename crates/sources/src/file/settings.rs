@@ -14,7 +14,7 @@ use super::recording::{self, Recording};
 use super::start::Start;
 use super::{FileFormat, Player, score};
 use crate::centers::{one_for_each, receivers_given};
-use crate::{SettingError, Source};
+use crate::{Input, ReadySource, SettingError};
 
 const FASTEST_AUDIO: Hz = Hz::new(192_000);
 
@@ -42,7 +42,7 @@ impl FileSettings {
         recording::files(&self.path)
     }
 
-    pub(crate) fn describe(&self) -> Result<Source, SettingError> {
+    pub(crate) fn open(&self) -> Result<ReadySource, SettingError> {
         let recording = Recording::open(&self.path, self.format).map_err(|cause| self.unreadable(cause))?;
         let (stated, shown) = (&recording.stated, self.path.display());
         let (decoding, format) = self.decoding(&recording)?;
@@ -78,13 +78,11 @@ impl FileSettings {
             ("loop", self.looped.to_string()),
         ];
         values.extend(warnings.iter().map(|warning| ("warning", warning.clone())));
-        Ok(Source {
-            layout,
-            rate,
-            centers: one_for_each(&centers, layout.receivers)?,
-            usable_offset: None,
-            length: (!self.looped).then_some(length),
-            values,
+        Ok(ReadySource {
+            input: Input {
+                length: (!self.looped).then_some(length),
+                ..Input::new(layout, rate, one_for_each(&centers, layout.receivers)?, values)
+            },
             driver: Arc::new(Player {
                 location,
                 decoding,

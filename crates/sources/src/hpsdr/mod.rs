@@ -20,13 +20,14 @@ pub use discover::{Found, discover, identify};
 use error::HpsdrError;
 use intake::Intake;
 use link::{Link, Protocol1, Protocol2};
+use ozyd_diagnostics::RECURRING;
 use ozyd_hpsdr::Protocol;
-use ozyd_outputs::RECURRING;
 use ozyd_ring::Writer;
 pub use settings::{Address, HpsdrSettings};
 use socket::{Socket, WAIT};
 use tracing::{info, warn};
 
+use crate::FrontEnd;
 use crate::live::{self, Feed};
 use crate::source::Driver;
 use crate::{Error, Radio, Speed, State, Status};
@@ -84,8 +85,8 @@ impl Driver for Hpsdr {
         })
     }
 
-    fn radio(&self) -> Option<&Arc<Radio>> {
-        Some(&self.radio)
+    fn front_end(&self) -> Option<Arc<dyn FrontEnd>> {
+        Some(self.radio.clone())
     }
 }
 

@@ -10,7 +10,7 @@ use ozyd_hpsdr::discovery::{Mac, PORT};
 use ozyd_hpsdr::{Board, Protocol, Rate, protocol2};
 
 use super::{Hpsdr, HpsdrError};
-use crate::{Radio, RadioSettings, SettingError, Source};
+use crate::{Radio, RadioSettings, ReadySource, SettingError};
 
 /// An IPv4 address or a host's name, with a port if it is not the usual one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -63,7 +63,7 @@ pub struct HpsdrSettings {
 }
 
 impl HpsdrSettings {
-    pub(crate) fn describe(&self) -> Result<Source, SettingError> {
+    pub(crate) fn open(&self) -> Result<ReadySource, SettingError> {
         if self.address.is_none() && self.mac.is_none() {
             let fix = "add address = \"192.168.1.20\" or its mac; `ozyd devices` lists both";
             return Err(SettingError::new("address", "it is not said which radio this is", fix));

@@ -6,7 +6,7 @@ use std::thread::{self, ThreadId};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use ozyd_outputs::RECURRING;
+use ozyd_diagnostics::RECURRING;
 use ozyd_ring::{Closed, Flags, Ring, Writer};
 use parking_lot::Mutex;
 use tracing::{info, warn};

@@ -8,8 +8,9 @@ use ozyd_hpsdr::{Board, ControlFrames, FRAME_BYTES};
 use tracing::warn;
 
 use super::device::Device;
+use crate::Capture;
 use crate::live::Feed;
-use crate::radio::{Bandscope, Capture, ControlStream, Uplink};
+use crate::radio::{Bandscope, ControlStream, Uplink};
 
 const CONTROL_ENDPOINT: u8 = 0x02;
 const BANDSCOPE_ENDPOINT: u8 = 0x84;

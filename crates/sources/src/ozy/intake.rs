@@ -3,9 +3,9 @@
 use std::convert::Infallible;
 use std::time::Instant;
 
+use ozyd_diagnostics::RECURRING;
 use ozyd_dsp::Layout;
 use ozyd_hpsdr::{Ending, FRAME_BYTES, Found, Frame, FrameSync, Status};
-use ozyd_outputs::RECURRING;
 use ozyd_ring::{Closed, Writer};
 use tracing::info;
 

@@ -20,13 +20,14 @@ use device::{Device, FpgaStep, REQUEST_BYTES};
 use error::OzyError;
 use image::Image;
 use intake::Intake;
+use ozyd_diagnostics::RECURRING;
 use ozyd_hpsdr::{Board, FRAME_BYTES, Protocol};
-use ozyd_outputs::RECURRING;
 use ozyd_ring::Writer;
 use reads::Reads;
 pub use settings::OzySettings;
 use tracing::{Span, debug, info, warn};
 
+use crate::FrontEnd;
 use crate::live::{self, Feed};
 use crate::radio::RateCheck;
 use crate::source::Driver;
@@ -63,8 +64,8 @@ impl Driver for Ozy {
         live::supervise(writer, status, |feed| self.start_and_stream(feed))
     }
 
-    fn radio(&self) -> Option<&Arc<Radio>> {
-        Some(&self.radio)
+    fn front_end(&self) -> Option<Arc<dyn FrontEnd>> {
+        Some(self.radio.clone())
     }
 }
 

@@ -8,7 +8,7 @@ use ozyd_hpsdr::{Board, Protocol};
 
 use super::Ozy;
 use super::image::Image;
-use crate::{Radio, RadioSettings, SettingError, Source};
+use crate::{Radio, RadioSettings, ReadySource, SettingError};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct OzySettings {
@@ -19,7 +19,7 @@ pub struct OzySettings {
 }
 
 impl OzySettings {
-    pub(crate) fn describe(&self) -> Result<Source, SettingError> {
+    pub(crate) fn open(&self) -> Result<ReadySource, SettingError> {
         let radio = Radio::new(&self.radio, Some(Board::Atlas), Some(Protocol::One))?;
         let (firmware, fpga) = (Image::firmware(self.firmware.clone()), Image::fpga(self.fpga.clone()));
         let values = vec![("firmware", firmware.to_string()), ("fpga", fpga.to_string())];

@@ -10,20 +10,20 @@ mod uplink;
 
 use std::sync::{Arc, Once};
 
-pub use bandscope::{Bandscope, Capture};
+pub use bandscope::Bandscope;
 pub use capture_spectrum::CaptureSpectrum;
 use headphones::Headphones;
-use ozyd_dsp::{Hz, Layout};
+use ozyd_dsp::Layout;
 use ozyd_hpsdr::{Board, Protocol, Registers};
 use parking_lot::Mutex;
 pub use rate::{RateCheck, WrongRate};
 pub use settings::{FilterBoard, RadioSettings};
 use strum::VariantArray;
-use tuner::Tuning;
+use tuner::Centers;
 pub use uplink::{ControlStream, Uplink};
 
 use crate::source::Driver;
-use crate::{SettingError, Source};
+use crate::{Capabilities, Input, ReadySource, SettingError};
 
 /// The part of a radio that can be used while it runs.
 pub struct Radio {
@@ -33,7 +33,7 @@ pub struct Radio {
     protocol: Option<Protocol>,
     /// On the first board that suits the settings.
     registers: Registers,
-    tuning: Mutex<Tuning>,
+    tuning: Mutex<Centers>,
     coherence_warning: Once,
     pub headphones: Headphones,
     pub bandscope: Bandscope,
@@ -57,7 +57,7 @@ impl Radio {
             return Err(SettingError::new("calibration_db", problem, "add gain_db or board"));
         }
         Ok(Arc::new(Self {
-            tuning: Mutex::new(Tuning::new(registers.board, settings)),
+            tuning: Mutex::new(Centers::new(registers.board, settings)),
             coherence_warning: Once::new(),
             settings: settings.clone(),
             board,
@@ -68,28 +68,21 @@ impl Radio {
         }))
     }
 
-    /// As far as is known before it answers.
-    pub fn has_headphones(&self) -> bool {
-        !matches!(self.registers.board.family(), Board::HermesLite2 | Board::RedPitaya)
-    }
-
-    /// The most receivers that it could have, spare ones included.
-    pub fn most_receivers(&self) -> usize {
+    fn capabilities(&self) -> Capabilities {
         let is_fast = self.settings.sample_rate > ozyd_hpsdr::Rate::K384.hz();
         let candidates = candidates(self.board, self.protocol.or(is_fast.then_some(Protocol::Two)));
-        candidates.map(|(board, protocol)| board.receivers(protocol)).max().unwrap_or_default()
+        let board = self.board.unwrap_or(Board::Hermes);
+        Capabilities {
+            most_receivers: candidates.map(|(board, protocol)| board.receivers(protocol)).max().unwrap_or_default(),
+            has_headphones: !matches!(self.registers.board.family(), Board::HermesLite2 | Board::RedPitaya),
+            bandscope_span: (board != Board::RedPitaya).then(|| self.settings.corrected(board.adc_rate() / 2)),
+        }
     }
 
     /// What to add to dBFS for dBm at the antenna, if the radio is calibrated.
-    pub fn dbm_offset(&self) -> Option<f64> {
+    fn dbm_offset(&self) -> Option<f64> {
         let pad = if self.settings.preamp { 0.0 } else { 20.0 };
         Some(self.settings.calibration_db? - f64::from(self.registers.gain_db) + pad)
-    }
-
-    /// The bandscope covers 0 Hz to this, or less on a board that turns out to be slower.
-    pub fn bandscope_span(&self) -> Option<Hz> {
-        let board = self.board.unwrap_or(Board::Hermes);
-        (board != Board::RedPitaya).then(|| self.settings.corrected(board.adc_rate() / 2))
     }
 
     /// `values` are those of the link, which come first.
@@ -98,7 +91,7 @@ impl Radio {
         layout: Layout,
         mut values: Vec<(&'static str, String)>,
         driver: Arc<dyn Driver>,
-    ) -> Source {
+    ) -> ReadySource {
         let (settings, registers) = (&self.settings, &self.registers);
         let filters = registers.n2adr.map_or(registers.filters.to_string(), |filters| filters.to_string());
         let by_board = |given: bool, value: String| {
@@ -123,7 +116,11 @@ impl Radio {
         let centers = fixed.map(|&hertz| settings.corrected(registers.board.tuned(hertz))).collect();
         let (rate, usable_offset) =
             (settings.corrected(settings.sample_rate), self.board.and_then(Board::usable_offset));
-        Source { layout, rate, usable_offset, centers, length: None, values, driver }
+        let (dbm_offset, capabilities) = (self.dbm_offset(), Some(self.capabilities()));
+        ReadySource {
+            input: Input { usable_offset, dbm_offset, capabilities, ..Input::new(layout, rate, centers, values) },
+            driver,
+        }
     }
 }
 

@@ -2,14 +2,15 @@
 
 use std::ops::Range;
 
+use crossbeam_channel::Receiver;
 use ozyd_dsp::Hz;
 use ozyd_hpsdr::Board;
 use ozyd_ring::Ring;
 
 use super::{Radio, RadioSettings};
-use crate::SettingError;
+use crate::{Capture, FrontEnd, ReceiverId, SettingError};
 
-pub struct Tuning {
+pub struct Centers {
     /// The one that answered last.
     pub board: Board,
     /// The radio's own, with the centres that they have now.
@@ -28,7 +29,7 @@ pub struct Retune {
     pub version: u64,
 }
 
-impl Tuning {
+impl Centers {
     pub fn new(board: Board, settings: &RadioSettings) -> Self {
         Self {
             board,
@@ -46,16 +47,22 @@ impl Tuning {
     }
 }
 
-impl Radio {
-    /// The receivers that [`Self::retune`] takes.
-    pub fn spares(&self) -> Range<usize> {
-        self.settings.center.len()..self.settings.receivers()
+impl FrontEnd for Radio {
+    fn spares(&self) -> Vec<ReceiverId> {
+        self.spare_positions().map(ReceiverId).collect()
     }
 
-    /// Moves a spare receiver near `center`, and widens the filters to pass it. Returns the exact centre.
-    ///
-    /// `ring`, the source's, shows no centre for the receiver from now until the new one holds.
-    pub fn retune(&self, ring: &Ring, receiver: usize, center: Hz) -> Result<Hz, SettingError> {
+    fn range(&self) -> [Hz; 2] {
+        [Hz::ZERO, self.tuning.lock().board.adc_rate() / 2]
+    }
+
+    /// It is judged by the board that answered last.
+    fn check_center(&self, center: Hz) -> Result<(), SettingError> {
+        self.settings.hertz(self.tuning.lock().board, center).map(drop)
+    }
+
+    /// The filters are widened to pass it.
+    fn tune_spare(&self, ring: &Ring, ReceiverId(receiver): ReceiverId, center: Hz) -> Result<Hz, SettingError> {
         let tuning = &mut *self.tuning.lock();
         let hertz = self.settings.hertz(tuning.board, center)?;
         let center = self.settings.corrected(tuning.board.tuned(hertz));
@@ -64,27 +71,34 @@ impl Radio {
         Ok(center)
     }
 
-    /// Whether the board that answered last can be tuned there.
-    pub fn check_center(&self, center: Hz) -> Result<(), SettingError> {
-        self.settings.hertz(self.tuning.lock().board, center).map(drop)
+    fn release_spare(&self, ring: &Ring, ReceiverId(receiver): ReceiverId) {
+        self.set_spare(&mut self.tuning.lock(), ring, receiver, None);
     }
 
-    /// Moves a receiver that is not spare to `asked`, which comes to `exact`. `ring` shows it as for [`Self::retune`].
-    pub fn move_receiver(&self, ring: &Ring, receiver: usize, asked: Hz, exact: Hz) {
+    fn move_receiver(&self, ring: &Ring, ReceiverId(receiver): ReceiverId, asked: Hz, exact: Hz) {
         let tuning = &mut *self.tuning.lock();
         tuning.settings.center[receiver] = asked;
         tuning.unsettle(ring, receiver);
         tuning.pending.push(Retune { receiver, center: exact, version: tuning.version });
     }
 
-    /// The filters need no longer pass this spare receiver.
-    pub fn release(&self, ring: &Ring, receiver: usize) {
-        self.set_spare(&mut self.tuning.lock(), ring, receiver, None);
+    fn bandscope_captures(&self) -> Option<Receiver<Capture>> {
+        Some(self.bandscope.watch())
     }
 
-    fn set_spare(&self, tuning: &mut Tuning, ring: &Ring, receiver: usize, hertz: Option<u32>) {
-        assert!(self.spares().contains(&receiver), "not a spare receiver");
-        tuning.spares[receiver - self.spares().start] = hertz;
+    fn play(&self, frames: &[u8]) {
+        self.headphones.play(frames.as_chunks().0);
+    }
+}
+
+impl Radio {
+    fn spare_positions(&self) -> Range<usize> {
+        self.settings.center.len()..self.settings.receivers()
+    }
+
+    fn set_spare(&self, tuning: &mut Centers, ring: &Ring, receiver: usize, hertz: Option<u32>) {
+        assert!(self.spare_positions().contains(&receiver), "not a spare receiver");
+        tuning.spares[receiver - self.spare_positions().start] = hertz;
         tuning.unsettle(ring, receiver);
     }
 }

@@ -9,13 +9,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use ozyd_dsp::{Encoding, Hz, Layout};
-use ozyd_outputs::frame::{self, Header, Kind};
+use ozyd_protocols::frame::{self, Header, Kind};
 use ozyd_ring::Writer;
 use timeline::Follower;
 
 use crate::live::{Ended, Feed, SILENCE, supervise};
 use crate::source::Driver;
-use crate::{Error, SettingError, Source, Speed, Status};
+use crate::{Error, Input, ReadySource, SettingError, Speed, Status};
 
 /// The longest that a closed ring goes unnoticed.
 const NAP: Duration = Duration::from_millis(50);
@@ -33,18 +33,18 @@ pub struct RelaySettings {
 }
 
 impl RelaySettings {
-    pub(crate) fn describe(&self) -> Result<Source, SettingError> {
+    pub(crate) fn open(&self) -> Result<ReadySource, SettingError> {
         if !self.address.rsplit_once(':').is_some_and(|(host, port)| !host.is_empty() && port.parse::<u16>().is_ok()) {
             let fix = "give the host and port of the other daemon's tcp output, as in \"192.168.1.30:5001\"";
             return Err(SettingError::new("address", format!("\"{:.60}\" is no address", self.address), fix));
         }
-        Ok(Source {
-            layout: Layout::bare(Encoding::Cf32, 1),
-            rate: self.sample_rate,
-            centers: vec![self.center],
-            usable_offset: None,
-            length: None,
-            values: vec![("address", self.address.clone())],
+        Ok(ReadySource {
+            input: Input::new(
+                Layout::bare(Encoding::Cf32, 1),
+                self.sample_rate,
+                vec![self.center],
+                vec![("address", self.address.clone())],
+            ),
             driver: Arc::new(self.clone()),
         })
     }

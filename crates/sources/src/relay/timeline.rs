@@ -1,7 +1,7 @@
 //! Puts each of another daemon's frames where its index says.
 
 use jiff::{SignedDuration, Timestamp};
-use ozyd_outputs::frame::{self, Frame};
+use ozyd_protocols::frame::{self, Frame};
 use ozyd_ring::{Closed, Flags, Writer};
 
 /// How far a steered clock strays from the nominal rate, at most.
@@ -95,8 +95,8 @@ mod tests {
     use std::time::Duration;
 
     use ozyd_dsp::{Encoding, Hz, Layout};
-    use ozyd_outputs::Format;
-    use ozyd_outputs::frame::{Header, Kind, Levels};
+    use ozyd_protocols::Format;
+    use ozyd_protocols::frame::{Header, Kind, Levels};
     use ozyd_ring::{Pace, Ring};
 
     use super::*;

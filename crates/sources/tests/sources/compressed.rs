@@ -59,11 +59,11 @@ fn what_cannot_be_decoded_is_named_and_never_played_as_samples() {
     ] {
         let (settings, _folder) = saved(name, &[start, &[0; 100]].concat());
         for format in [None, Some(FileFormat::Cs16)] {
-            let error = Settings::File(FileSettings { format, ..settings.clone() }).describe().unwrap_err();
+            let error = Settings::File(FileSettings { format, ..settings.clone() }).open().unwrap_err();
             assert!(error.key == "path" && error.to_string().contains(words), "{error:?}");
             assert!(!error.fix.contains("format"), "{error:?}");
         }
     }
     let (settings, _folder) = saved("a.cs16", b"\xff\xfb\x90\0");
-    assert_eq!(described(settings).length, Some(1));
+    assert_eq!(described(settings).input.length, Some(1));
 }

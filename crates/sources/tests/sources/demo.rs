@@ -1,14 +1,14 @@
 use std::f64::consts::{PI, TAU};
 
 use ozyd_dsp::{Complex64, Hz};
-use ozyd_sources::{DemoSettings, Settings, Source};
+use ozyd_sources::{DemoSettings, ReadySource, Settings};
 use rustfft::FftPlanner;
 
 use crate::play;
 
-fn demo(rate: i64, centers: &[i64]) -> Source {
+fn demo(rate: i64, centers: &[i64]) -> ReadySource {
     let center = centers.iter().map(|&hertz| Hz::new(hertz)).collect();
-    Settings::Demo(DemoSettings { sample_rate: Hz::new(rate), center }).describe().unwrap()
+    Settings::Demo(DemoSettings { sample_rate: Hz::new(rate), center }).open().unwrap()
 }
 
 #[test]

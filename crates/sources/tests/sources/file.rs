@@ -2,7 +2,7 @@ use std::time::{Duration, Instant};
 
 use ozyd_dsp::{Complex64, Hz};
 use ozyd_ring::{Flags, Mark, Pace, Ring};
-use ozyd_sources::{FileSettings, Settings, Source, Speed, State};
+use ozyd_sources::{FileSettings, ReadySource, Settings, Speed, State};
 use tempfile::TempDir;
 
 use crate::{play, start};
@@ -36,8 +36,8 @@ pub fn saved(name: &str, bytes: &[u8]) -> (FileSettings, TempDir) {
     (FileSettings { path, sample_rate: Some(Hz::new(48_000)), ..FileSettings::default() }, folder)
 }
 
-pub fn described(settings: FileSettings) -> Source {
-    Settings::File(settings).describe().unwrap()
+pub fn described(settings: FileSettings) -> ReadySource {
+    Settings::File(settings).open().unwrap()
 }
 
 pub fn marks(ring: &Ring) -> Vec<(std::ops::Range<u64>, Flags)> {
@@ -52,7 +52,7 @@ fn a_capture_of_any_receiver_count_plays_without_being_told_it() {
         let (settings, _folder) = saved("band.ozy", &capture(receivers, 1100));
         let source = described(settings);
         let (samples, ring) = play(&source, receivers - 1, u64::MAX);
-        assert_eq!((source.centers.len(), source.length), (receivers, Some(samples.len() as u64)));
+        assert_eq!((source.input.centers.len(), source.input.length), (receivers, Some(samples.len() as u64)));
         assert!(samples.into_iter().eq((0..1100 * (504 / (6 * receivers + 2))).map(|n| counted(n, receivers - 1))));
         assert_eq!(marks(&ring), []);
     }
@@ -107,10 +107,10 @@ fn a_loop_keeps_counting_from_the_start_time_and_marks_its_seams() {
     let start_time = "2026-01-01T00:00:00Z".parse().ok();
     let source = described(FileSettings { looped: true, start_time, ..settings });
     let (samples, ring) = play(&source, 0, 60_000);
-    assert_eq!(source.length, None);
+    assert_eq!(source.input.length, None);
     assert!(samples.into_iter().eq((0..60_000).map(|n| counted(n % 25_200, 0))));
     assert_eq!(marks(&ring)[..2], [(25_200..25_201, Flags::PHASE_BREAK), (50_400..50_401, Flags::PHASE_BREAK)]);
-    assert_eq!(ring.utc(48_000, source.rate).to_string(), "2026-01-01T00:00:01Z");
+    assert_eq!(ring.utc(48_000, source.input.rate).to_string(), "2026-01-01T00:00:01Z");
 }
 
 #[test]
@@ -128,7 +128,7 @@ fn a_file_that_has_gone_fails_with_its_name() {
     let (settings, folder) = saved("a.cs16", &[0; 4]);
     let source = described(settings);
     drop(folder);
-    let (writer, ring) = Ring::create(source.layout, source.rate, 1000, Pace::Live).unwrap();
+    let (writer, ring) = Ring::create(source.input.layout, source.input.rate, 1000, Pace::Live).unwrap();
     let handle = source.start("test", writer, Speed::RealTime).unwrap();
     assert!(ozyd_ring::Reader::new(ring).wait_for(1, Duration::from_secs(60)).finished);
     assert_eq!(handle.state(), State::Failed);

@@ -14,19 +14,19 @@ use std::time::Duration;
 
 use ozyd_dsp::Complex64;
 use ozyd_ring::{Pace, Piece, Reader, Ring};
-use ozyd_sources::{Handle, Source, Speed};
+use ozyd_sources::{Handle, ReadySource, Speed};
 
 /// Starts `source` on a small ring, so that it wraps.
-fn start(source: &Source, speed: Speed) -> (Handle, Reader) {
-    let (writer, ring) = Ring::create(source.layout, source.rate, 20_000, Pace::Lossless).unwrap();
+fn start(source: &ReadySource, speed: Speed) -> (Handle, Reader) {
+    let (writer, ring) = Ring::create(source.input.layout, source.input.rate, 20_000, Pace::Lossless).unwrap();
     let reader = Reader::new(ring);
     (source.start("test", writer, speed).unwrap(), reader)
 }
 
 /// One receiver's samples, up to `limit` of them, and the ring that they went through.
-fn play(source: &Source, receiver: usize, limit: u64) -> (Vec<Complex64>, Arc<Ring>) {
+fn play(source: &ReadySource, receiver: usize, limit: u64) -> (Vec<Complex64>, Arc<Ring>) {
     let (handle, mut reader) = start(source, Speed::FlatOut);
-    let (layout, mut all) = (source.layout, Vec::new());
+    let (layout, mut all) = (source.input.layout, Vec::new());
     loop {
         let index = all.len() as u64;
         let end = reader.wait_for(index + 1, Duration::from_secs(60)).samples.min(limit);

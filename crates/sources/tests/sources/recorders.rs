@@ -2,7 +2,7 @@
 
 use jiff::tz::{TimeZone, offset};
 use ozyd_dsp::{Complex64, Hz};
-use ozyd_sources::{FileSettings, Settings, Source};
+use ozyd_sources::{FileSettings, ReadySource, Settings};
 
 use crate::file::{described, saved};
 use crate::play;
@@ -12,8 +12,8 @@ use crate::wav::{assert_tuned, chunk, format, ramp, ramp_values, riff, stereo, u
 const START: &str = "2024-03-05T14:09:30";
 const UNIX_START: u32 = 1_709_647_770;
 
-pub fn warnings(source: &Source) -> String {
-    let warnings = source.values.iter().filter(|(key, _)| *key == "warning");
+pub fn warnings(source: &ReadySource) -> String {
+    let warnings = source.input.values.iter().filter(|(key, _)| *key == "warning");
     warnings.map(|(_, warning)| &warning[..]).collect::<Vec<_>>().join("\n")
 }
 
@@ -89,11 +89,11 @@ fn a_bare_files_name_gives_its_kind_of_sample() {
     ] {
         let (settings, _folder) = unaided(name, bytes);
         let source = described(settings);
-        assert_eq!((source.centers[0], source.rate), (Hz::new(137_100_000), Hz::new(48_000)), "{name}");
+        assert_eq!((source.input.centers[0], source.input.rate), (Hz::new(137_100_000), Hz::new(48_000)), "{name}");
         assert_eq!(play(&source, 0, u64::MAX).0, [Complex64::new(0.5, -0.25)], "{name}");
     }
     let (settings, _folder) = unaided("a_137.1M_48k.s16", &[0; 4]);
-    assert_eq!(described(settings).length, Some(2), "any other `.s16` is real");
+    assert_eq!(described(settings).input.length, Some(2), "any other `.s16` is real");
 }
 
 #[test]
@@ -127,7 +127,7 @@ fn whatever_is_assumed_is_said() {
     ] {
         let (settings, _folder) = saved(name, &[0; 8]);
         let source = described(settings);
-        assert!(source.centers == [Hz::new(center)] && warnings(&source).contains(words), "{source:?}");
+        assert!(source.input.centers == [Hz::new(center)] && warnings(&source).contains(words), "{source:?}");
     }
 }
 

@@ -7,7 +7,7 @@ use crate::file::{capture, saved};
 
 #[track_caller]
 pub fn assert_refused(settings: Settings, key: &str, words: &str) {
-    let error = settings.describe().unwrap_err();
+    let error = settings.open().unwrap_err();
     assert!(error.key == key && error.to_string().contains(words), "{error:?}");
 }
 
@@ -57,13 +57,13 @@ fn each_board_refuses_what_it_lacks() {
 #[test]
 fn a_radio_states_the_centres_rate_and_filters_that_it_will_really_use() {
     let center = vec![Hz::from_f64(7_100_000.4), Hz::new(14_100_000)];
-    let source = ozy(RadioSettings { center, ..radio() }).describe().unwrap();
-    assert_eq!(source.centers, [Hz::from_microhertz(7099999980927), Hz::new(14_100_000)]);
-    assert!(source.values.contains(&("filter_board", "alex (6.5 MHz high-pass, 30/20 m low-pass)".into())));
+    let source = ozy(RadioSettings { center, ..radio() }).open().unwrap();
+    assert_eq!(source.input.centers, [Hz::from_microhertz(7099999980927), Hz::new(14_100_000)]);
+    assert!(source.input.values.contains(&("filter_board", "alex (6.5 MHz high-pass, 30/20 m low-pass)".into())));
 
-    let source = hpsdr(None, RadioSettings { ppm: 10.0, ..radio() }).describe().unwrap();
-    assert_eq!(source.rate, Hz::from_f64(384_003.84));
-    assert!((source.centers[0].as_f64() - 7_099_929.0 * 1.00001).abs() < 0.015);
+    let source = hpsdr(None, RadioSettings { ppm: 10.0, ..radio() }).open().unwrap();
+    assert_eq!(source.input.rate, Hz::from_f64(384_003.84));
+    assert!((source.input.centers[0].as_f64() - 7_099_929.0 * 1.00001).abs() < 0.015);
 }
 
 #[test]

@@ -54,7 +54,7 @@ fn a_recording_is_found_by_either_file_by_its_bare_name_and_in_an_archive() {
     fs::write(folder.path().join("b.sigmf"), archive.into_inner().unwrap()).unwrap();
     for name in ["a.1.sigmf-data", "a.1.sigmf-meta", "a.1", "b.sigmf"] {
         let source = described(FileSettings { path: folder.path().join(name), ..FileSettings::default() });
-        assert_eq!((source.rate, source.centers[0]), (Hz::new(1000), Hz::new(7_100_000)), "{name}");
+        assert_eq!((source.input.rate, source.input.centers[0]), (Hz::new(1000), Hz::new(7_100_000)), "{name}");
         assert_eq!(play(&source, 0, u64::MAX).0, ramp_values(0..300), "{name}");
     }
     assert_eq!(settings.files(), ["a.1.sigmf-meta", "a.1.sigmf-data"].map(|name| folder.path().join(name)));
@@ -78,10 +78,10 @@ fn captures_put_each_run_of_samples_in_its_place() {
     assert!(
         samples == [ramp_values(0..100), zeros(50), ramp_values(100..300), zeros(2000), ramp_values(300..500)].concat()
     );
-    assert_eq!(source.length, Some(2550));
+    assert_eq!(source.input.length, Some(2550));
     let breaks = [(2350..2351, Flags::PHASE_BREAK), (2450..2451, Flags::PHASE_BREAK), (2450..2451, Flags::TIME_STEP)];
     assert_eq!(marks(&ring), [&[(100..150, Flags::GAP), (350..2350, Flags::GAP)][..], &breaks].concat());
-    let times = [150, 2350, 2450].map(|index| ring.utc(index, source.rate).to_string());
+    let times = [150, 2350, 2450].map(|index| ring.utc(index, source.input.rate).to_string());
     assert_eq!(times, ["2026-01-01T00:00:00.15Z", "2026-01-01T00:00:02.351Z", "2025-01-01T00:00:00Z"]);
 }
 
@@ -117,7 +117,10 @@ fn sdrangel_states_its_bits_and_each_captures_rate() {
     for (captures, rate) in [(json!([]), 1000), (json!([capture(0, 2000), capture(1, 2000)]), 2000)] {
         write(captures).unwrap();
         let source = described(settings.clone());
-        assert_eq!((source.rate, play(&source, 0, u64::MAX).0), (Hz::new(rate), vec![Complex64::new(0.5, -0.25); 2]));
+        assert_eq!(
+            (source.input.rate, play(&source, 0, u64::MAX).0),
+            (Hz::new(rate), vec![Complex64::new(0.5, -0.25); 2])
+        );
     }
     write(json!([capture(0, 1000), capture(1, 2000)])).unwrap();
     assert_refused(Settings::File(settings), "path", "changes from 1000 to 2000");
@@ -127,7 +130,7 @@ fn sdrangel_states_its_bits_and_each_captures_rate() {
 fn a_count_may_be_written_as_a_float_if_it_is_whole() {
     let captures = |start: f64| json!([{ "core:sample_start": 0.0, "core:global_index": 1e6 }, { "core:sample_start": start, "core:global_index": 1_000_007 }]);
     let (settings, _folder) = pair("ci16_le", captures(5.0), &ramp(0..9));
-    assert_eq!(described(settings).length, Some(11));
+    assert_eq!(described(settings).input.length, Some(11));
     let (settings, _folder) = pair("ci16_le", captures(5.5), &ramp(0..9));
     assert_refused(Settings::File(settings), "path", "5.5");
 }

@@ -68,9 +68,9 @@ fn every_width_that_another_library_writes_is_read_at_its_level() {
             writer.finalize().unwrap();
             let (settings, _folder) = unaided("a.WAV", &bytes);
             let source = described(settings);
-            let samples = play(&source, source.centers.len() - 1, u64::MAX).0;
+            let samples = play(&source, source.input.centers.len() - 1, u64::MAX).0;
             let tolerance = if bits_per_sample == 8 { 0.008 } else { 0.0 };
-            assert_eq!((source.rate, samples.len()), (Hz::new(96_000), 1), "{spec:?}");
+            assert_eq!((source.input.rate, samples.len()), (Hz::new(96_000), 1), "{spec:?}");
             assert!((samples[0] - Complex64::new(expected.0, expected.1)).norm() <= tolerance, "{spec:?}: {samples:?}");
         }
     }
@@ -99,7 +99,7 @@ fn odd_chunks_and_wrong_lengths_cost_no_sample_and_add_none() {
     ] {
         let (settings, _folder) = unaided("no extension", &bytes);
         let source = described(settings);
-        assert_eq!((source.length, &source.centers[..]), (Some(9000), &[Hz::ZERO][..]), "{what}");
+        assert_eq!((source.input.length, &source.input.centers[..]), (Some(9000), &[Hz::ZERO][..]), "{what}");
         assert!(play(&source, 0, u64::MAX).0 == ramp_values(0..9000), "{what}");
     }
 }
@@ -110,7 +110,7 @@ fn a_length_that_wrapped_at_4_gib_is_found_without_reading_the_samples() {
     let file = std::fs::File::options().write(true).open(&settings.path).unwrap();
     file.write_all_at(&chunk(b"LIST", b"INFO"), 444 + (2 << 32)).unwrap();
     let source = described(settings);
-    assert_eq!(source.length, Some(100 + (2 << 30)));
+    assert_eq!(source.input.length, Some(100 + (2 << 30)));
     assert_eq!(play(&source, 0, 100).0, ramp_values(0..100));
 }
 
@@ -121,7 +121,7 @@ fn a_file_cut_anywhere_plays_what_it_has_or_is_refused() {
         let (settings, _folder) = unaided("a.wav", &bytes[..length]);
         let whole = (length + 20).saturating_sub(bytes.len()) as u64 / 4;
         assert_eq!(
-            Settings::File(settings).describe().ok().and_then(|source| source.length),
+            Settings::File(settings).open().ok().and_then(|source| source.input.length),
             (whole > 0).then_some(whole)
         );
     }
@@ -130,8 +130,8 @@ fn a_file_cut_anywhere_plays_what_it_has_or_is_refused() {
 #[track_caller]
 pub fn assert_tuned(settings: FileSettings, center: i64, rate: i64, start: &str) {
     let source = described(settings);
-    assert_eq!((source.centers[0], source.rate), (Hz::new(center), Hz::new(rate)));
-    assert_eq!(play(&source, 0, u64::MAX).1.utc(0, source.rate).to_string(), start);
+    assert_eq!((source.input.centers[0], source.input.rate), (Hz::new(center), Hz::new(rate)));
+    assert_eq!(play(&source, 0, u64::MAX).1.utc(0, source.input.rate).to_string(), start);
 }
 
 #[test]

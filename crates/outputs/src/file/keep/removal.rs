@@ -13,7 +13,7 @@ use tracing::{debug, info, warn};
 use super::entry::Entry;
 use crate::counts::Counters;
 use crate::file::{PathTemplate, resolve};
-use crate::{RECURRING, Tally};
+use ozyd_diagnostics::{RECURRING, Tally};
 
 #[derive(Clone, Copy)]
 pub enum Reason {

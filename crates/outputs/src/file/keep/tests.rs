@@ -5,7 +5,8 @@ use tempfile::TempDir;
 use super::earlier::DOUBT;
 use super::*;
 use crate::file::{Contents, PathTemplate};
-use crate::{Format, Shape, Stream};
+use crate::{Shape, StreamInfo};
+use ozyd_protocols::Format;
 
 const DAY: Duration = Duration::from_secs(86_400);
 const WEEK: Keep = Keep { age: Some(Duration::from_secs(7 * 86_400)), bytes: None };
@@ -19,7 +20,7 @@ impl Rig {
     }
 
     fn load(&self, live: bool, now: Now) -> Ledger {
-        let path = PathTemplate::new(self.0.path(), "%S", &Stream::example(Shape::Audio)).unwrap();
+        let path = PathTemplate::new(self.0.path(), "%S", &StreamInfo::example(Shape::Audio)).unwrap();
         let settings = Settings {
             min_free_bytes: 100 * MEGABYTE,
             ..Settings::example(self.0.path(), path, Contents::Samples(Format::F32))

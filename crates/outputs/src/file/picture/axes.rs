@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::canvas::{Canvas, Colour, INK};
 use super::waterfall::Waterfall;
-use crate::frame::Flags;
+use ozyd_protocols::frame::Flags;
 
 const LEFT: usize = 130;
 const RIGHT: usize = 110;

@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use waterfall::Waterfall;
 
 use super::create::replace;
-use crate::frame;
+use ozyd_protocols::frame;
 
 /// The pause between two drawings grows with the file, to spare the disk.
 const PAUSES: (Duration, Duration) = (Duration::from_secs(5), Duration::from_secs(60));

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use ozyd_dsp::SpectrumPlan;
 
-use crate::frame::{Flags, Frame, Header};
+use ozyd_protocols::frame::{Flags, Frame, Header};
 
 const MOST_COLUMNS: usize = 2048;
 const MOST_LINES: u64 = 2048;

@@ -4,9 +4,9 @@ use std::io::{self, Read, Write};
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use ozyd_outputs::Tally;
+use ozyd_diagnostics::Tally;
 use ozyd_outputs::file::csv;
-use ozyd_outputs::frame::{Flags, Frame, Kind};
+use ozyd_protocols::frame::{Flags, Frame, Kind};
 use ozyd_ring::OUTAGE_AFTER;
 use tracing::warn;
 
@@ -93,8 +93,8 @@ impl Copier {
 #[cfg(test)]
 mod tests {
     use ozyd_dsp::Hz;
-    use ozyd_outputs::Format;
-    use ozyd_outputs::frame::Header;
+    use ozyd_protocols::Format;
+    use ozyd_protocols::frame::Header;
 
     use super::*;
 

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use ozyd_dsp::Hz;
-use ozyd_outputs::frame::{Flags, Frame, Kind};
+use ozyd_protocols::frame::{Flags, Frame, Kind};
 
 const LINE_SECONDS: f64 = 0.25;
 /// A bar starts at this level, and grows by a block every `BLOCK_DB`.

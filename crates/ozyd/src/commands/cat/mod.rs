@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use ozyd_config::quantity;
-use ozyd_outputs::frame::{self, Frame};
+use ozyd_protocols::frame::{self, Frame};
 
 use crate::remote;
 

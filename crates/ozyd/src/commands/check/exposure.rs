@@ -3,12 +3,13 @@
 use std::net::SocketAddr;
 
 use ozyd_config::server::{Http, Protocol};
-use ozyd_config::{Config, Output, Server, Source};
+use ozyd_config::{Config, OutputConfig, ServerConfig, SourceConfig};
 
 const MOST_NAMED: usize = 8;
 
 pub fn notes(config: &Config) -> Vec<String> {
-    let has_password = |server: &&Server| matches!(server.protocol, Protocol::Http(Http { password: Some(_), .. }));
+    let has_password =
+        |server: &&ServerConfig| matches!(server.protocol, Protocol::Http(Http { password: Some(_), .. }));
     let is_public = |listen: SocketAddr| !listen.ip().to_canonical().is_loopback();
     let servers = config.servers.iter().filter(|server| is_public(server.listen) && !has_password(server));
     let servers = servers.map(|server| {
@@ -16,10 +17,10 @@ pub fn notes(config: &Config) -> Vec<String> {
         let what = if matches!(server.protocol, Protocol::Rigctl { .. }) { "retune its chain" } else { "listen" };
         format!("server.{} on {}: {who} can {what}", server.name, server.listen)
     });
-    let outputs = config.sources.iter().flat_map(Source::streams).flat_map(|work| {
-        work.outputs().iter().filter_map(move |output| match output {
-            Output::Tcp(tcp) if is_public(tcp.listen) => {
-                Some(format!("{} on {}: anyone who can reach it can listen", work.stream(), tcp.listen))
+    let outputs = config.sources.iter().flat_map(SourceConfig::streams).flat_map(|stream| {
+        stream.outputs().iter().filter_map(move |output| match output {
+            OutputConfig::Tcp(tcp) if is_public(tcp.listen) => {
+                Some(format!("{} on {}: anyone who can reach it can listen", stream.info(), tcp.listen))
             }
             _ => None,
         })

@@ -11,11 +11,14 @@ use anyhow::{Error, Result};
 use indicatif::{DecimalBytes, HumanBytes};
 use ozyd_audio::Mode;
 use ozyd_bench::Workload;
-use ozyd_config::{BackendChoice, Bandscope, Chain, Output, Receiver, Server, Source, Spectrum};
+use ozyd_config::{
+    BackendChoice, BandscopeConfig, ChainConfig, OutputConfig, Receiver, ServerConfig, SourceConfig, SpectrumConfig,
+};
 use ozyd_dsp::{ChainSpec, SpectrumSpec};
-use ozyd_outputs::Stream;
+use ozyd_outputs::StreamInfo;
 use ozyd_pipeline::{Hardware, ring_samples};
 use ozyd_ring::Ring;
+use ozyd_runtime::{ReceiverId, choose_hardware};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -33,7 +36,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
     for source in &config.sources {
         print_source(out, source)?;
         for settings in &source.recordings {
-            line(out, "output", Output::File(settings.clone()))?;
+            line(out, "output", OutputConfig::File(settings.clone()))?;
             recording::raw_details(source, settings).iter().try_for_each(|detail| line(out, "", detail))?;
         }
         source.chains.iter().try_for_each(|chain| print_chain(out, source, chain))?;
@@ -42,7 +45,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
     }
     config.servers.iter().try_for_each(|server| print_server(out, server))?;
     let hardware =
-        arguments.measure.then(|| Hardware::choose(config.backend, config.gpu, config.latency)).transpose()?;
+        arguments.measure.then(|| choose_hardware(config.backend, config.gpu, config.latency)).transpose()?;
     config.sources.iter().try_for_each(|source| print_demand(out, source, hardware.as_ref()))?;
     exposure::notes(&config).iter().try_for_each(|note| writeln!(out, "\n{note}"))?;
     writeln!(out, "\nThe configuration is valid.")?;
@@ -53,11 +56,11 @@ fn line(out: &mut impl Write, label: &str, text: impl std::fmt::Display) -> io::
     writeln!(out, "  {label:<13} {text}")
 }
 
-fn heading(out: &mut impl Write, stream: &Stream) -> io::Result<()> {
+fn heading(out: &mut impl Write, stream: &StreamInfo) -> io::Result<()> {
     writeln!(out, "\n{stream} (stream {})", stream.id)
 }
 
-fn rows(out: &mut impl Write, stream: &Stream, bins: i64, interval: Duration) -> io::Result<()> {
+fn rows(out: &mut impl Write, stream: &StreamInfo, bins: i64, interval: Duration) -> io::Result<()> {
     line(out, "rows", format_args!("{bins} bins of {}, every {interval:?}", stream.rate / bins))
 }
 
@@ -65,8 +68,8 @@ fn milliseconds(time: Duration) -> String {
     format!("{:.2} ms", time.as_secs_f64() * 1e3)
 }
 
-fn print_source(out: &mut impl Write, source: &Source) -> io::Result<()> {
-    let (input, geometry) = (&source.input, source.geometry());
+fn print_source(out: &mut impl Write, source: &SourceConfig) -> io::Result<()> {
+    let (input, geometry) = (&source.input, &source.geometry);
     writeln!(out, "\nsource.{}", source.name)?;
     line(out, "sample_rate", input.rate)?;
     input.values.iter().try_for_each(|(key, value)| line(out, key, value))?;
@@ -81,14 +84,14 @@ fn print_source(out: &mut impl Write, source: &Source) -> io::Result<()> {
     line(out, "history", format_args!("{:.1} s, in a ring of {bytes}", source.history.as_secs_f64()))
 }
 
-fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Result<()> {
+fn print_chain(out: &mut impl Write, source: &SourceConfig, chain: &ChainConfig) -> io::Result<()> {
     let (stream, stage, ChainSpec { receiver, transition, stopband_db, .. }) =
-        (&chain.stream, &chain.stage, chain.plan.spec);
+        (&chain.info, &chain.stage, chain.plan.spec);
     heading(out, stream)?;
     line(
         out,
         "frequency",
-        format_args!("{} on {} {}", stream.frequency, source.name, source.receiver_numbered(receiver).name),
+        format_args!("{} on {} {}", stream.frequency, source.name, source.receiver(ReceiverId(receiver)).name),
     )?;
     let from = (chain.plan.rate() != stream.rate).then(|| format!(", from I/Q at {}", chain.plan.rate()));
     line(out, "mode", format_args!("{} at {}{}", stage.mode, stream.rate, from.unwrap_or_default()))?;
@@ -101,30 +104,34 @@ fn print_chain(out: &mut impl Write, source: &Source, chain: &Chain) -> io::Resu
         ("squelch", stage.squelch.map(|threshold| threshold.to_string())),
     ];
     optional.iter().try_for_each(|(key, value)| value.iter().try_for_each(|value| line(out, key, value)))?;
-    let [block, filter] = [source.geometry().block_time(), chain.plan.delay()].map(milliseconds);
+    let [block, filter] = [source.geometry.block_time(), chain.plan.delay()].map(milliseconds);
     let after = (!stage.delay().is_zero()).then(|| format!(" + {} after it", milliseconds(stage.delay())));
     line(out, "delay", format_args!("{block} block + {filter} filter{}", after.unwrap_or_default()))?;
     print_outputs(out, stream, &chain.outputs)
 }
 
-fn print_bandscope(out: &mut impl Write, source: &Source, spectrum: &Bandscope) -> io::Result<()> {
-    let Bandscope { stream, bins, interval, outputs } = spectrum;
+fn print_bandscope(out: &mut impl Write, source: &SourceConfig, spectrum: &BandscopeConfig) -> io::Result<()> {
+    let BandscopeConfig { info: stream, bins, interval, outputs } = spectrum;
     heading(out, stream)?;
     line(out, "span", format_args!("0 Hz to {} on the bandscope of {}", stream.rate, source.name))?;
     rows(out, stream, (*bins).into(), *interval)?;
     print_outputs(out, stream, outputs)
 }
 
-fn print_spectrum(out: &mut impl Write, source: &Source, spectrum: &Spectrum) -> io::Result<()> {
-    let (stream, SpectrumSpec { receiver, bins, interval }) = (&spectrum.stream, spectrum.plan.spec);
+fn print_spectrum(out: &mut impl Write, source: &SourceConfig, spectrum: &SpectrumConfig) -> io::Result<()> {
+    let (stream, SpectrumSpec { receiver, bins, interval }) = (&spectrum.info, spectrum.plan.spec);
     heading(out, stream)?;
     let (low, high) = (stream.frequency, stream.frequency + stream.rate);
-    line(out, "span", format_args!("{low} to {high} on {} {}", source.name, source.receiver_numbered(receiver).name))?;
+    line(
+        out,
+        "span",
+        format_args!("{low} to {high} on {} {}", source.name, source.receiver(ReceiverId(receiver)).name),
+    )?;
     rows(out, stream, bins as i64, interval)?;
     print_outputs(out, stream, &spectrum.outputs)
 }
 
-fn print_server(out: &mut impl Write, server: &Server) -> io::Result<()> {
+fn print_server(out: &mut impl Write, server: &ServerConfig) -> io::Result<()> {
     writeln!(out, "\nserver.{}", server.name)?;
     line(out, "listen", server.listen)?;
     let allow = server.allow.as_ref().map(|networks| Vec::from_iter(networks.iter().map(ToString::to_string)));
@@ -132,9 +139,9 @@ fn print_server(out: &mut impl Write, server: &Server) -> io::Result<()> {
     line(out, "limits", format_args!("{} clients, each with {} in all", server.limits.clients, server.limits.rate))
 }
 
-fn print_demand(out: &mut impl Write, source: &Source, hardware: Option<&Hardware>) -> Result<()> {
+fn print_demand(out: &mut impl Write, source: &SourceConfig, hardware: Option<&Hardware>) -> Result<()> {
     let workload = Workload {
-        geometry: *source.geometry(),
+        geometry: source.geometry,
         programs: source.programs(),
         chains: source.chains.iter().map(|chain| chain.plan.clone()).collect(),
         spectra: source.spectra.iter().map(|spectrum| spectrum.plan.clone()).collect(),
@@ -157,7 +164,7 @@ fn print_demand(out: &mut impl Write, source: &Source, hardware: Option<&Hardwar
     Ok(line(out, "measured", if fits { "it fits" } else { "it does NOT fit" })?)
 }
 
-fn print_outputs(out: &mut impl Write, stream: &Stream, outputs: &[Output]) -> io::Result<()> {
+fn print_outputs(out: &mut impl Write, stream: &StreamInfo, outputs: &[OutputConfig]) -> io::Result<()> {
     if outputs.is_empty() {
         return line(out, "output", "none");
     }

@@ -1,29 +1,29 @@
 //! What `ozyd check` says about recordings and decoders.
 
 use bytesize::ByteSize;
-use ozyd_config::{Output, Source};
+use ozyd_config::{OutputConfig, SourceConfig};
 use ozyd_outputs::file::{self, Contents, Trigger};
-use ozyd_outputs::{Stream, decoder};
+use ozyd_outputs::{StreamInfo, decoder};
 
 /// A bin in CSV, such as `, -123.45`, against the four bytes of its float.
 const CSV_GROWTH: f64 = 9.0 / 4.0;
 
-pub fn details(stream: &Stream, output: &Output) -> Vec<String> {
+pub fn details(stream: &StreamInfo, output: &OutputConfig) -> Vec<String> {
     match output {
-        Output::File(settings) if settings.contents == Contents::Png => {
+        OutputConfig::File(settings) if settings.contents == Contents::Png => {
             let every = settings.every.map_or(String::new(), |every| format!(", and begun anew every {every:?}"));
             [vec![format!("redrawn as it grows{every}")], then_details(settings)].concat()
         }
-        Output::File(settings) => {
+        OutputConfig::File(settings) => {
             let growth = if settings.contents == Contents::Csv { CSV_GROWTH } else { 1.0 };
             file_details(settings, stream.bytes_per_second(settings.contents.format()) * growth)
         }
-        Output::Exec(exec) => decoder_details(&exec.decoder),
+        OutputConfig::Exec(exec) => decoder_details(&exec.decoder),
         _ => Vec::new(),
     }
 }
 
-pub fn raw_details(source: &Source, settings: &file::Settings) -> Vec<String> {
+pub fn raw_details(source: &SourceConfig, settings: &file::Settings) -> Vec<String> {
     file_details(settings, file::raw::bytes_per_second(&source.input.layout, source.input.rate))
 }
 

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Result;
 use ozyd_config::server::Protocol;
-use ozyd_config::{BackendChoice, Config, Output};
+use ozyd_config::{BackendChoice, Config, OutputConfig};
 use ozyd_outputs::Shape;
 
 const DEMO: &str = include_str!("../../../../../config/demo.toml");
@@ -23,10 +23,10 @@ pub fn prepare(backend: BackendChoice) -> Result<(Config, String)> {
     let program = std::env::args().next().unwrap_or("ozyd".into());
     let mut greeting = String::from("Or connect from another terminal:\n\n");
     for source in &mut config.sources {
-        let chains = source.chains.iter_mut().map(|chain| (&chain.stream, &mut chain.outputs));
-        let spectra = source.spectra.iter_mut().map(|spectrum| (&spectrum.stream, &mut spectrum.outputs));
+        let chains = source.chains.iter_mut().map(|chain| (&chain.info, &mut chain.outputs));
+        let spectra = source.spectra.iter_mut().map(|spectrum| (&spectrum.info, &mut spectrum.outputs));
         for (stream, outputs) in chains.chain(spectra) {
-            let [Output::Tcp(tcp)] = &mut outputs[..] else { continue };
+            let [OutputConfig::Tcp(tcp)] = &mut outputs[..] else { continue };
             tcp.listen = free(tcp.listen)?;
             let what = match stream.shape {
                 Shape::Iq { .. } => "I/Q at",

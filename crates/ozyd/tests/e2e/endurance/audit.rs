@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use ozyd_dsp::Complex64;
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 
 use crate::support::Received;
 

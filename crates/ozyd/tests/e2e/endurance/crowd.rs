@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 
 use super::audit::Audit;
 use super::usage::Usage;

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
-use ozyd_outputs::Format;
+use ozyd_protocols::Format;
 use serde_json::Value;
 use toml::{Table, toml};
 

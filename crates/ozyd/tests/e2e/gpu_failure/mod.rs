@@ -4,7 +4,7 @@ use std::process::Command;
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 
 use crate::support::{Client, Daemon, Folder, Received, cf32, eventually, level_dbfs, tone};
 

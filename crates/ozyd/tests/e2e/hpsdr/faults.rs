@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use ozyd_dsp::Complex64;
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 
 use super::*;
 

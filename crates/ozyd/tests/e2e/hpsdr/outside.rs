@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 
 use super::*;
 use crate::support::{Lan, eventually, text};

@@ -1,6 +1,6 @@
 //! What a radio's settings do to its streams.
 
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 
 use super::faults::phase;
 use super::*;

@@ -12,7 +12,7 @@ mod views;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 
-use ozyd_outputs::frame;
+use ozyd_protocols::frame;
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 

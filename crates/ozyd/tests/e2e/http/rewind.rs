@@ -3,8 +3,8 @@
 use std::io::{Read, Write};
 use std::time::{Duration, Instant};
 
-use ozyd_outputs::Format;
-use ozyd_outputs::frame::{self, Flags};
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::{self, Flags};
 use serde_json::json;
 
 use super::Server;

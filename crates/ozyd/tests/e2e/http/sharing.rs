@@ -8,6 +8,7 @@ use super::Server;
 use crate::support::eventually;
 
 const STATUS: &str = "/api/status";
+const STREAM: &str = "/api/stream?frequency=7100000&duration=0.01";
 
 #[test]
 fn another_sites_page_cannot_reach_the_server_through_a_browser() {
@@ -51,10 +52,20 @@ fn past_a_limit_a_client_is_told_and_a_place_that_is_left_is_free() {
     for (limit, status, cause) in [("max_clients", 503, "full"), ("max_clients_per_address", 429, "one address")] {
         let server = Server::start(&format!("{limit} = 2"));
         let sockets = [server.socket(), server.socket()];
-        server.assert_refuses(STATUS, &[], status, cause);
+        server.assert_refuses(STREAM, &[], status, cause);
+        let _idle = [(); 7].map(|()| server.connect());
+        assert_eq!((server.get("/", &[]).0, &server.status()["servers"]["http"]["clients"]), (200, &json!(2)));
         drop(sockets);
-        eventually("a free place", || (server.get(STATUS, &[]).0 == 200).then_some(()));
+        eventually("a free place", || (server.get(STREAM, &[]).0 == 200).then_some(()));
     }
+}
+
+#[test]
+fn a_crowd_of_idle_connections_locks_nobody_out() {
+    let server = Server::start("handshake_timeout = '1 h'");
+    let mut idle = Vec::from_iter((0..520).map(|_| server.connect()));
+    assert_eq!(server.get(STREAM, &[]).0, 200);
+    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
 }
 
 #[test]

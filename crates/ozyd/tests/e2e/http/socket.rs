@@ -1,7 +1,7 @@
 //! Chains that are opened, retuned and closed over the WebSocket.
 
 use ozyd_dsp::Hz;
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 use serde_json::json;
 use tungstenite::Message;
 

@@ -1,6 +1,6 @@
 //! `/api/stream`, `/api/status`, and the commands that use them.
 
-use ozyd_outputs::Format;
+use ozyd_protocols::Format;
 
 use super::Server;
 use crate::support::{eventually, level_dbfs, text};

@@ -3,8 +3,8 @@
 use std::net::{TcpListener, UdpSocket};
 use std::process::Command;
 
-use ozyd_outputs::Format;
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::Flags;
 
 use crate::support::{Client, DEADLINE, Daemon, Folder, Lan, Received, cf32, level_dbfs, text, tone};
 

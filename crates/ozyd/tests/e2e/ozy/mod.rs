@@ -5,7 +5,7 @@
 mod mock;
 
 use mock::MockOzy;
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 use serde_json::json;
 
 use crate::support::{Client, Daemon, Folder, level_dbfs};

@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 use std::{env, fs, io, thread};
 
-use ozyd_outputs::Format;
+use ozyd_protocols::Format;
 
 use super::rtl_tcp::Dongle;
 use super::spyserver::{F32, SdrPlusPlus};

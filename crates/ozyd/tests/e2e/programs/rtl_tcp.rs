@@ -2,7 +2,7 @@ use std::io::{self, Read, Write};
 use std::thread;
 use std::time::Duration;
 
-use ozyd_outputs::Format;
+use ozyd_protocols::Format;
 
 use super::*;
 use crate::support::level_dbfs;

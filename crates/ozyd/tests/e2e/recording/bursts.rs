@@ -1,7 +1,7 @@
 //! Triggered recordings, and pictures of what they catch.
 
 use ozyd_dsp::Complex64;
-use ozyd_outputs::Format;
+use ozyd_protocols::Format;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 

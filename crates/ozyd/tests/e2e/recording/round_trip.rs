@@ -2,7 +2,7 @@
 
 use ozyd_formats::sigmf::Event;
 use ozyd_hpsdr::Packer;
-use ozyd_outputs::Format;
+use ozyd_protocols::Format;
 
 use super::metadata;
 use crate::support::{Folder, level_dbfs, tone};

@@ -1,7 +1,7 @@
 //! An integer file's scale, as a program sees it that knows nothing of ozyd's metadata.
 
 use ozyd_dsp::Complex64;
-use ozyd_outputs::Format;
+use ozyd_protocols::Format;
 use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 

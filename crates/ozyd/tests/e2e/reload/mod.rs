@@ -10,7 +10,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
 
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::frame::Flags;
 use serde_json::Value;
 
 use crate::support::{Client, DEADLINE, Daemon, Folder, Received, eventually};

@@ -43,3 +43,16 @@ fn a_new_password_shuts_out_those_who_were_in() {
     socket.write_all(b"GET /api/status HTTP/1.0\r\n\r\n").unwrap();
     assert!(socket.read_to_string(&mut answer).is_ok() && answer.contains(" 401 "), "{answer}");
 }
+
+#[test]
+fn new_limits_and_a_new_allow_list_drop_only_those_whom_they_concern() {
+    let station = Station::start(&format!("{DEMO}{HTTP}"));
+    let [mut first, mut second] =
+        [(); 2].map(|()| Follower::new(station.get("/api/stream?frequency=7100500&framing=framed")));
+    assert_eq!(station.reload(&format!("{DEMO}{HTTP}max_clients = 1\nallow = '127.0.0.0/8'")), "server.http changed");
+    second.follow_to_the_end();
+    first.catch_up();
+    assert!(first.flags().is_empty());
+    station.reload(&format!("{DEMO}{HTTP}allow = '192.0.2.0/24'"));
+    first.follow_to_the_end();
+}

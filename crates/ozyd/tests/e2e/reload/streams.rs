@@ -99,7 +99,7 @@ fn a_file_that_is_bad_or_cannot_be_applied_changes_nothing_and_says_why() {
         let news = station.offer(&format!("{upheaval}{fault}"));
         assert!(news.contains("not reloaded, and nothing has changed") && news.contains(cause), "{news}");
         client.catch_up();
-        assert_eq!(station.listen("chain.a").frames[0].header.format, ozyd_outputs::Format::Cf32);
+        assert_eq!(station.listen("chain.a").frames[0].header.format, ozyd_protocols::Format::Cf32);
     }
     assert!(client.flags().is_empty() && !station.folder.path("new.wav").exists());
     assert_eq!(station.reload(&good), "nothing changed");

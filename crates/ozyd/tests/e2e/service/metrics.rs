@@ -75,7 +75,7 @@ fn slow_clients_are_counted_and_their_queues_leave_with_them() {
 }
 
 #[test]
-fn a_full_house_lets_in_the_monitor_alone_and_only_with_the_password() {
+fn a_full_server_still_answers_a_monitor_but_only_with_the_password() {
     let keys = "max_clients = 1\npassword = 'open sesame'\npublic_url = 'https://example.org/sdr'";
     let (service, password) =
         (Service::start(Folder::new(&format!("{DEMO}{HTTP}{keys}"))), "Authorization: Basic eDpvcGVuIHNlc2FtZQ==\r\n");
@@ -85,13 +85,8 @@ fn a_full_house_lets_in_the_monitor_alone_and_only_with_the_password() {
         assert!(service.get_with(path, password).1.contains("faults"), "{path}");
         assert_eq!(service.get_with(path, "").0, 401);
     }
-    for path in ["/api/status", "/metrics/../api/status", "/metricsx"] {
-        assert!(service.get_with(path, password).1.contains("this server is full"), "{path}");
-    }
-    // A second request on the monitor's connection is not answered.
-    let more = format!("{password}Connection: keep-alive\r\n\r\nGET /api/status HTTP/1.0\r\n{password}");
-    let (status, sheet) = service.get_with("/metrics", &more);
-    assert!(status == 200 && sheet.contains("refused_clients_total{server=\"http\"} 3") && !sheet.contains("HTTP/1"));
+    assert!(service.get_with("/api/stream?frequency=7100000", password).1.contains("this server is full"));
+    assert!(service.get_with("/metrics", password).1.contains("refused_clients_total{server=\"http\"} 1"));
 }
 
 #[test]

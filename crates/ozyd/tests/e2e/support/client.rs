@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::net::{SocketAddr, TcpStream};
 
-use ozyd_outputs::frame::{self, Frame, Header};
+use ozyd_protocols::frame::{self, Frame, Header};
 
 use super::DEADLINE;
 

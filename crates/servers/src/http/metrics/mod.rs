@@ -9,13 +9,13 @@ use axum::http::header;
 use axum::response::IntoResponse;
 use ozyd_outputs::consumer::{Consumer, DISCONNECTED, QUEUED_BYTES, SKIPPED_SAMPLES};
 use ozyd_outputs::{Counts, Supervisor};
-use ozyd_sources::State;
+use ozyd_runtime::State;
 use prometheus_client::encoding::prometheus_text::CONTENT_TYPE;
 use sheet::{Labels, Sheet, labels};
 use strum::VariantArray;
 use tokio::task::block_in_place;
 
-use crate::{Client, Site, Stage, Station};
+use ozyd_runtime::{Client, Part, Source, Station};
 
 pub async fn get(Extension(client): Extension<Client>) -> impl IntoResponse {
     // A stuck thread may have a ring locked, and `/healthz` must still be answered.
@@ -24,15 +24,15 @@ pub async fn get(Extension(client): Extension<Client>) -> impl IntoResponse {
 
 fn measure(client: &Client) -> Sheet {
     let (station, mut sheet) = (client.station(), Sheet::new());
-    let sites = client.sites();
+    let sources = client.sources();
     daemon(&mut sheet, station);
     let health = station.health();
-    let count = |stage| health.faults.iter().filter(|fault| fault.stage == stage).count() as f64;
-    let faults = Stage::VARIANTS.iter().map(|&stage| (labels([("stage", stage.into())]), count(stage)));
+    let count = |stage| health.faults.iter().filter(|fault| fault.part == stage).count() as f64;
+    let faults = Part::VARIANTS.iter().map(|&stage| (labels([("stage", stage.into())]), count(stage)));
     sheet.gauge("faults", "What /healthz lists", faults);
-    lags(&mut sheet, station, &sites);
-    sources(&mut sheet, &sites);
-    engines(&mut sheet, &sites);
+    lags(&mut sheet, station, &sources);
+    inputs(&mut sheet, &sources);
+    engines(&mut sheet, station, &sources);
     clients(&mut sheet, station);
     outputs(&mut sheet, &station.supervisor);
     sheet
@@ -41,71 +41,78 @@ fn measure(client: &Client) -> Sheet {
 fn daemon(sheet: &mut Sheet, station: &Station) {
     sheet.gauge("build_info", "The version", [(labels([("version", env!("CARGO_PKG_VERSION"))]), 1.0)]);
     sheet.gauge("uptime_seconds", "Since the start", [(Labels::new(), station.started.elapsed().as_secs_f64())]);
-    let reloads = *station.reloads.lock();
+    let reloads = station.reloads();
     let results = [("applied", reloads.applied), ("refused", reloads.refused)];
     sheet.counter("reloads", "Reloads", results.map(|(result, count)| (labels([("result", result)]), count)));
 }
 
-fn each<T>(sites: &[Arc<Site>], value: fn(&Site) -> T) -> Vec<(Labels, T)> {
-    sites.iter().map(|site| (labels([("source", &site.name)]), value(site))).collect()
+fn each<T>(sources: &[Arc<Source>], value: impl Fn(&Source) -> T) -> Vec<(Labels, T)> {
+    sources.iter().map(|source| (labels([("source", &source.name)]), value(source))).collect()
 }
 
-fn sources(sheet: &mut Sheet, sites: &[Arc<Site>]) {
-    let up = each(sites, |site| f64::from(site.gauges().source().state == State::Running));
+fn inputs(sheet: &mut Sheet, sources: &[Arc<Source>]) {
+    let up = each(sources, |source| f64::from(source.gauges().source().state == State::Running));
     sheet.gauge("source_up", "Whether samples are coming", up);
-    sheet.gauge("sample_rate_hertz", "Of one receiver", each(sites, |site| site.geometry.rate.as_f64()));
-    sheet.counter("samples", "Of one receiver, lost ones included", each(sites, |site| site.ring.totals().samples));
-    let losses = sites.iter().flat_map(|site| {
-        let totals = site.ring.totals();
+    sheet.gauge("sample_rate_hertz", "Of one receiver", each(sources, |source| source.geometry.rate.as_f64()));
+    sheet.counter(
+        "samples",
+        "Of one receiver, lost ones included",
+        each(sources, |source| source.ring.totals().samples),
+    );
+    let losses = sources.iter().flat_map(|source| {
+        let totals = source.ring.totals();
         [("input", totals.lost - totals.outage), ("outage", totals.outage), ("overrun", totals.overrun)]
-            .map(|(cause, samples)| (labels([("source", &site.name), ("cause", cause)]), samples))
+            .map(|(cause, samples)| (labels([("source", &source.name), ("cause", cause)]), samples))
     });
     sheet.counter("lost_samples", "Samples that no chain got", losses);
-    let overflow = each(sites, |site| site.gauges().source().socket_overflow);
+    let overflow = each(sources, |source| source.gauges().source().socket_overflow);
     sheet.counter("socket_overflow_samples", "Lost input that the host's socket had no room for", overflow);
-    sheet.counter("gaps", "Stretches of lost input", each(sites, |site| site.ring.totals().gaps));
-    let overloaded = each(sites, |site| site.ring.totals().overloaded);
+    sheet.counter("gaps", "Stretches of lost input", each(sources, |source| source.ring.totals().gaps));
+    let overloaded = each(sources, |source| source.ring.totals().overloaded);
     sheet.counter("overloaded_samples", "Samples taken while the ADC was overloaded", overloaded);
-    sheet.counter("recoveries", "Returns of a source", each(sites, |site| site.gauges().source().recoveries));
+    sheet.counter("recoveries", "Returns of a source", each(sources, |source| source.gauges().source().recoveries));
 }
 
-fn engines(sheet: &mut Sheet, sites: &[Arc<Site>]) {
-    let backends = sites.iter().flat_map(|site| {
-        let is_on_gpu = site.gauges().is_on_gpu();
+fn engines(sheet: &mut Sheet, station: &Station, sources: &[Arc<Source>]) {
+    let backends = sources.iter().flat_map(|source| {
+        let is_on_gpu = source.gauges().is_on_gpu();
         [("cpu", !is_on_gpu), ("cuda", is_on_gpu)]
-            .map(|(backend, runs)| (labels([("source", &site.name), ("backend", backend)]), f64::from(runs)))
+            .map(|(backend, runs)| (labels([("source", &source.name), ("backend", backend)]), f64::from(runs)))
     });
     sheet.gauge("backend", "1 for the back end that runs", backends);
-    sheet.gauge("chains", "Configured chains", each(sites, |site| site.chains().len() as f64));
-    sheet.gauge("client_streams", "Chains and views of clients", each(sites, |site| site.client_streams() as f64));
+    sheet.gauge("chains", "Configured chains", each(sources, |source| station.chains(source).len() as f64));
+    sheet.gauge(
+        "client_streams",
+        "Chains and views of clients",
+        each(sources, |source| station.opened_on(source).len() as f64),
+    );
     sheet.gauge(
         "load_ratio",
         "The part of the time that the engine is busy",
-        each(sites, |site| site.gauges().load().busy),
+        each(sources, |source| source.gauges().load().engine),
     );
-    let times = sites.iter().flat_map(|site| {
-        let vitals = &site.gauges().vitals;
-        [("engine", &vitals.engine), ("dispatch", &vitals.dispatch)]
-            .map(|(name, stage)| (labels([("source", &site.name), ("stage", name)]), stage.block_seconds.clone()))
+    let times = sources.iter().flat_map(|source| {
+        let gauges = source.gauges();
+        [("engine", &gauges.engine), ("dispatch", &gauges.dispatch)]
+            .map(|(name, stage)| (labels([("source", &source.name), ("stage", name)]), stage.block_seconds.clone()))
     });
     sheet.add("block_seconds", "The time that a thread spends on one block", times.collect());
-    let lags = each(sites, |site| site.gauges().load().lag.as_secs_f64());
+    let lags = each(sources, |source| source.gauges().lag().as_secs_f64());
     sheet.gauge("engine_lag_seconds", "Input that waits in the ring", lags);
-    let blocks = each(sites, |site| site.gauges().vitals.waiting_blocks() as f64);
+    let blocks = each(sources, |source| source.gauges().waiting_blocks() as f64);
     sheet.gauge("queued_blocks", "Blocks that wait for the dispatch thread", blocks);
 }
 
-fn lags(sheet: &mut Sheet, station: &Station, sites: &[Arc<Site>]) {
-    let stages = sites.iter().flat_map(|site| {
-        let gauges = site.gauges();
+fn lags(sheet: &mut Sheet, station: &Station, sources: &[Arc<Source>]) {
+    let stages = sources.iter().flat_map(|source| {
+        let gauges = source.gauges();
         let silence = gauges.source_status().map(|status| status.silence()).unwrap_or_default();
-        let dispatch = site.geometry.block_time() * gauges.vitals.waiting_blocks() as u32;
-        [(Stage::Source, silence), (Stage::Engine, gauges.load().lag), (Stage::Dispatch, dispatch)]
-            .map(|(stage, lag)| (labels([("source", &site.name), ("stage", stage.into())]), lag.as_secs_f64()))
+        let dispatch = source.geometry.block_time() * gauges.waiting_blocks() as u32;
+        [(Part::Source, silence), (Part::Engine, gauges.lag()), (Part::Dispatch, dispatch)]
+            .map(|(stage, lag)| (labels([("source", &source.name), ("stage", stage.into())]), lag.as_secs_f64()))
     });
     sheet.gauge("lag_seconds", "How far a stage is behind the one before it", stages);
-    let outputs = station.outputs.lock().clone();
-    let progress: Vec<_> = outputs.iter().filter_map(|output| output.subscribers.progress()).collect();
+    let progress = station.outputs();
     let worst = [Consumer::Udp, Consumer::File, Consumer::Exec, Consumer::Radio].map(|kind| {
         let lag = progress.iter().filter(|it| it.consumer == kind).map(|it| it.lag).max();
         (labels([("to", kind.into())]), lag.unwrap_or_default().as_secs_f64())
@@ -114,10 +121,14 @@ fn lags(sheet: &mut Sheet, station: &Station, sites: &[Arc<Site>]) {
 }
 
 fn clients(sheet: &mut Sheet, station: &Station) {
-    let occupancies = station.occupancies.lock().clone();
-    let servers = occupancies.iter().map(|(name, occupancy)| (labels([("server", name)]), occupancy));
-    sheet.gauge("clients", "Connections", servers.clone().map(|(name, it)| (name, it.lock().clients as f64)));
-    sheet.counter("refused_clients", "Clients turned away", servers.map(|(name, it)| (name, it.lock().refused)));
+    let servers = station.servers();
+    let servers = servers.iter().map(|server| (labels([("server", &server.config().name)]), server));
+    sheet.gauge(
+        "clients",
+        "Those that count against max_clients",
+        servers.clone().map(|(name, it)| (name, it.clients() as f64)),
+    );
+    sheet.counter("refused_clients", "Clients turned away", servers.map(|(name, it)| (name, it.refused())));
     let to = |consumer: Consumer| labels([("to", consumer.into())]);
     let queued = Consumer::VARIANTS.iter().map(|&consumer| (to(consumer), QUEUED_BYTES.of(consumer) as f64));
     sheet.gauge("queued_bytes", "Frames that wait for their readers", queued);

@@ -3,8 +3,9 @@
 use ozyd_dsp::Hz;
 use ozyd_hpsdr::Protocol;
 
+use crate::Capture;
 use crate::Radio;
-use crate::radio::{Capture, Uplink};
+use crate::radio::Uplink;
 
 pub struct Captures<'a> {
     radio: &'a Radio,

@@ -9,8 +9,8 @@ use std::process::Command;
 use std::time::Duration;
 
 use ozyd_formats::sigmf::{Annotation, Event, Metadata};
-use ozyd_outputs::Format;
-use ozyd_outputs::frame::Flags;
+use ozyd_protocols::Format;
+use ozyd_protocols::frame::Flags;
 
 use super::{RATE, TONE};
 use crate::endurance::audit::Audit;

@@ -1,0 +1,174 @@
+//! A client's end of its own chain or view.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use jiff::Timestamp;
+use ozyd_dsp::{Hz, PlanError};
+use ozyd_outputs::tcp::MAX_PAYLOAD_BYTES;
+use ozyd_outputs::{Publisher, StreamInfo, Subscription, WhenFull};
+use ozyd_sources::ReceiverId;
+
+use crate::cost::{Cost, backlog};
+use crate::placement::{Beginning, Placement, Search};
+use crate::plan::Plan;
+use crate::stream::{Change, Output};
+use crate::{ChainState, Client, Refusal, Request, Source, Stream, Wanted};
+
+/// Dropping it closes the stream.
+pub struct StreamReader {
+    client: Client,
+    stream: Arc<Stream>,
+    request: Request,
+    subscription: Subscription,
+    /// Where it was put when it was last tuned, without any claim on a spare receiver.
+    placement: Placement,
+}
+
+impl StreamReader {
+    /// The caller holds the station's planning lock.
+    pub(crate) fn open(client: &Client, request: Request) -> Result<Self, Refusal> {
+        let plan = plan(client, &request, None)?;
+        let stream = Stream::new(client.station(), Some(client.clone()), &plan.info);
+        client.station().add_opened(&stream);
+        client.add_stream(&stream);
+        let subscription = connect(&stream, &request, &plan.info);
+        let placement = run(&stream, &request, plan, Change::Afresh)?;
+        Ok(Self { client: client.clone(), stream, request, subscription, placement })
+    }
+
+    /// Changes anything about it. If that is refused, it goes on as it was.
+    ///
+    /// A live chain that keeps its rate and format goes on at the old frequency up to the first sample at the new one,
+    /// which has the phase-break flag. Otherwise what was still queued is dropped.
+    pub async fn retune(&mut self, request: Request) -> Result<(), Refusal> {
+        let _planning = self.client.wait_to_plan().await;
+        let plan = plan(&self.client, &request, Some(&self.stream))?;
+        let wire = |request: &Request| (request.id, request.format, request.framing, request.rewind.is_some());
+        let keeps_queue = wire(&request) == wire(&self.request)
+            && request.rewind.is_none()
+            && plan.can_follow(&self.stream.info())
+            && matches!(request.wanted, Wanted::Chain(_))
+            && self.stream.source().is_some_and(|source| Arc::ptr_eq(&source, &plan.placement.source));
+        if !keeps_queue {
+            self.subscription = connect(&self.stream, &request, &plan.info);
+        }
+        self.placement = run(&self.stream, &request, plan, if keeps_queue { Change::Asked } else { Change::Afresh })?;
+        self.request = request;
+        self.client.close_streams_left_behind();
+        Ok(())
+    }
+
+    /// Replaces `frames` with all that are queued, waiting for one if need be; [`ozyd_protocols::frame::split`] takes
+    /// them apart. An error ends the stream. Nothing is lost if the future is dropped.
+    pub async fn next(&self, frames: &mut Vec<u8>) -> Result<(), Refusal> {
+        let cause = || self.stream.ending.borrow().as_ref().map_or(Refusal::Ended, |ending| ending.cause.clone());
+        tokio::select! {
+            biased;
+            refusal = self.lost() => Err(refusal),
+            more = self.subscription.next(frames) => if more { Ok(()) } else { Err(cause()) },
+        }
+    }
+
+    /// Returns once the stream has been taken away. Race a write that may block against this.
+    pub async fn lost(&self) -> Refusal {
+        let aborted = async {
+            let mut endings = self.stream.ending.subscribe();
+            let ending = endings.wait_for(|ending| ending.as_ref().is_some_and(|ending| ending.is_abrupt)).await;
+            ending.ok().and_then(|ending| ending.clone()).map_or(Refusal::Ended, |ending| ending.cause)
+        };
+        tokio::select! {
+            () = self.subscription.overflowed() => Refusal::TooSlow,
+            cause = aborted => cause,
+        }
+    }
+
+    pub fn request(&self) -> &Request {
+        &self.request
+    }
+
+    /// What its frames say.
+    pub fn info(&self) -> StreamInfo {
+        self.stream.info()
+    }
+
+    pub fn chain(&self) -> Option<ChainState> {
+        self.stream.chain()
+    }
+
+    pub fn source(&self) -> Arc<Source> {
+        self.stream.source().unwrap_or_else(|| self.placement.source.clone())
+    }
+
+    /// The receiver that it was last tuned on, and that receiver's centre.
+    pub fn receiver(&self) -> (ReceiverId, Hz) {
+        (self.placement.receiver, self.placement.center)
+    }
+
+    /// For a chain that starts in the past: the index and the time of its first sample.
+    pub fn first_sample(&self) -> Option<(u64, Timestamp)> {
+        let (ring, rate) = (&self.placement.source.ring, self.info().rate);
+        let index = ring.rate().rescale(self.placement.past?.start, rate);
+        Some((index, ring.utc(index, rate)))
+    }
+}
+
+impl Drop for StreamReader {
+    fn drop(&mut self) {
+        self.stream.abort(Refusal::Ended);
+    }
+}
+
+/// Finds a receiver and room for `request`, perhaps in the place of a stream that runs.
+fn plan(client: &Client, request: &Request, replacing: Option<&Arc<Stream>>) -> Result<Plan, Refusal> {
+    let (station, offered) = (client.station(), client.sources());
+    let is_meant = |source: &&Arc<Source>| request.source.as_ref().is_none_or(|name| *name == source.name);
+    let sources: Vec<_> = offered.iter().filter(is_meant).cloned().collect();
+    if sources.is_empty() {
+        let names: Vec<_> = offered.iter().map(|source| source.name.as_str()).collect();
+        return Err(PlanError::new("source", "there is no such source", format!("use {}", names.join(", "))).into());
+    }
+    let formats = request.wanted.formats();
+    if !formats.contains(&request.format) {
+        let names: Vec<_> = formats.iter().map(|format| format.name()).collect();
+        let cause = format!("this stream cannot be sent as {}", request.format);
+        return Err(PlanError::new("format", cause, format!("use one of {}", names.join(", "))).into());
+    }
+    if let Wanted::Chain(settings) = request.wanted {
+        // A fast chain's filter takes long to design, so one that cannot fit anywhere is refused before that.
+        let rate = Hz::new(settings.rate().into());
+        client.check_rate(rate, replacing)?;
+        let fits = sources.iter().map(|it| station.check_room(it, Cost::at_least(it, rate, request.format), replacing));
+        fits.reduce(Result::or).expect("there is a source")?;
+    }
+
+    let (tuning, movable) = (&request.tuning(), replacing.and_then(|stream| stream.placement()?.lease));
+    let beginning = request.rewind.map_or(Beginning::Now, |rewind| Beginning::Asked(rewind.start));
+    Search { sources: &sources, tuning, held: client.leases(), movable }.run(beginning, |plan| {
+        client.check_rate(plan.work.rate(&plan.info), replacing)?;
+        station.check_room(&plan.placement.source, Cost::of(plan, request.format), replacing)
+    })
+}
+
+/// Gives the stream a new queue as its one output.
+fn connect(stream: &Stream, request: &Request, info: &StreamInfo) -> Subscription {
+    let publisher = Publisher::new(info, request.format, request.framing, MAX_PAYLOAD_BYTES);
+    let subscription =
+        publisher.subscribers().subscribe(backlog(info, request.format), WhenFull::for_client(request.framing));
+    let state = &mut *stream.state.lock();
+    (state.outputs, state.info.id) = (vec![Output::new(publisher, None)], request.id);
+    state.is_paced = request.rewind.is_some_and(|rewind| rewind.paced);
+    subscription
+}
+
+/// Runs the plan, and charges the stream for it.
+fn run(stream: &Arc<Stream>, request: &Request, plan: Plan, change: Change) -> Result<Placement, Refusal> {
+    let (placement, cost) = (Placement { lease: None, ..plan.placement.clone() }, Cost::of(&plan, request.format));
+    stream.run(plan, change).inspect_err(|refusal| stream.close(refusal.clone()))?;
+    let (earlier, since) = stream.cost();
+    stream.state.lock().cost = (cost, if cost.time() > earlier.time() { Instant::now() } else { since });
+    if placement.source.is_final() {
+        stream.let_outputs_end();
+    }
+    Ok(placement)
+}

@@ -1,0 +1,138 @@
+//! A source from one start to its end or its next restart: its ring, its pipeline and its receivers.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+use ozyd_config::{Receiver, SourceConfig};
+use ozyd_dsp::{Geometry, Hz, Planner, SpectrumSpec};
+use ozyd_outputs::file::raw;
+use ozyd_pipeline::{Bandscope, Gauges, Handle, Job, Replayer, StreamGuard};
+use ozyd_ring::Ring;
+use ozyd_sources::{FrontEnd, ReceiverId};
+use parking_lot::Mutex;
+use tokio::sync::watch;
+
+use crate::Refusal;
+use crate::plan::client_planner;
+use crate::spare::Spares;
+
+/// The receiver, the bins, the interval, and the centre that the receiver must have.
+type SpectrumKey = (usize, usize, Duration, Option<Hz>);
+
+pub struct Source {
+    pub name: String,
+    pub geometry: Geometry,
+    pub ring: Arc<Ring>,
+    /// What to add to dBFS for dBm, if the radio is calibrated.
+    pub dbm_offset: Option<f64>,
+    /// How far back a client may start.
+    pub(crate) history: Duration,
+    /// The same source before its latest restarts, the newest first, for as long as their rings hold history.
+    pub(crate) earlier: Mutex<Vec<Arc<Source>>>,
+    pub(crate) handle: Handle,
+    pub(crate) replayer: Replayer,
+    pub(crate) front_end: Option<Arc<dyn FrontEnd>>,
+    pub(crate) spares: Option<Arc<Spares>>,
+    /// If the radio was asked for it when it started.
+    pub(crate) bandscope: Option<Bandscope>,
+    pub(crate) recordings: Mutex<Vec<raw::Recording>>,
+    /// Its clients share their filters through this.
+    pub(crate) planner: Mutex<Planner>,
+    /// Whether its pipeline has ended, and every sink has been given all of the stream.
+    pub(crate) has_ended: watch::Sender<bool>,
+    /// No restart will follow, so streams end when the pipeline does.
+    is_final: AtomicBool,
+    receivers: Mutex<Arc<[Receiver]>>,
+    spectra: Mutex<HashMap<SpectrumKey, Weak<StreamGuard>>>,
+}
+
+impl Source {
+    pub(crate) fn new(
+        config: &SourceConfig,
+        ring: Arc<Ring>,
+        handle: Handle,
+        front_end: Option<Arc<dyn FrontEnd>>,
+    ) -> Arc<Self> {
+        let with_spares = front_end.as_ref().filter(|front_end| !front_end.spares().is_empty());
+        Arc::new(Self {
+            name: config.name.clone(),
+            geometry: config.geometry,
+            dbm_offset: config.input.dbm_offset,
+            history: config.history,
+            earlier: Mutex::default(),
+            handle,
+            replayer: Replayer::new(ring.clone(), config.geometry, config.programs()),
+            spares: with_spares.map(|front_end| Spares::new(front_end, &ring)),
+            bandscope: (!config.bandscopes.is_empty()).then(Bandscope::default),
+            recordings: Mutex::default(),
+            planner: Mutex::new(client_planner(config.geometry)),
+            has_ended: watch::Sender::new(false),
+            is_final: AtomicBool::new(false),
+            receivers: Mutex::new(config.receivers.as_slice().into()),
+            spectra: Mutex::default(),
+            front_end,
+            ring,
+        })
+    }
+
+    pub fn gauges(&self) -> &Gauges {
+        self.handle.gauges()
+    }
+
+    /// All but the spare ones. Each covers [`Geometry::coverage`] around its centre.
+    pub fn receivers(&self) -> Arc<[Receiver]> {
+        self.receivers.lock().clone()
+    }
+
+    /// Spare receivers have names too, though nobody can ask for one by it.
+    pub fn receiver_name(&self, id: ReceiverId) -> String {
+        self.receivers().iter().find(|receiver| receiver.id == id).map_or_else(|| id.to_string(), |it| it.name.clone())
+    }
+
+    /// How many spare receivers it has, and how many of them are free.
+    pub fn spare_receivers(&self) -> (usize, usize) {
+        self.spares.as_ref().map_or((0, 0), |spares| (spares.all.len(), spares.free()))
+    }
+
+    /// The lowest and the highest frequency of each stretch that a client can have.
+    pub fn coverages(&self) -> Vec<[Hz; 2]> {
+        let tunable = self.front_end.as_ref().filter(|_| self.spares.is_some()).map(|front_end| front_end.range());
+        let fixed = |receiver: &Receiver| self.geometry.coverage().map(|end| receiver.center + end);
+        self.receivers().iter().map(fixed).chain(tunable).collect()
+    }
+
+    /// Tunes the `moved` receivers as `config` has them.
+    pub(crate) fn move_receivers(&self, config: &SourceConfig, moved: &[ReceiverId]) {
+        *self.receivers.lock() = config.receivers.as_slice().into();
+        let Some((front_end, radio)) = self.front_end.as_ref().zip(config.settings.radio()) else { return };
+        for &receiver in moved {
+            front_end.move_receiver(&self.ring, receiver, radio.center[receiver.0], config.input.centers[receiver.0]);
+        }
+    }
+
+    /// The spectrum that all who ask for the same one get. `center` is that of a receiver that can move.
+    pub(crate) fn shared_spectrum(&self, spec: SpectrumSpec, center: Option<Hz>) -> Result<Arc<StreamGuard>, Refusal> {
+        let (key, mut spectra) = ((spec.receiver, spec.bins, spec.interval, center), self.spectra.lock());
+        if let Some(running) = spectra.get(&key).and_then(Weak::upgrade) {
+            return Ok(running);
+        }
+        let guard = Arc::new(self.handle.add(self.spectrum_job(&spec)?, center));
+        spectra.retain(|_, guard| guard.strong_count() > 0);
+        spectra.insert(key, Arc::downgrade(&guard));
+        Ok(guard)
+    }
+
+    pub(crate) fn spectrum_job(&self, spec: &SpectrumSpec) -> Result<Job, Refusal> {
+        Ok(Job::Spectrum(tokio::task::block_in_place(|| Planner::new(self.geometry).spectrum(spec))?))
+    }
+
+    pub(crate) fn is_final(&self) -> bool {
+        self.is_final.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn make_final(&self) {
+        self.is_final.store(true, Ordering::SeqCst);
+    }
+}
