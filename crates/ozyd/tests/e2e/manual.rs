@@ -51,10 +51,11 @@ fn every_message_in_troubleshooting_is_in_the_source() {
     assert!(stale.is_empty(), "{stale:#?}");
 }
 
-#[test]
-fn every_link_leads_somewhere() {
+/// Checks the pages in `root` and in its `docs`.
+pub fn assert_links_resolve(root: &Path) {
     let mut broken = Vec::new();
-    for page in files("docs", "md").chain(["README.md", "CHANGELOG.md"].map(|name| Path::new(ROOT).join(name))) {
+    let entries = [root.into(), root.join("docs")].into_iter().flat_map(|folder| fs::read_dir(folder).unwrap());
+    for page in entries.map(|entry| entry.unwrap().path()).filter(|path| path.extension().is_some_and(|e| e == "md")) {
         let text = prose(&read(&page));
         let links = text.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
         for link in links.filter(|link| !link.contains("://")) {
@@ -66,6 +67,11 @@ fn every_link_leads_somewhere() {
         }
     }
     assert!(broken.is_empty(), "{broken:#?}");
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    assert_links_resolve(Path::new(ROOT));
 }
 
 #[test]

@@ -4,6 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use super::output_of;
+use crate::manual::assert_links_resolve;
 use crate::support::{Daemon, Folder, text};
 
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
@@ -33,6 +34,8 @@ fn the_package_is_clean_and_runs_the_demo_from_any_folder() {
     }
     let page = output_of(Command::new("man").arg("-l").arg(folder.path("root/usr/share/man/man1/ozyd-process.1.gz")));
     assert!(page.contains("--force"), "{page}");
+    assert!(read("usr/share/doc/ozyd/README.md").contains("](docs/"));
+    assert_links_resolve(&folder.path("root/usr/share/doc/ozyd"));
     // What the package does not own, a purge does not remove.
     assert!(!folder.path("root/var").exists() && !read("DEBIAN/postrm").contains("rm "));
 
