@@ -19,15 +19,16 @@ pub enum Demodulator {
 
 impl Demodulator {
     pub fn new(plan: &StagePlan) -> Self {
-        let Some(low_pass) = plan.low_pass.clone() else {
-            return if plan.mode == Mode::Iq { Self::Iq } else { Self::RealPart };
+        let decimator = || {
+            let (low_pass, factor) = (plan.low_pass.clone().expect("this mode has an audio band"), plan.decimation());
+            Decimator::new(low_pass, factor, plan.slice() * factor, plan.filter_slices())
         };
-        let factor = plan.decimation();
-        let decimator = Decimator::new(low_pass, factor, plan.slice() * factor, plan.filter_slices());
         match plan.mode {
-            Mode::Am => Self::Envelope(decimator),
-            Mode::Sam => Self::Synchronous(CarrierLoop::new(plan), decimator),
-            _ => Self::Frequency(Discriminator::new(plan), decimator),
+            Mode::Iq => Self::Iq,
+            Mode::Usb | Mode::Lsb | Mode::Cw => Self::RealPart,
+            Mode::Am => Self::Envelope(decimator()),
+            Mode::Sam => Self::Synchronous(CarrierLoop::new(plan), decimator()),
+            Mode::Fm | Mode::Wfm => Self::Frequency(Discriminator::new(plan), decimator()),
         }
     }
 

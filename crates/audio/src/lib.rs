@@ -3,6 +3,9 @@
 //! [`Settings::plan`] turns a chain's keys into the engine's plan and a [`StagePlan`]. A [`Stage`] runs the latter on
 //! any thread, and keeps a [`Meter`] current. [`Noise`] is the estimate that a receiver's chains share.
 
+// A new mode must not fall into a wildcard arm.
+#![warn(clippy::wildcard_enum_match_arm, clippy::match_wildcard_for_single_variants)]
+
 mod agc;
 mod carrier_loop;
 mod dc_block;

@@ -1,4 +1,6 @@
-//! The modes, and the filter that each has unless told otherwise.
+//! The modes, and the defaults of each. Every match here names every mode, so that a new one must be decided on.
+
+use std::time::Duration;
 
 use ozyd_dsp::{ChainSpec, Hz};
 use strum::{Display, EnumString, VariantNames};
@@ -19,21 +21,41 @@ pub enum Mode {
     Wfm,
 }
 
+/// How a mode's output comes from the I/Q.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Family {
+    Iq,
+    /// The audio is the real part of the I/Q, at the same rate.
+    Sideband,
+    Am,
+    Fm,
+}
+
 /// Under this rate, the defaults of the sideband modes shrink with it.
 const FULL_SIZE_RATE: u32 = 8_000;
 
 impl Mode {
-    /// Whether its audio is the real part of the I/Q, at the same rate.
-    pub(crate) fn is_sideband(self) -> bool {
-        matches!(self, Self::Usb | Self::Lsb | Self::Cw)
-    }
-
-    pub(crate) fn is_fm(self) -> bool {
-        matches!(self, Self::Fm | Self::Wfm)
+    pub(crate) fn family(self) -> Family {
+        match self {
+            Self::Iq => Family::Iq,
+            Self::Usb | Self::Lsb | Self::Cw => Family::Sideband,
+            Self::Am | Self::Sam => Family::Am,
+            Self::Fm | Self::Wfm => Family::Fm,
+        }
     }
 
     pub(crate) fn default_rate(self) -> u32 {
-        if self == Self::Wfm { 48_000 } else { 12_000 }
+        match self {
+            Self::Wfm => 48_000,
+            Self::Iq | Self::Usb | Self::Lsb | Self::Cw | Self::Am | Self::Sam | Self::Fm => 12_000,
+        }
+    }
+
+    pub(crate) fn default_deemphasis(self) -> Option<Duration> {
+        match self {
+            Self::Wfm => Some(Duration::from_micros(50)),
+            Self::Iq | Self::Usb | Self::Lsb | Self::Cw | Self::Am | Self::Sam | Self::Fm => None,
+        }
     }
 
     /// The passband and the transition.
@@ -55,11 +77,14 @@ impl Mode {
 
     /// The tone that a carrier on the chain's frequency makes.
     pub(crate) fn default_pitch(self, rate: u32) -> Hz {
-        if self == Self::Cw { self.fitted(700, rate) } else { Hz::ZERO }
+        match self {
+            Self::Cw => self.fitted(700, rate),
+            Self::Iq | Self::Usb | Self::Lsb | Self::Am | Self::Sam | Self::Fm | Self::Wfm => Hz::ZERO,
+        }
     }
 
     fn fitted(self, hertz: i64, rate: u32) -> Hz {
-        let room = if self.is_sideband() { rate.min(FULL_SIZE_RATE) } else { FULL_SIZE_RATE };
+        let room = if self.family() == Family::Sideband { rate.min(FULL_SIZE_RATE) } else { FULL_SIZE_RATE };
         Hz::new(hertz) * room.into() / FULL_SIZE_RATE.into()
     }
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use ozyd_dsp::{ChainPlan, ChainSpec, Hz, PlanError, Planner};
 
 use crate::decimator::LowPass;
+use crate::mode::Family;
 use crate::{Gain, Mode, Settings, Threshold};
 
 /// Gains and squelches change once a slice, which is 4 ms unless that is too few samples to have a peak.
@@ -13,7 +14,6 @@ const SHORTEST_SLICE: u32 = 4;
 /// The default edge of a sideband narrows to keep the opposite one out, but not to a filter longer than this one's.
 const SHARPEST_DEFAULT: Hz = Hz::new(50);
 const BROADCAST_AUDIO: Hz = Hz::new(15_000);
-const BROADCAST_DEEMPHASIS: Duration = Duration::from_micros(50);
 const LONGEST_DEEMPHASIS: Duration = Duration::from_millis(10);
 /// Keeps the audio filter under a million taps.
 const MOST_DECIMATION: u32 = 15_000;
@@ -121,11 +121,14 @@ impl Settings {
         }
         let chain = planner.chain(&spec)?;
 
-        let default_gain = (mode != Mode::Iq && !mode.is_fm()).then_some(Gain::Auto);
-        let default_deemphasis = (mode == Mode::Wfm).then_some(BROADCAST_DEEMPHASIS);
-        let deemphasis = self.deemphasis.or(default_deemphasis).filter(|time| !time.is_zero());
+        let default_gain = match mode.family() {
+            Family::Sideband | Family::Am => Some(Gain::Auto),
+            Family::Iq | Family::Fm => None,
+        };
+        let deemphasis = self.deemphasis.or(mode.default_deemphasis()).filter(|time| !time.is_zero());
         let low_pass = audio_band.map(|band| {
-            let low_pass = if mode.is_fm() && deemphasis.is_none() { LowPass::for_differences } else { LowPass::new };
+            let is_flat_fm = mode.family() == Family::Fm && deemphasis.is_none();
+            let low_pass = if is_flat_fm { LowPass::for_differences } else { LowPass::new };
             let transition = (band / 4).max(Hz::new(rate.into()) / 100);
             low_pass(band.as_f64() / f64::from(spec.rate), transition.as_f64() / f64::from(spec.rate))
         });
@@ -138,12 +141,12 @@ impl Settings {
 
     /// The default edge narrows to what the passband leaves of the band, and of a sideband's way to 0 Hz.
     fn default_transition(&self, passband: [Hz; 2]) -> Hz {
-        let mut transition = self.mode.default_filter(self.rate()).1;
-        if self.mode.is_sideband() {
-            transition = transition.min(passband[0].abs().min(passband[1].abs()).max(SHARPEST_DEFAULT));
-        } else if self.mode != Mode::Iq {
-            return transition.min(reach(passband) / 2);
-        }
+        let widest = self.mode.default_filter(self.rate()).1;
+        let transition = match self.mode.family() {
+            Family::Iq => widest,
+            Family::Sideband => widest.min(passband[0].abs().min(passband[1].abs()).max(SHARPEST_DEFAULT)),
+            Family::Am | Family::Fm => return widest.min(reach(passband) / 2),
+        };
         let room = Hz::new(self.rate().into()) / 2 - reach(passband);
         if room > Hz::ZERO { transition.min(room) } else { transition }
     }
@@ -176,7 +179,7 @@ impl Settings {
             return refuse("pitch", format!("{mode} has no pitch"), "leave it out, or use mode cw");
         }
         match self.deemphasis {
-            Some(_) if !mode.is_fm() => {
+            Some(_) if mode.family() != Family::Fm => {
                 return refuse(
                     "deemphasis",
                     format!("{mode} has no de-emphasis"),
@@ -210,7 +213,7 @@ impl Settings {
                 let fix = "give ends on both sides of `frequency`, as in [-4500, 4500]";
                 refuse("passband", format!("{passband} leaves out the carrier"), fix)
             }
-            _ => Ok(()),
+            Mode::Iq | Mode::Usb | Mode::Lsb | Mode::Cw | Mode::Am | Mode::Sam | Mode::Fm | Mode::Wfm => Ok(()),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use crate::mode::Family;
 use crate::{StagePlan, Threshold, lanes};
 
 /// Slices whose power is averaged.
@@ -28,7 +29,7 @@ pub struct Squelch {
 impl Squelch {
     pub fn new(plan: &StagePlan, threshold: Threshold) -> Self {
         let (Threshold::Dbfs(decibels) | Threshold::AboveNoiseDb(decibels)) = threshold;
-        let tail = if plan.mode.is_sideband() { SIDEBAND_TAIL } else { CARRIER_TAIL };
+        let tail = if plan.mode.family() == Family::Sideband { SIDEBAND_TAIL } else { CARRIER_TAIL };
         Self {
             threshold,
             ratio: 10f64.powf(decibels / 10.0) as f32,

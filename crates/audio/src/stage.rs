@@ -8,9 +8,10 @@ use ozyd_dsp::Complex32;
 use crate::agc::Agc;
 use crate::dc_block::DcBlock;
 use crate::demodulator::Demodulator;
+use crate::mode::Family;
 use crate::slicer::Slicer;
 use crate::squelch::Squelch;
-use crate::{Gain, Meter, Mode, Noise, StagePlan, lanes};
+use crate::{Gain, Meter, Noise, StagePlan, lanes};
 
 const LEVEL_SECONDS: f32 = 0.05;
 
@@ -141,10 +142,10 @@ impl Path {
             peak: 0.0,
             demodulator: Demodulator::new(plan),
             agc: plan.has_agc().then(|| Agc::new(plan)),
-            dc_block: matches!(plan.mode, Mode::Am | Mode::Sam).then(|| DcBlock::new(plan.rate)),
+            dc_block: (plan.mode.family() == Family::Am).then(|| DcBlock::new(plan.rate)),
             squelch: plan.squelch.map(|threshold| Squelch::new(plan, threshold)),
             gain: if let Some(Gain::Decibels(decibels)) = plan.gain { 10f64.powf(decibels / 20.0) as f32 } else { 1.0 },
-            is_fm: plan.mode.is_fm(),
+            is_fm: plan.mode.family() == Family::Fm,
             filter_slices: plan.filter_slices(),
             delay,
             gaps: VecDeque::with_capacity(delay + 1),
