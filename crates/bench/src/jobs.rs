@@ -7,7 +7,7 @@ use rand::{Rng, SeedableRng};
 use crate::{Result, Workload};
 
 #[derive(Clone, Copy)]
-pub struct Job {
+pub struct Benchmark {
     pub name: &'static str,
     pub layout: Layout,
     pub rate: i64,
@@ -16,7 +16,7 @@ pub struct Job {
     stopband_db: f64,
 }
 
-pub const BAND: Job = Job {
+pub const BAND: Benchmark = Benchmark {
     name: "band",
     layout: Layout::bare(Encoding::Hpsdr24, 1),
     rate: 1_536_000,
@@ -24,12 +24,12 @@ pub const BAND: Job = Job {
     transition: Hz::new(1_000),
     stopband_db: 100.0,
 };
-pub const OZY: Job = Job { name: "ozy", layout: Layout::ozy(1), rate: 384_000, chains: 16, ..BAND };
-pub const WIDE: Job = Job { name: "wide", rate: 30_720_000, chains: 1024, ..BAND };
-pub const HF: Job = Job { name: "hf", rate: 122_880_000, chains: 4096, ..BAND };
-pub const SHARP: Job = Job { name: "sharp", transition: Hz::new(200), stopband_db: 120.0, ..BAND };
+pub const OZY: Benchmark = Benchmark { name: "ozy", layout: Layout::ozy(1), rate: 384_000, chains: 16, ..BAND };
+pub const WIDE: Benchmark = Benchmark { name: "wide", rate: 30_720_000, chains: 1024, ..BAND };
+pub const HF: Benchmark = Benchmark { name: "hf", rate: 122_880_000, chains: 4096, ..BAND };
+pub const SHARP: Benchmark = Benchmark { name: "sharp", transition: Hz::new(200), stopband_db: 120.0, ..BAND };
 
-impl Job {
+impl Benchmark {
     pub fn sized(self, rate: i64, chains: usize) -> Self {
         Self { rate, chains, ..self }
     }

@@ -3,10 +3,9 @@
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-pub use crate::chain::{SETTINGS as CHAIN_SETTINGS, settings as chain_settings};
+pub use crate::document::{Table, Value};
 pub use crate::error::Mistake;
-pub use crate::table::Table;
-pub use crate::value::Value;
+pub use crate::read::chain::{SETTINGS as CHAIN_SETTINGS, settings as chain_settings};
 
 /// Gives `read` the keys and their texts as a table. A comma stands between the ends of a passband.
 pub fn read<T>(pairs: &[(String, String)], read: impl FnOnce(&Table) -> Result<T, Mistake>) -> Result<T, Mistake> {

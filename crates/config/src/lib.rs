@@ -1,36 +1,17 @@
-//! From a TOML file to a plan that is known to work. Each kind of table is read by a file of its own.
+//! From a TOML file to settings that are known to work, and the difference between two configurations.
 
-mod address;
-mod bandscope;
-mod chain;
-mod claims;
-mod combine;
-mod config;
+mod coverage;
 pub mod diff;
+mod document;
 mod error;
-mod history;
 pub mod keys;
-mod memory;
-mod output;
-mod placement;
 pub mod quantity;
-pub mod server;
-mod source;
-mod spectrum;
-mod streams;
-mod syntax;
-mod table;
-mod tuning;
-mod value;
+mod read;
+mod settings;
 
-pub use bandscope::BandscopeConfig;
-pub use chain::ChainConfig;
-pub use combine::Receiver;
-pub use config::{BackendChoice, Config};
+pub use coverage::{Uncovered, covering};
 pub use error::Error;
-pub use output::OutputConfig;
-pub use server::ServerConfig;
-pub use source::SourceConfig;
-pub use spectrum::SpectrumConfig;
-pub use streams::StreamConfig;
-pub use tuning::{Uncovered, covering};
+pub use settings::{
+    BackendChoice, BandscopeConfig, ChainConfig, Config, OutputConfig, Receiver, ServerConfig, SourceConfig,
+    SpectrumConfig, StreamConfig, server,
+};

@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use ozyd_dsp::Geometry;
-use ozyd_engine::{Backend, EngineError, Job, Roster};
+use ozyd_engine::{Backend, BlockWork, EngineError, Roster};
 use ozyd_ring::{Piece, Ring};
 
 use crate::processor::Processor;
@@ -75,7 +75,7 @@ impl Backend for CudaBackend {
         self.here(|processor| processor.feed(index, piece))
     }
 
-    fn submit(&mut self, job: &Job<'_>) -> Result<()> {
+    fn submit(&mut self, job: &BlockWork<'_>) -> Result<()> {
         self.here(|processor| processor.submit(job))
     }
 

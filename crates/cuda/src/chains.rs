@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ozyd_dsp::{Complex32, FilterPlan, Resampler};
-use ozyd_engine::{ChainEntry, Job, Roster};
+use ozyd_engine::{BlockWork, ChainEntry, Roster};
 
 use crate::Result;
 use crate::abi::{self, Address, Step, WARP};
@@ -148,7 +148,7 @@ impl Chains {
         self.chains.values().filter_map(|chain| chain.state.as_ref()).try_for_each(Region::clear)
     }
 
-    pub fn steps(&self, job: &Job<'_>, output: Address) -> impl Iterator<Item = Step> {
+    pub fn steps(&self, job: &BlockWork<'_>, output: Address) -> impl Iterator<Item = Step> {
         self.groups.iter().map(move |group| {
             let count = if job.only_priming { group.priming_count } else { group.count };
             let chains = abi::Chains {

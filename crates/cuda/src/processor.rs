@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use ozyd_dsp::{Geometry, Latency};
-use ozyd_engine::{Job, Roster};
+use ozyd_engine::{BlockWork, Roster};
 use ozyd_ring::{Piece, Ring};
 
 use crate::abi::MOST_THREADS;
@@ -92,7 +92,7 @@ impl Processor {
         self.receivers.feed_steps(index, frames, skip, samples).try_for_each(|step| self.executor.run(step))
     }
 
-    pub fn submit(&mut self, job: &Job<'_>) -> Result<()> {
+    pub fn submit(&mut self, job: &BlockWork<'_>) -> Result<()> {
         let output = self.executor.output();
         let spectra =
             job.spans.iter().flat_map(|span| self.spectra[span.spectrum].steps(span, &self.receivers, output));

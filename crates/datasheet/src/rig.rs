@@ -82,6 +82,7 @@ impl<'a> Rig<'a> {
 
 /// What a chain delivered, since the last outage if there was one.
 pub(crate) struct Chain {
+    id: StreamId,
     pub plan: ChainPlan,
     pub first: Option<i64>,
     pub samples: Vec<Complex64>,
@@ -113,6 +114,7 @@ impl Chain {
 }
 
 pub(crate) struct Spectrum {
+    pub id: StreamId,
     pub plan: SpectrumPlan,
     pub rows: BTreeMap<u64, Vec<f32>>,
 }
@@ -122,25 +124,24 @@ pub(crate) struct Run {
     pub writer: Writer,
     pub engine: Engine,
     planner: Planner,
-    /// A chain's id is its position here.
     pub chains: Vec<Chain>,
-    /// A spectrum's id is the complement of its position here.
     pub spectra: Vec<Spectrum>,
 }
 
 impl Run {
     pub fn add_chain(&mut self, spec: ChainSpec) -> Result<StreamId, Failure> {
-        let (id, plan) = (StreamId(self.chains.len() as u64), self.planner.chain(&spec)?);
+        let (id, plan) = (StreamId::fresh(), self.planner.chain(&spec)?);
         self.engine.add_chain(id, plan.clone());
-        self.chains.push(Chain { plan, first: None, samples: Vec::new() });
+        self.chains.push(Chain { id, plan, first: None, samples: Vec::new() });
         Ok(id)
     }
 
     pub fn add_spectrum(&mut self, receiver: usize, bins: usize, milliseconds: u64) -> Result<(), Failure> {
         let plan =
             self.planner.spectrum(&SpectrumSpec { receiver, bins, interval: Duration::from_millis(milliseconds) })?;
-        self.engine.add_spectrum(StreamId(!(self.spectra.len() as u64)), plan.clone());
-        self.spectra.push(Spectrum { plan, rows: BTreeMap::new() });
+        let id = StreamId::fresh();
+        self.engine.add_spectrum(id, plan.clone());
+        self.spectra.push(Spectrum { id, plan, rows: BTreeMap::new() });
         Ok(())
     }
 
@@ -205,14 +206,15 @@ impl Run {
                 Step::Idle | Step::End => break,
             };
             for (id, first, samples) in block.chains() {
-                let chain = &mut self.chains[id.0 as usize];
+                let chain = self.chains.iter_mut().find(|chain| chain.id == id).ok_or("an unknown chain came")?;
                 if *chain.first.get_or_insert(first as i64) + chain.samples.len() as i64 != first as i64 {
                     return Err(format!("the index jumped to {first}: {}", chain.describe()).into());
                 }
                 chain.samples.extend(samples.iter().copied().map(widened));
             }
             for (id, index, row) in block.rows() {
-                if self.spectra[!id.0 as usize].rows.insert(index, row.to_vec()).is_some() {
+                let spectrum = self.spectra.iter_mut().find(|it| it.id == id).ok_or("an unknown spectrum came")?;
+                if spectrum.rows.insert(index, row.to_vec()).is_some() {
                     return Err(format!("row {index} came twice").into());
                 }
             }

@@ -79,9 +79,9 @@ pub fn a_change_of_back_end(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {
     for (chain, model) in changing.chains.iter().zip(&quiet.chains) {
         chains.see(db(difference(&chain.samples, &model.samples)), || chain.describe());
     }
-    for (number, (spectrum, model)) in changing.spectra.iter().zip(&quiet.spectra).enumerate() {
+    for (spectrum, model) in changing.spectra.iter().zip(&quiet.spectra) {
         let interval = spectrum.plan.spec.interval;
-        let is_blanked = blanks.iter().any(|(id, _)| !id.0 as usize == number);
+        let is_blanked = blanks.iter().any(|(id, _)| *id == spectrum.id);
         let finding = if is_blanked { &mut shortened } else { &mut rows };
         let pairs = spectrum.rows.values().flatten().zip(model.rows.values().flatten());
         let worst = pairs.map(|(level, model)| f64::from(level - model).abs()).fold(0.0, f64::max);

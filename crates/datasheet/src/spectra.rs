@@ -41,7 +41,7 @@ pub fn every_sample_counts(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {
     run.add_spectrum(0, 256, 100)?;
     // One click in each row, each a little later in it.
     let end = run.finish(&run.pack(4.0, |t| Complex64::from(f64::from(t % 4_813 == 1_000) * 0.9)))?;
-    let Spectrum { plan, rows } = &run.spectra[0];
+    let Spectrum { plan, rows, .. } = &run.spectra[0];
     let expected = db(0.81 * plan.noise_bandwidth() / 48e3 / 4_800.0);
     for row in 0..end / 4_800 {
         let bins = rows.get(&row).ok_or("a row is missing")?;
@@ -59,7 +59,7 @@ pub fn rows_against_the_reference(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure
     }
     let frames = run.noise(0.33);
     let end = run.finish(&frames)?;
-    for Spectrum { plan, rows } in &run.spectra {
+    for Spectrum { plan, rows, .. } in &run.spectra {
         let case = || format!("{} bins every {:?}", plan.spec.bins, plan.spec.interval);
         let (whole, begun) = (plan.row_at(end), u64::from(plan.frames_before(plan.row_at(end), end) > 0));
         count.see(f64::from(!rows.keys().copied().eq(0..whole + begun)), case);

@@ -5,5 +5,5 @@ mod log_targets;
 mod tally;
 
 pub use heartbeat::{Heartbeat, STALLED_AFTER};
-pub use log_targets::{CHATTER, DECODED, RECURRING};
+pub use log_targets::{DECODED, PROGRAM_STDERR, RECURRING};
 pub use tally::Tally;

@@ -1,8 +1,8 @@
-//! The kinds of line that the daemon's log rations, beside warnings and errors.
+//! The kinds of line whose rate the daemon's log limits, beside warnings and errors.
 
 /// A line that a lasting fault can repeat, though it is no warning.
 pub const RECURRING: &str = "recurring";
 /// What a decoder prints on its standard output.
 pub const DECODED: &str = "decoded";
 /// What any program prints on its standard error.
-pub const CHATTER: &str = "chatter";
+pub const PROGRAM_STDERR: &str = "stderr";

@@ -37,7 +37,7 @@ impl Span {
 
 /// The work of one block.
 #[derive(Clone, Copy, Debug)]
-pub struct Job<'a> {
+pub struct BlockWork<'a> {
     pub block: u64,
     pub spans: &'a [Span],
     /// Floats of output that the block fills.
@@ -70,7 +70,7 @@ pub trait Backend: Send {
     /// piece's bytes last until its block is collected.
     fn feed(&mut self, index: u64, piece: Piece<'_>) -> Result<(), EngineError>;
 
-    fn submit(&mut self, job: &Job<'_>) -> Result<(), EngineError>;
+    fn submit(&mut self, job: &BlockWork<'_>) -> Result<(), EngineError>;
 
     /// Waits for the oldest block, and returns its output as the roster lays it out.
     fn collect(&mut self) -> Result<&[f32], EngineError>;

@@ -7,8 +7,8 @@ mod engine;
 mod roster;
 mod rows;
 
-pub use backend::{Backend, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Job, Span};
+pub use backend::{Backend, BlockWork, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Span};
 pub use block::{Batch, Block};
 pub use cpu::{Combiner, CpuBackend, cpu_name, resize_ring, with_workers};
-pub use engine::{Engine, Handover, Step};
+pub use engine::{BackendChange, Engine, Step};
 pub use roster::{ChainEntry, Roster, SpectrumEntry, StreamId};

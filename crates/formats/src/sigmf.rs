@@ -94,13 +94,13 @@ pub struct Annotation {
     #[serde(rename = "core:label", skip_serializing_if = "Option::is_none")]
     pub label: Option<String>,
     #[serde(rename = "ozyd:event", skip_serializing_if = "Option::is_none")]
-    pub event: Option<Event>,
+    pub event: Option<SampleEvent>,
 }
 
 /// What happened to a stretch of samples.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Event {
+pub enum SampleEvent {
     /// Input was missing, and silence stands in for it.
     Gap,
     /// The ADC clipped.
@@ -113,7 +113,7 @@ pub enum Event {
     TimeStep,
 }
 
-impl Event {
+impl SampleEvent {
     pub const fn label(self) -> &'static str {
         match self {
             Self::Gap => "gap",

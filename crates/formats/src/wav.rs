@@ -17,7 +17,7 @@ pub enum Coding {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Room {
+pub enum SizeLimit {
     /// For integers, the 44 bytes that simple decoders skip unread. The file must stay under 4 GiB. Other codings need
     /// a longer header anyway, and always get the unlimited one.
     Plain,
@@ -26,26 +26,26 @@ pub enum Room {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Header {
+pub struct WavHeader {
     pub coding: Coding,
     /// Two are I and Q.
     pub channels: u16,
     pub bits: u16,
     pub rate: u32,
-    pub room: Room,
+    pub size_limit: SizeLimit,
 }
 
-impl Header {
+impl WavHeader {
     pub fn is_unlimited(&self) -> bool {
-        self.room == Room::Unlimited || self.coding != Coding::Integer
+        self.size_limit == SizeLimit::Unlimited || self.coding != Coding::Integer
     }
 
     /// Some programs, such as SDR++, take all that follows byte 44 for samples. So the real ones start a whole number
     /// of samples after that.
     pub fn bytes(&self) -> u64 {
-        match (self.coding, self.room) {
-            (Coding::Integer, Room::Plain) => 44,
-            (Coding::Integer, Room::Unlimited) => 80,
+        match (self.coding, self.size_limit) {
+            (Coding::Integer, SizeLimit::Plain) => 44,
+            (Coding::Integer, SizeLimit::Unlimited) => 80,
             (Coding::Float | Coding::MuLaw, _) => 108,
         }
     }

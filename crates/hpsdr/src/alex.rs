@@ -6,22 +6,22 @@ use std::ops::RangeInclusive;
 use ozyd_dsp::Hz;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-struct Filter {
+struct BandFilter {
     name: &'static str,
     /// The furthest frequency that it is used for.
     edge: Hz,
     bit: u8,
 }
 
-const fn filter(name: &'static str, kilohertz: i64, bit: u8) -> Filter {
-    Filter { name, edge: Hz::new(kilohertz * 1000), bit }
+const fn filter(name: &'static str, kilohertz: i64, bit: u8) -> BandFilter {
+    BandFilter { name, edge: Hz::new(kilohertz * 1000), bit }
 }
 
-const BYPASS: Filter = filter("no", 0, 5);
-const SIX_METRES: Filter = filter("6 m", 61_440, 4);
+const BYPASS: BandFilter = filter("no", 0, 5);
+const SIX_METRES: BandFilter = filter("6 m", 61_440, 4);
 
 /// Narrowest first, like [`LOW_PASS`].
-const HIGH_PASS: [Filter; 5] = [
+const HIGH_PASS: [BandFilter; 5] = [
     filter("20 MHz", 20_000, 1),
     filter("13 MHz", 13_000, 0),
     filter("9.5 MHz", 9_500, 2),
@@ -29,7 +29,7 @@ const HIGH_PASS: [Filter; 5] = [
     filter("1.5 MHz", 1_800, 4),
 ];
 
-const LOW_PASS: [Filter; 6] = [
+const LOW_PASS: [BandFilter; 6] = [
     filter("160 m", 2_200, 3),
     filter("80 m", 4_500, 2),
     filter("60/40 m", 8_000, 1),
@@ -41,8 +41,8 @@ const LOW_PASS: [Filter; 6] = [
 /// Exactly one filter of each kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Filters {
-    high_pass: Filter,
-    low_pass: Filter,
+    high_pass: BandFilter,
+    low_pass: BandFilter,
 }
 
 impl Filters {

@@ -21,7 +21,7 @@ pub use control::{ControlFrames, Registers, audio_rows};
 pub use detect::detect_receivers;
 pub use front_end::{Antenna, Rate, Reference};
 pub use pack::Packer;
-pub use status::{General, Status};
+pub use status::{General, RadioStatus};
 pub use sync::{Ending, Found, FrameSync};
 
 pub const FRAME_BYTES: usize = 512;

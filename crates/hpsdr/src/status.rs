@@ -3,7 +3,7 @@
 use crate::Frame;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Status {
+pub struct RadioStatus {
     /// The radio's own PTT or key input is closed, which can make it transmit whatever the host sends.
     pub keyed: bool,
     /// Frames take turns at their reports, so only some have this one.
@@ -19,7 +19,7 @@ pub struct General {
     pub firmware_version: u8,
 }
 
-impl Status {
+impl RadioStatus {
     pub fn of(frame: &Frame) -> Self {
         let [_, _, _, c0, c1, mercury_version, _, firmware_version, ..] = *frame;
         let general = General { adc_overload: c1 & 1 != 0, mercury_version, firmware_version };
@@ -36,16 +36,16 @@ impl Status {
 mod tests {
     use super::*;
 
-    fn status(bytes: [u8; 5]) -> Status {
+    fn status(bytes: [u8; 5]) -> RadioStatus {
         let mut frame = [0x7f; 512];
         frame[3..8].copy_from_slice(&bytes);
-        Status::of(&frame)
+        RadioStatus::of(&frame)
     }
 
     #[test]
     fn only_address_0_reports_overload_and_versions() {
         let general = Some(General { adc_overload: true, mercury_version: 34, firmware_version: 28 });
-        assert_eq!(status([0x00, 1, 34, 0, 28]), Status { keyed: false, general });
-        assert_eq!(status([0x09, 1, 34, 0, 28]), Status { keyed: true, general: None });
+        assert_eq!(status([0x00, 1, 34, 0, 28]), RadioStatus { keyed: false, general });
+        assert_eq!(status([0x09, 1, 34, 0, 28]), RadioStatus { keyed: true, general: None });
     }
 }

@@ -78,14 +78,14 @@ pub(crate) type Counters = Arc<Mutex<Counts>>;
 type Key = (String, Consumer);
 
 #[derive(Default)]
-pub(crate) struct Register {
+pub(crate) struct CounterRegistry {
     open: Vec<(Key, Counters)>,
     serials: u64,
     /// Of outputs that have closed, with an entry for every key in use.
     closed: BTreeMap<Key, Counts>,
 }
 
-impl Register {
+impl CounterRegistry {
     pub fn add(&mut self, owner: &str, kind: Consumer) -> Counters {
         if self.open.len() == self.open.capacity() {
             self.retire();
@@ -133,7 +133,7 @@ mod tests {
 
     #[test]
     fn thousands_of_outputs_make_few_sums_that_outlast_them() {
-        let mut register = Register::default();
+        let mut register = CounterRegistry::default();
         let outputs: Vec<_> = (0..4000).map(|n| register.add(&format!("chain.{n}"), Consumer::File)).collect();
         outputs.iter().for_each(|counters| counters.lock().files = 2);
         let before = register.sums();

@@ -6,15 +6,19 @@
 pub mod consumer;
 mod counts;
 pub mod decoder;
+mod disk;
 mod encoder;
 pub mod file;
 pub mod listener;
+mod owners;
+mod pool;
 mod publisher;
 mod quantizer;
 mod queue;
 mod stream;
 mod supervisor;
 pub mod tcp;
+mod template;
 pub mod udp;
 mod zmq;
 

@@ -27,11 +27,11 @@ struct Shared {
     /// Such as `chain.ft8`.
     owner: String,
     asked: SocketAddr,
-    state: Mutex<State>,
+    state: Mutex<ListenerState>,
     opened: Notify,
 }
 
-enum State {
+enum ListenerState {
     Closed,
     /// With the kind of failure that was last told.
     Waiting(ErrorKind),
@@ -41,15 +41,15 @@ enum State {
 impl Listener {
     /// It starts closed.
     pub fn new(owner: String, asked: SocketAddr) -> Self {
-        Self(Arc::new(Shared { owner, asked, state: Mutex::new(State::Closed), opened: Notify::new() }))
+        Self(Arc::new(Shared { owner, asked, state: Mutex::new(ListenerState::Closed), opened: Notify::new() }))
     }
 
     /// An address that this host lacks is no error: [`Self::accept`] waits for it.
     pub fn open(&self) -> io::Result<()> {
         let (state, outcome) = match bind(self.0.asked) {
-            Ok(socket) => (State::Open(socket), Ok(())),
-            Err(error) if is_absent(&error) => (State::Waiting(error.kind()), Ok(())),
-            Err(error) => (State::Waiting(error.kind()), Err(self.explain(&error))),
+            Ok(socket) => (ListenerState::Open(socket), Ok(())),
+            Err(error) if is_absent(&error) => (ListenerState::Waiting(error.kind()), Ok(())),
+            Err(error) => (ListenerState::Waiting(error.kind()), Err(self.explain(&error))),
         };
         *self.0.state.lock() = state;
         self.0.opened.notify_waiters();
@@ -58,19 +58,19 @@ impl Listener {
 
     /// Frees the port at once. Clients stay connected.
     pub fn close(&self) {
-        if let State::Open(socket) = std::mem::replace(&mut *self.0.state.lock(), State::Closed) {
+        if let ListenerState::Open(socket) = std::mem::replace(&mut *self.0.state.lock(), ListenerState::Closed) {
             // A program that is being started holds a copy of every descriptor for a moment.
             SockRef::from(&socket).shutdown(Shutdown::Both).ok();
         }
     }
 
     pub fn is_closed(&self) -> bool {
-        matches!(*self.0.state.lock(), State::Closed)
+        matches!(*self.0.state.lock(), ListenerState::Closed)
     }
 
     /// For its address, or for another program to let go of its port.
     pub fn is_waiting(&self) -> bool {
-        matches!(*self.0.state.lock(), State::Waiting(_))
+        matches!(*self.0.state.lock(), ListenerState::Waiting(_))
     }
 
     pub fn owner(&self) -> &str {
@@ -83,7 +83,7 @@ impl Listener {
 
     /// While it listens. This matters with port 0.
     pub fn address(&self) -> Option<SocketAddr> {
-        if let State::Open(socket) = &*self.0.state.lock() { socket.local_addr().ok() } else { None }
+        if let ListenerState::Open(socket) = &*self.0.state.lock() { socket.local_addr().ok() } else { None }
     }
 
     /// For the log: says so if the address has yet to come, and gives it otherwise.
@@ -100,7 +100,7 @@ impl Listener {
             let opened = self.0.opened.notified();
             let is_waiting = self.is_waiting();
             let accepted = poll_fn(|context| match &*self.0.state.lock() {
-                State::Open(socket) => socket.poll_accept(context),
+                ListenerState::Open(socket) => socket.poll_accept(context),
                 _ => Poll::Pending,
             });
             tokio::select! {
@@ -118,17 +118,17 @@ impl Listener {
 
     fn try_again(&self) {
         let mut state = self.0.state.lock();
-        let State::Waiting(told) = *state else { return };
+        let ListenerState::Waiting(told) = *state else { return };
         match bind(self.0.asked) {
             Ok(socket) => {
                 let address = socket.local_addr().unwrap_or(self.0.asked);
-                *state = State::Open(socket);
+                *state = ListenerState::Open(socket);
                 drop(state);
                 info!("{}: its address has come, and it listens on {address}", self.0.owner);
             }
             Err(error) if error.kind() == told || is_absent(&error) => {}
             Err(error) => {
-                *state = State::Waiting(error.kind());
+                *state = ListenerState::Waiting(error.kind());
                 drop(state);
                 error!("{}; trying on", self.explain(&error));
             }

@@ -82,11 +82,6 @@ impl Publisher {
         }
     }
 
-    /// Whether no other feeds its readers.
-    pub fn is_alone(&self) -> bool {
-        Arc::strong_count(&self.presence) == 1
-    }
-
     /// With an offset, rows and levels go out in dBm. Samples stay as they are.
     pub fn calibrate(&mut self, dbm_offset: Option<f64>) {
         self.encoder.dbm_offset = dbm_offset.filter(|_| !self.stays_in_dbfs).map(|offset| offset as f32);

@@ -24,12 +24,12 @@ pub struct Quantizer {
     in_decibels: bool,
     /// No step is smaller than this.
     finest: f32,
-    follower: Option<Follower>,
+    follower: Option<PeakTracker>,
     dither: SmallRng,
 }
 
 #[derive(Default)]
-struct Follower {
+struct PeakTracker {
     /// Zero until the first signal.
     hold_values: usize,
     values_per_second: f64,
@@ -47,7 +47,7 @@ impl Quantizer {
             return None;
         }
         let values_per_second = samples_per_second * format.parts() as f64;
-        let follower = Follower { values_per_second, ..Follower::default() };
+        let follower = PeakTracker { values_per_second, ..PeakTracker::default() };
         let (follower, dither) = ((!fixed_gain).then_some(follower), SmallRng::seed_from_u64(0));
         Some(Self {
             format,
@@ -76,7 +76,7 @@ impl Quantizer {
     /// The signal is another one from now on, so the scale follows it down at once.
     pub fn start_afresh(&mut self) {
         if let Some(follower) = &mut self.follower {
-            *follower = Follower { values_per_second: follower.values_per_second, ..Follower::default() };
+            *follower = PeakTracker { values_per_second: follower.values_per_second, ..PeakTracker::default() };
         }
     }
 

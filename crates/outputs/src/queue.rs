@@ -36,14 +36,14 @@ impl WhenFull {
 pub(crate) struct Queue {
     capacity_bytes: usize,
     when_full: WhenFull,
-    state: Mutex<State>,
+    state: Mutex<QueueState>,
     filled: Notify,
     emptied: Condvar,
     overflowed: Notify,
 }
 
 #[derive(Default)]
-struct State {
+struct QueueState {
     frames: Vec<u8>,
     /// For the next frame: that some were left out, and any break in phase or time among those.
     owed: Flags,
@@ -65,14 +65,14 @@ pub struct Progress {
     pub skipped: u64,
 }
 
-impl State {
+impl QueueState {
     fn skip(&mut self, samples: usize) {
         self.skipped += samples as u64;
         SKIPPED_SAMPLES.add(self.consumer, samples);
     }
 }
 
-impl Drop for State {
+impl Drop for QueueState {
     fn drop(&mut self) {
         QUEUED_BYTES.subtract(self.consumer, self.frames.len());
     }
@@ -121,7 +121,7 @@ impl Queue {
     /// Blocks while the queue is half full. Returns whether it had to, or `None` if the reader has gone.
     pub fn wait_for_room(&self) -> Option<bool> {
         let mut state = self.state.lock();
-        let is_full = |state: &mut State| !state.closed && state.frames.len() >= self.capacity_bytes / 2;
+        let is_full = |state: &mut QueueState| !state.closed && state.frames.len() >= self.capacity_bytes / 2;
         let was_full = is_full(&mut state);
         self.emptied.wait_while(&mut state, is_full);
         (!state.closed).then_some(was_full)

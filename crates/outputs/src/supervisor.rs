@@ -7,28 +7,28 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::consumer::Consumer;
-use crate::counts::{Counters, Counts, Register};
-use crate::decoder::pool::{Applicant, Pool, Turn};
-use crate::file::Roster;
+use crate::counts::{CounterRegistry, Counters, Counts};
+use crate::owners::FileOutputs;
+use crate::pool::{Permit, Pool, PoolUser};
 
 #[derive(Clone)]
 pub struct Supervisor(Arc<Shared>);
 
 struct Shared {
     pool: Pool,
-    roster: Mutex<Arc<Roster>>,
+    file_outputs: Mutex<Arc<FileOutputs>>,
     stopping: watch::Sender<bool>,
-    counters: Mutex<Register>,
+    counters: Mutex<CounterRegistry>,
 }
 
 impl Supervisor {
     /// At most `decoders` programs run on finished files at once.
     pub fn new(decoders: usize) -> Self {
-        let (roster, stopping, counters) = Default::default();
-        Self(Arc::new(Shared { pool: Pool::new(decoders), roster, stopping, counters }))
+        let (file_outputs, stopping, counters) = Default::default();
+        Self(Arc::new(Shared { pool: Pool::new(decoders), file_outputs, stopping, counters }))
     }
 
-    /// From now on. Programs that are running go on.
+    /// Changes how many programs may run at once. Those that are running go on.
     pub fn allow(&self, decoders: usize) {
         self.0.pool.resize(decoders);
     }
@@ -38,12 +38,12 @@ impl Supervisor {
         self.0.stopping.send_replace(true);
     }
 
-    /// Of every file and exec output that is open, in the order of their opening.
+    /// The counts of every file and exec output that is open, in the order of their opening.
     pub fn counts(&self) -> Vec<Counts> {
         self.0.counters.lock().counts()
     }
 
-    /// Of all that were ever open, by owner and kind. Past a hundred of those, the owner is `other`.
+    /// The sums over all outputs that were ever open, by owner and kind. Past a hundred of those, the owner is `other`.
     pub fn sums(&self) -> BTreeMap<(String, Consumer), Counts> {
         self.0.counters.lock().sums()
     }
@@ -63,17 +63,17 @@ impl Supervisor {
         self.0.counters.lock().add(owner, kind)
     }
 
-    /// From now on, before any of its outputs writes.
-    pub fn set_roster(&self, roster: Roster) {
-        *self.0.roster.lock() = Arc::new(roster);
+    /// Call this before any output of a new configuration writes.
+    pub fn set_file_outputs(&self, file_outputs: FileOutputs) {
+        *self.0.file_outputs.lock() = Arc::new(file_outputs);
     }
 
-    pub(crate) fn roster(&self) -> Arc<Roster> {
-        self.0.roster.lock().clone()
+    pub(crate) fn file_outputs(&self) -> Arc<FileOutputs> {
+        self.0.file_outputs.lock().clone()
     }
 
-    pub(crate) async fn turn(&self, applicant: &Applicant) -> Turn<'_> {
-        self.0.pool.turn(applicant).await
+    pub(crate) async fn acquire(&self, user: &PoolUser) -> Permit<'_> {
+        self.0.pool.acquire(user).await
     }
 
     pub(crate) async fn stopping(&self) {

@@ -21,11 +21,11 @@ fn address(pid: u32) -> io::Result<SocketAddr> {
 }
 
 /// The daemon's end.
-pub struct Control(UnixListener);
+pub struct ControlSocket(UnixListener);
 
-pub struct Request(UnixStream);
+pub struct ControlRequest(UnixStream);
 
-impl Control {
+impl ControlSocket {
     pub fn open() -> io::Result<Self> {
         let listener = net::UnixListener::bind_addr(&address(std::process::id())?)?;
         listener.set_nonblocking(true)?;
@@ -33,7 +33,7 @@ impl Control {
     }
 
     /// Only those who could send the daemon a signal may ask: its own user, and root.
-    pub async fn next(&self) -> Request {
+    pub async fn next(&self) -> ControlRequest {
         loop {
             let Ok((stream, _)) = self.0.accept().await else {
                 // The process is out of descriptors, and trying again at once would spin.
@@ -41,14 +41,14 @@ impl Control {
                 continue;
             };
             if stream.peer_cred().is_ok_and(|peer| [0, rustix::process::geteuid().as_raw()].contains(&peer.uid())) {
-                return Request(stream);
+                return ControlRequest(stream);
             }
-            Request(stream).answer(Err("only root or the daemon's own user may reload it".into()));
+            ControlRequest(stream).answer(Err("only root or the daemon's own user may reload it".into()));
         }
     }
 }
 
-impl Request {
+impl ControlRequest {
     pub fn answer(mut self, outcome: Reloaded) {
         let text = serde_json::json!(outcome).to_string();
         tokio::spawn(async move { self.0.write_all(text.as_bytes()).await });

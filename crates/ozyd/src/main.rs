@@ -12,7 +12,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use ozyd_config::BackendChoice;
 use strum::VariantNames;
 
@@ -27,7 +27,7 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     /// Where the filters run; overrides the configuration
-    #[arg(long, global = true, ignore_case = true)]
+    #[arg(long, global = true, hide = true, ignore_case = true)]
     #[arg(value_parser = PossibleValuesParser::new(BackendChoice::VARIANTS).try_map(|name| name.parse::<BackendChoice>()))]
     backend: Option<BackendChoice>,
     /// Also log details, such as each client that comes and goes
@@ -63,8 +63,17 @@ enum Command {
     ManPages { folder: PathBuf },
 }
 
+/// `--backend` is accepted anywhere, but is shown only in the help of the commands that use it.
+fn command_line() -> clap::Command {
+    let ozyd = Cli::command();
+    let backend = ozyd.get_arguments().find(|option| option.get_id() == "backend").expect("it is a field of Cli");
+    let shown = backend.clone().hide(false);
+    let uses_backend = |name: &str| ["run", "check", "process", "bench", "selftest"].contains(&name);
+    ozyd.mut_subcommands(|command| if uses_backend(command.get_name()) { command.arg(&shown) } else { command })
+}
+
 fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit());
     let is_daemon = matches!(cli.command, Command::Run(_));
     logging::start(cli.verbose, is_daemon);
     let outcome = match cli.command {
@@ -78,8 +87,8 @@ fn main() -> ExitCode {
         Command::Sim(arguments) => sim::run(arguments),
         Command::Bench(arguments) => bench::run(&arguments, cli.backend),
         Command::Selftest(arguments) => selftest::run(&arguments, cli.backend),
-        Command::Completions { shell } => manuals::completions(shell, Cli::command()),
-        Command::ManPages { folder } => manuals::man_pages(&folder, Cli::command()),
+        Command::Completions { shell } => manuals::completions(shell, command_line()),
+        Command::ManPages { folder } => manuals::man_pages(&folder, command_line()),
     };
     let code = match outcome {
         Ok(()) => ExitCode::SUCCESS,

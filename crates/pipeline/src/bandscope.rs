@@ -8,7 +8,7 @@ use ozyd_config::BandscopeConfig;
 use ozyd_dsp::Hz;
 use ozyd_outputs::{Chunk, Publisher};
 use ozyd_ring::{Flags, Reader, Ring};
-use ozyd_sources::{Capture, CaptureSpectrum};
+use ozyd_sources::{AdcCapture, CaptureSpectrum};
 use parking_lot::Mutex;
 
 /// The longest that a finished row, or the source's end, goes unnoticed.
@@ -65,7 +65,7 @@ impl Bandscope {
     }
 
     /// Runs until the source ends, and then drops the sinks.
-    pub fn draw(&self, ring: &Arc<Ring>, captures: &Receiver<Capture>) {
+    pub fn draw(&self, ring: &Arc<Ring>, captures: &Receiver<AdcCapture>) {
         let mut reader = Reader::new(ring.clone());
         loop {
             let capture = captures.recv_timeout(PATIENCE);
@@ -82,7 +82,7 @@ impl Bandscope {
 }
 
 impl Rows {
-    fn add(&mut self, capture: &Capture) {
+    fn add(&mut self, capture: &AdcCapture) {
         let (kind, bins) = ((capture.adc_rate, capture.samples.len()), self.settings.bins as usize);
         self.average.take_if(|(made_for, _)| *made_for != kind);
         let size = (bins as f64 * capture.adc_rate.as_f64() / self.settings.info.rate.as_f64()).round() as usize;

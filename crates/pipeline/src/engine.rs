@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
 use ozyd_engine::{
-    Backend, Batch, Engine, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Handover, Step,
+    Backend, BackendChange, Batch, Engine, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Step,
 };
 use tokio::sync::oneshot;
 
@@ -120,7 +120,7 @@ impl EngineThread {
     /// Returns the one that it replaces.
     fn change_backend(&mut self, backend: Box<dyn Backend>) -> Result<Box<dyn Backend>> {
         self.gauges.set_backend(&*backend);
-        let Handover { retired, blanks } = self.engine.change_backend(backend);
+        let BackendChange { retired, blanks } = self.engine.change_backend(backend);
         self.send(Message::Blanks(blanks)).map(|()| retired)
     }
 

@@ -114,7 +114,7 @@ impl Backend for Doomed {
     fn feed(&mut self, index: u64, piece: Piece<'_>) -> Result<(), EngineError> {
         self.0.feed(index, piece)
     }
-    fn submit(&mut self, job: &ozyd_engine::Job<'_>) -> Result<(), EngineError> {
+    fn submit(&mut self, job: &ozyd_engine::BlockWork<'_>) -> Result<(), EngineError> {
         self.0.submit(job)
     }
     fn collect(&mut self) -> Result<&[f32], EngineError> {

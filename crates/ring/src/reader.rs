@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use ozyd_dsp::Hz;
 
-use crate::ring::{Hold, State};
+use crate::ring::{Hold, RingState};
 use crate::trail::Trail;
 use crate::{Flags, Pace, Ring};
 
@@ -46,7 +46,7 @@ pub struct Reader {
 }
 
 /// Where samples lie: in `bytes`, which start with `frame`, after `skip` rows.
-pub(crate) struct Place {
+pub(crate) struct FramePosition {
     pub frame: u64,
     pub skip: usize,
     pub bytes: Range<usize>,
@@ -82,7 +82,7 @@ impl Reader {
     /// Waits until the stream has reached `index` or has ended, but no longer than `timeout`.
     pub fn wait_for(&mut self, index: u64, timeout: Duration) -> Available {
         let mut state = self.ring.state.lock();
-        let pending = |state: &State| state.totals.samples < index && !state.finished;
+        let pending = |state: &RingState| state.totals.samples < index && !state.finished;
         if pending(&state) && !timeout.is_zero() {
             let deadline = Instant::now() + timeout;
             self.hold(&mut state).awaits = index;
@@ -122,7 +122,7 @@ impl Reader {
         }
         let mut state = ring.state.lock();
         let (place, count) = locate(ring, &state, samples.clone());
-        let Some(Place { frame, skip, bytes }) = place else {
+        let Some(FramePosition { frame, skip, bytes }) = place else {
             return lapped(&mut state, samples.start..samples.start + count);
         };
         self.held.push_back((samples.start + count, frame));
@@ -146,7 +146,7 @@ impl Reader {
         self.ring.released.notify_all();
     }
 
-    fn hold<'a>(&self, state: &'a mut State) -> &'a mut Hold {
+    fn hold<'a>(&self, state: &'a mut RingState) -> &'a mut Hold {
         state.holds[self.slot].as_mut().expect("a reader keeps its slot")
     }
 }
@@ -159,7 +159,7 @@ impl Drop for Reader {
 }
 
 /// The first piece of `samples` and its length. It has no place if it is missing or lapped.
-pub(crate) fn locate(ring: &Ring, state: &State, samples: Range<u64>) -> (Option<Place>, u64) {
+pub(crate) fn locate(ring: &Ring, state: &RingState, samples: Range<u64>) -> (Option<FramePosition>, u64) {
     let (rows, frame_bytes) = (ring.layout().rows as u64, ring.layout().frame_bytes);
     let at = state.segments.partition_point(|segment| segment.index + segment.frames * rows <= samples.start);
     let segment = state.segments.get(at).copied();
@@ -178,15 +178,15 @@ pub(crate) fn locate(ring: &Ring, state: &State, samples: Range<u64>) -> (Option
     let slot = frame % ring.capacity_frames;
     let count = count_to(frame + ring.capacity_frames - slot);
     let bytes = slot as usize * frame_bytes..(slot + (skip + count).div_ceil(rows)) as usize * frame_bytes;
-    (Some(Place { frame, skip: skip as usize, bytes }), count)
+    (Some(FramePosition { frame, skip: skip as usize, bytes }), count)
 }
 
-pub(crate) fn oldest_frame(ring: &Ring, state: &State) -> u64 {
+pub(crate) fn oldest_frame(ring: &Ring, state: &RingState) -> u64 {
     state.frames_written.saturating_sub(ring.capacity_frames - ring.margin_frames())
 }
 
 /// Zeros for `samples`. Those that the source did deliver are counted as overrun, and become a gap.
-fn lapped(state: &mut State, samples: Range<u64>) -> Piece<'static> {
+fn lapped(state: &mut RingState, samples: Range<u64>) -> Piece<'static> {
     let past = samples.start..samples.end.min(state.totals.samples);
     if !past.is_empty() {
         let gaps = state.timeline.marks(past.clone()).filter(|mark| mark.flag == Flags::GAP);

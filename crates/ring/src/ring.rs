@@ -48,7 +48,7 @@ pub(crate) struct Segment {
     pub frames: u64,
 }
 
-pub(crate) struct State {
+pub(crate) struct RingState {
     pub segments: VecDeque<Segment>,
     pub frames_written: u64,
     /// The index at which the writer began.
@@ -79,7 +79,7 @@ pub struct Ring {
     pub(crate) pace: Pace,
     pub(crate) capacity_frames: u64,
     pub(crate) memory: Memory,
-    pub(crate) state: Mutex<State>,
+    pub(crate) state: Mutex<RingState>,
     /// The next index, for readers that spin; at its highest once the stream has ended.
     pub(crate) progress: AtomicU64,
     pub(crate) written: Condvar,
@@ -99,7 +99,7 @@ impl Ring {
             pace,
             capacity_frames: bytes / layout.frame_bytes as u64,
             memory: Memory::new(bytes as usize)?,
-            state: Mutex::new(State {
+            state: Mutex::new(RingState {
                 segments: VecDeque::new(),
                 frames_written: 0,
                 origin: 0,

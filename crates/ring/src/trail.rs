@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use ozyd_dsp::Hz;
 use parking_lot::MutexGuard;
 
-use crate::reader::{Place, locate, oldest_frame};
+use crate::reader::{FramePosition, locate, oldest_frame};
 use crate::{Piece, Ring};
 
 /// Takes copies, and holds nothing. The writer does not wait for a copy, however slow: it overwrites those bytes
@@ -35,7 +35,7 @@ impl Trail {
             is_tuned = under_way.is_some_and(|tuned| tuned.center == center);
         }
         let (place, count) = locate(ring, &state, samples.clone());
-        if let Some(Place { frame, skip, bytes }) = place.filter(|_| is_tuned) {
+        if let Some(FramePosition { frame, skip, bytes }) = place.filter(|_| is_tuned) {
             state.copying.push(bytes.clone());
             MutexGuard::unlocked(&mut state, || {
                 // SAFETY: a write that is under way is in the margin, where `locate` finds nothing. Later ones see

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use jiff::Timestamp;
 use parking_lot::MutexGuard;
 
-use crate::ring::{Segment, State};
+use crate::ring::{RingState, Segment};
 use crate::timeline::Anchor;
 use crate::{Flags, Pace, Ring, Totals};
 
@@ -183,7 +183,7 @@ impl Writer {
         Ok(run.len())
     }
 
-    fn advance(&self, state: &mut State, samples: u64, flags: Flags) {
+    fn advance(&self, state: &mut RingState, samples: u64, flags: Flags) {
         let start = state.totals.samples;
         state.totals.samples += samples;
         state.timeline.mark(start..start + samples, flags);
@@ -192,7 +192,7 @@ impl Writer {
         }
     }
 
-    fn forget_overwritten(&self, state: &mut State) {
+    fn forget_overwritten(&self, state: &mut RingState) {
         let oldest = state.frames_written.saturating_sub(self.ring.capacity_frames);
         while state.segments[0].frame + state.segments[0].frames <= oldest {
             state.segments.pop_front();

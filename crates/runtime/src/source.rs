@@ -37,7 +37,7 @@ pub struct Source {
     pub(crate) spares: Option<Arc<Spares>>,
     /// If the radio was asked for it when it started.
     pub(crate) bandscope: Option<Bandscope>,
-    pub(crate) recordings: Mutex<Vec<raw::Recording>>,
+    pub(crate) recordings: Mutex<Vec<raw::RawRecording>>,
     /// Its clients share their filters through this.
     pub(crate) planner: Mutex<Planner>,
     /// Whether its pipeline has ended, and every sink has been given all of the stream.

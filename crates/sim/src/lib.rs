@@ -4,11 +4,11 @@
 
 mod faults;
 mod ports;
-mod programme;
 mod protocol1;
 mod protocol2;
 mod radio;
 mod recording;
+mod test_signal;
 
 use std::convert::Infallible;
 use std::net::SocketAddrV4;
@@ -19,10 +19,10 @@ use anyhow::{Context, Result};
 pub use faults::{Episode, Faults};
 use ozyd_hpsdr::discovery::Mac;
 use ozyd_hpsdr::{Board, Protocol};
-pub use ports::Origin;
+pub use ports::Arrival;
 use ports::Ports;
-pub use programme::{Programme, Tone};
-use radio::Radio;
+use radio::SimulatedRadio;
+pub use test_signal::{TestSignal, Tone};
 use tracing::info;
 
 const TICK: Duration = Duration::from_millis(1);
@@ -34,7 +34,7 @@ pub struct Settings {
     pub protocol: Protocol,
     pub board: Board,
     pub mac: Mac,
-    pub programme: Programme,
+    pub test_signal: TestSignal,
     /// How fast its clock runs.
     pub ppm: f64,
     pub faults: Faults,
@@ -42,9 +42,9 @@ pub struct Settings {
 
 /// A protocol, from the radio's side.
 trait Firmware {
-    fn hear(&mut self, radio: &mut Radio, ports: &mut Ports, origin: Origin, packet: &[u8]);
+    fn hear(&mut self, radio: &mut SimulatedRadio, ports: &mut Ports, origin: Arrival, packet: &[u8]);
     /// Sends the next packets of a running stream, if they are due.
-    fn stream(&mut self, radio: &mut Radio, ports: &mut Ports) -> bool;
+    fn stream(&mut self, radio: &mut SimulatedRadio, ports: &mut Ports) -> bool;
 }
 
 pub struct Simulator {
@@ -68,12 +68,12 @@ impl Simulator {
     }
 
     /// The radio knows nothing of its last session.
-    pub fn switch_on(&mut self) -> Session<'_> {
+    pub fn switch_on(&mut self) -> RunningRadio<'_> {
         let firmware: Box<dyn Firmware> = match self.settings.protocol {
             Protocol::One => Box::new(protocol1::Protocol1::default()),
             Protocol::Two => Box::new(protocol2::Protocol2::default()),
         };
-        Session { radio: Radio::new(&self.settings), firmware, ports: &mut self.ports }
+        RunningRadio { radio: SimulatedRadio::new(&self.settings), firmware, ports: &mut self.ports }
     }
 
     pub fn run(mut self) -> Result<Infallible> {
@@ -103,14 +103,14 @@ impl Simulator {
 }
 
 /// The radio while it is switched on.
-pub struct Session<'a> {
-    radio: Radio<'a>,
+pub struct RunningRadio<'a> {
+    radio: SimulatedRadio<'a>,
     firmware: Box<dyn Firmware>,
     ports: &'a mut Ports,
 }
 
-impl Session<'_> {
-    pub fn hear(&mut self, origin: Origin, packet: &[u8]) {
+impl RunningRadio<'_> {
+    pub fn hear(&mut self, origin: Arrival, packet: &[u8]) {
         self.firmware.hear(&mut self.radio, self.ports, origin, packet);
     }
 

@@ -19,7 +19,7 @@ const OVERTAKERS: u8 = 3;
 
 /// How a packet reached the radio.
 #[derive(Clone, Copy, Debug)]
-pub struct Origin {
+pub struct Arrival {
     /// Counted from the discovery port.
     pub port: usize,
     pub sender: SocketAddrV4,
@@ -60,7 +60,7 @@ impl Ports {
     }
 
     /// The origin and the length of a packet, if one waits.
-    pub fn receive(&mut self, packet: &mut [u8]) -> Option<(Origin, usize)> {
+    pub fn receive(&mut self, packet: &mut [u8]) -> Option<(Arrival, usize)> {
         let mut sockets = self.sockets.iter().take(LISTENING).enumerate();
         let (origin, length) = sockets.find_map(|(port, socket)| read(port, socket, packet))?;
         self.received += 1;
@@ -102,7 +102,7 @@ impl Ports {
     }
 }
 
-fn read(port: usize, socket: &UdpSocket, packet: &mut [u8]) -> Option<(Origin, usize)> {
+fn read(port: usize, socket: &UdpSocket, packet: &mut [u8]) -> Option<(Arrival, usize)> {
     let (buffers, mut ancillary) = (&mut [IoSliceMut::new(packet)], nix::cmsg_space!(nix::libc::in_pktinfo));
     let message =
         socket::recvmsg::<SockaddrIn>(socket.as_raw_fd(), buffers, Some(&mut ancillary), MsgFlags::empty()).ok()?;
@@ -110,5 +110,5 @@ fn read(port: usize, socket: &UdpSocket, packet: &mut [u8]) -> Option<(Origin, u
     // A broadcast's destination differs from the address of the interface that it came in by.
     let is_to_us = |note| matches!(note, ControlMessageOwned::Ipv4PacketInfo(to) if to.ipi_addr == to.ipi_spec_dst);
     let is_unicast = !sender.ip().is_loopback() && message.cmsgs().ok()?.any(is_to_us);
-    Some((Origin { port, sender, is_unicast }, message.bytes))
+    Some((Arrival { port, sender, is_unicast }, message.bytes))
 }

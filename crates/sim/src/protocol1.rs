@@ -5,8 +5,8 @@ use ozyd_hpsdr::{Board, Protocol};
 use tracing::warn;
 
 use crate::Firmware;
-use crate::ports::{Origin, Ports};
-use crate::radio::Radio;
+use crate::ports::{Arrival, Ports};
+use crate::radio::SimulatedRadio;
 
 pub struct Protocol1 {
     registers: [[u8; 4]; 128],
@@ -22,8 +22,8 @@ impl Default for Protocol1 {
 }
 
 impl Firmware for Protocol1 {
-    fn hear(&mut self, radio: &mut Radio, ports: &mut Ports, origin: Origin, packet: &[u8]) {
-        let (Origin { port, sender, is_unicast }, board) = (origin, radio.settings.board);
+    fn hear(&mut self, radio: &mut SimulatedRadio, ports: &mut Ports, origin: Arrival, packet: &[u8]) {
+        let (Arrival { port, sender, is_unicast }, board) = (origin, radio.settings.board);
         // While it runs, a Hermes-Lite 2 sends everything from its first port to the host that started it.
         let peer = radio.host.filter(|_| board.is_hermes_lite() && port == 0).unwrap_or(sender);
         let answers_unicast = board.is_hermes_lite() || board == Board::RedPitaya;
@@ -56,7 +56,7 @@ impl Firmware for Protocol1 {
         self.obey(radio);
     }
 
-    fn stream(&mut self, radio: &mut Radio, ports: &mut Ports) -> bool {
+    fn stream(&mut self, radio: &mut SimulatedRadio, ports: &mut Ports) -> bool {
         let (receivers, is_lite) = (radio.asked.centers.len(), radio.settings.board.is_hermes_lite());
         let row_bytes = 6 * receivers + 2;
         let Some((host, time)) = radio.take_due(504 / row_bytes * 2) else { return false };
@@ -95,7 +95,7 @@ impl Firmware for Protocol1 {
 }
 
 impl Protocol1 {
-    fn obey(&self, radio: &mut Radio) {
+    fn obey(&self, radio: &mut SimulatedRadio) {
         let ([c1, c2, c3, c4], board) = (self.registers[0], radio.settings.board);
         let [low, high, ..] = self.registers[0x0e];
         let (adcs, has_second_path) = (u32::from_le_bytes([low, high, 0, 0]), self.registers[0x12][0] & 0x3f != 0);
@@ -136,7 +136,7 @@ fn blank(endpoint: u8, sequence: u32) -> [u8; 1032] {
     packet
 }
 
-fn reply(radio: &Radio) -> [u8; 60] {
+fn reply(radio: &SimulatedRadio) -> [u8; 60] {
     let (mut reply, board) = ([0; 60], radio.settings.board);
     reply[..3].copy_from_slice(&[0xef, 0xfe, 2 + u8::from(radio.host.is_some())]);
     reply[3..9].copy_from_slice(&radio.settings.mac.0);

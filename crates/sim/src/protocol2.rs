@@ -8,8 +8,8 @@ use ozyd_hpsdr::protocol2::ROWS;
 use ozyd_hpsdr::{Board, Rate};
 
 use crate::Firmware;
-use crate::ports::{Origin, Ports};
-use crate::radio::Radio;
+use crate::ports::{Arrival, Ports};
+use crate::radio::SimulatedRadio;
 
 const DDCS: usize = 10;
 const FIRST_DDC_PORT: usize = 11;
@@ -31,7 +31,13 @@ pub struct Protocol2 {
 }
 
 impl Firmware for Protocol2 {
-    fn hear(&mut self, radio: &mut Radio, ports: &mut Ports, Origin { port, sender, .. }: Origin, packet: &[u8]) {
+    fn hear(
+        &mut self,
+        radio: &mut SimulatedRadio,
+        ports: &mut Ports,
+        Arrival { port, sender, .. }: Arrival,
+        packet: &[u8],
+    ) {
         let word = |at: usize| u32::from_be_bytes(std::array::from_fn(|n| packet[at + n]));
         // Any packet from anyone feeds the watchdog.
         self.heard = Some(Instant::now());
@@ -83,7 +89,7 @@ impl Firmware for Protocol2 {
         radio.asked.responses = self.enabled.iter().map(response).collect();
     }
 
-    fn stream(&mut self, radio: &mut Radio, ports: &mut Ports) -> bool {
+    fn stream(&mut self, radio: &mut SimulatedRadio, ports: &mut Ports) -> bool {
         if self.has_watchdog && self.heard.is_some_and(|heard| heard.elapsed() > WATCHDOG) {
             radio.stop();
         }
@@ -116,7 +122,7 @@ impl Firmware for Protocol2 {
 impl Protocol2 {
     /// The FPGA checks no length and no sender. Where byte 4 is not 0, it starts afresh six bytes on, so the zeros
     /// that pad another kind of packet are taken for settings too.
-    fn hear_general(&mut self, radio: &mut Radio, sender: SocketAddrV4, packet: &[u8]) {
+    fn hear_general(&mut self, radio: &mut SimulatedRadio, sender: SocketAddrV4, packet: &[u8]) {
         let Some(start) = (0..packet.len() - 4).step_by(6).find(|start| packet[start + 4] == 0) else { return };
         let bit = |at: usize, mask: u8| packet.get(start + at).map(|byte| byte & mask != 0);
         radio.check_sender(sender);
@@ -127,11 +133,11 @@ impl Protocol2 {
     }
 }
 
-fn ddcs(radio: &Radio) -> usize {
+fn ddcs(radio: &SimulatedRadio) -> usize {
     if radio.settings.board == Board::Anan10e { 2 } else { DDCS }
 }
 
-fn reply(radio: &Radio) -> [u8; 60] {
+fn reply(radio: &SimulatedRadio) -> [u8; 60] {
     let mut reply = [0; 60];
     reply[4] = 2 + u8::from(radio.host.is_some());
     reply[5..11].copy_from_slice(&radio.settings.mac.0);

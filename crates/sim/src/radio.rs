@@ -11,7 +11,7 @@ use rand::{Rng, SeedableRng};
 use tracing::{info, warn};
 
 use crate::Settings;
-use crate::programme::Receiver;
+use crate::test_signal::SimulatedReceiver;
 
 const FULL_SCALE: f32 = 8_388_608.0;
 const AUDIO_RATE: usize = 48_000;
@@ -19,7 +19,7 @@ const CAPTURE_PERIOD: Duration = Duration::from_millis(50);
 
 /// What the host has asked for.
 #[derive(Clone, PartialEq)]
-pub struct Asked {
+pub struct HostSettings {
     pub rate: Hz,
     /// By the radio's own clock.
     pub centers: Vec<Hz>,
@@ -30,14 +30,14 @@ pub struct Asked {
     pub filters: u32,
 }
 
-pub struct Radio<'a> {
+pub struct SimulatedRadio<'a> {
     pub settings: &'a Settings,
-    pub asked: Asked,
+    pub asked: HostSettings,
     pub bandscope: bool,
     /// Where it is streaming to.
     pub host: Option<SocketAddrV4>,
-    applied: Option<Asked>,
-    receivers: Vec<Receiver>,
+    applied: Option<HostSettings>,
+    receivers: Vec<SimulatedReceiver>,
     gain: f32,
     origin: Instant,
     samples: u64,
@@ -51,11 +51,11 @@ pub struct Radio<'a> {
     noise: SmallRng,
 }
 
-impl<'a> Radio<'a> {
+impl<'a> SimulatedRadio<'a> {
     pub fn new(settings: &'a Settings) -> Self {
         Self {
             settings,
-            asked: Asked {
+            asked: HostSettings {
                 rate: Hz::new(48_000),
                 centers: Vec::new(),
                 responses: Vec::new(),
@@ -99,7 +99,7 @@ impl<'a> Radio<'a> {
         if self.host.is_none() || self.applied.as_ref() == Some(&self.asked) {
             return Ok(());
         }
-        let (Asked { rate, centers, gain_db, filters, .. }, speed) = (&self.asked, self.speed());
+        let (HostSettings { rate, centers, gain_db, filters, .. }, speed) = (&self.asked, self.speed());
         info!("{rate} on {centers:?}, gain {gain_db} dB, filters {filters:#x}");
         if self.applied.as_ref().is_none_or(|applied| applied.rate != *rate || applied.centers.len() != centers.len()) {
             self.receivers.clear();
@@ -108,8 +108,8 @@ impl<'a> Radio<'a> {
         for (number, center) in centers.iter().map(|center| Hz::from_f64(center.as_f64() * speed)).enumerate() {
             match self.receivers.get_mut(number) {
                 Some(receiver) if receiver.center == center => {}
-                Some(receiver) => receiver.retune(&self.settings.programme, center, *rate, speed)?,
-                None => self.receivers.push(Receiver::new(&self.settings.programme, center, *rate, speed)?),
+                Some(receiver) => receiver.retune(&self.settings.test_signal, center, *rate, speed)?,
+                None => self.receivers.push(SimulatedReceiver::new(&self.settings.test_signal, center, *rate, speed)?),
             }
         }
         self.gain = 10f32.powf((gain_db - f64::from(self.settings.board.gains().default)) as f32 / 20.0);
@@ -149,7 +149,7 @@ impl<'a> Radio<'a> {
         }
         self.captured = Instant::now();
         let (adc_rate, carriers) =
-            (self.settings.board.adc_rate().as_f64() * self.speed(), self.settings.programme.carriers());
+            (self.settings.board.adc_rate().as_f64() * self.speed(), self.settings.test_signal.carriers());
         let mut at = |n: f64| {
             let parts =
                 carriers.iter().map(|tone| tone.amplitude() * (TAU * tone.frequency.as_f64() * n / adc_rate).sin());

@@ -7,7 +7,7 @@ use ozyd_dsp::{Complex64, Hz};
 use ozyd_hpsdr::discovery::Mac;
 use ozyd_hpsdr::{Board, Protocol};
 use ozyd_ring::{Pace, Piece, Reader, Ring};
-use ozyd_sim::{Faults, Programme, Simulator, Tone};
+use ozyd_sim::{Faults, Simulator, TestSignal, Tone};
 use ozyd_sources::{HpsdrSettings, RadioSettings, ReceiverId, Settings, Speed};
 
 const DEADLINE: Duration = Duration::from_secs(60);
@@ -45,7 +45,7 @@ fn the_ring_tells_from_which_sample_each_centre_holds() {
             protocol,
             board: Board::Hermes,
             mac: Mac([2; 6]),
-            programme: Programme::Tones(TONES.map(|frequency| Tone { frequency, dbfs: -20.0 }).into()),
+            test_signal: TestSignal::Tones(TONES.map(|frequency| Tone { frequency, dbfs: -20.0 }).into()),
             ppm: 0.0,
             faults: Faults::default(),
         })

@@ -30,7 +30,7 @@ pub struct Capabilities {
 }
 
 /// A short stretch straight from the ADC.
-pub struct Capture {
+pub struct AdcCapture {
     /// By the radio's own clock.
     pub adc_rate: Hz,
     pub samples: Vec<i16>,
@@ -56,7 +56,7 @@ pub trait FrontEnd: Send + Sync {
     fn move_receiver(&self, ring: &Ring, receiver: ReceiverId, asked: Hz, exact: Hz);
 
     /// Has the hardware send captures from its next start on. Those that the reader is too slow for are left out.
-    fn bandscope_captures(&self) -> Option<Receiver<Capture>> {
+    fn bandscope_captures(&self) -> Option<Receiver<AdcCapture>> {
         None
     }
 

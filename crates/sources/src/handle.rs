@@ -8,13 +8,13 @@ use ozyd_ring::{Ring, Writer};
 use crate::{Error, State, Status};
 
 /// A source's thread. However it ends, the ring's stream ends with it.
-pub struct Handle {
+pub struct SourceThread {
     ring: Arc<Ring>,
     status: Status,
     thread: JoinHandle<Result<(), Error>>,
 }
 
-impl Handle {
+impl SourceThread {
     pub(crate) fn spawn(
         name: &str,
         mut writer: Writer,

@@ -6,8 +6,8 @@ use ozyd_dsp::{Hz, Layout};
 use ozyd_ring::Writer;
 
 use crate::{
-    Capabilities, CommandSettings, DemoSettings, Error, FileSettings, FrontEnd, Handle, HpsdrSettings, OzySettings,
-    RadioSettings, RelaySettings, SettingError, Status,
+    Capabilities, CommandSettings, DemoSettings, Error, FileSettings, FrontEnd, HpsdrSettings, OzySettings,
+    RadioSettings, RelaySettings, SettingError, SourceThread, Status,
 };
 
 /// A source as the user wrote it. Fields bear the names of their configuration keys, and paths are used as given.
@@ -104,13 +104,13 @@ impl ReadySource {
     }
 
     /// Starts filling `writer`, whose ring must have this source's layout. `name` labels its log lines.
-    pub fn start(&self, name: &str, writer: Writer, speed: Speed) -> Result<Handle, Error> {
+    pub fn start(&self, name: &str, writer: Writer, speed: Speed) -> Result<SourceThread, Error> {
         assert_eq!(writer.ring().layout(), self.input.layout);
         for (receiver, &center) in self.input.centers.iter().enumerate() {
             writer.ring().tune(receiver, 0, Some(center));
         }
         let driver = self.driver.clone();
-        Handle::spawn(name, writer, move |writer, status| driver.run(writer, speed, status))
+        SourceThread::spawn(name, writer, move |writer, status| driver.run(writer, speed, status))
     }
 }
 

@@ -1,39 +1,26 @@
 //! Warnings that a radio can give cause for with every frame.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
+use ozyd_diagnostics::Tally;
 use tracing::warn;
 
-/// Lets a recurring warning through once in a while.
-#[derive(Default)]
-pub struct Throttle(Option<Instant>);
-
-impl Throttle {
-    pub fn is_due(&mut self, interval: Duration) -> bool {
-        let due = self.0.is_none_or(|last| last.elapsed() >= interval);
-        if due {
-            self.0 = Some(Instant::now());
-        }
-        due
-    }
-}
-
-/// About what a radio's status reports.
+/// Warns of what a radio's status reports, ever more rarely while it lasts.
 #[derive(Default)]
 pub struct Warnings {
-    keyed: Throttle,
-    overloaded: Throttle,
+    keyed: Tally,
+    overloaded: Tally,
 }
 
 impl Warnings {
     pub fn keyed(&mut self, keyed: bool) {
-        if keyed && self.keyed.is_due(Duration::from_secs(60)) {
+        if keyed && self.keyed.add(1, Instant::now()).is_some() {
             warn!("the radio's PTT or key input is closed: unplug it, since a radio can transmit by itself");
         }
     }
 
     pub fn overloaded(&mut self, overloaded: bool) {
-        if overloaded && self.overloaded.is_due(Duration::from_secs(60)) {
+        if overloaded && self.overloaded.add(1, Instant::now()).is_some() {
             warn!("the radio reports ADC overload");
         }
     }

@@ -9,10 +9,10 @@ use ozyd_dsp::{Complex64, Hz, Layout};
 use ozyd_hpsdr::discovery::{self, Mac, Reply};
 use ozyd_hpsdr::protocol2::Commands;
 use ozyd_hpsdr::{
-    Board, ControlFrames, Ending, FRAME_BYTES, Filters, Found, Frame, FrameSync, MAX_RECEIVERS, Packer, Protocol, Rate,
-    Registers, SYNC, Status, detect_receivers, protocol1, protocol2,
+    Board, ControlFrames, Ending, FRAME_BYTES, Filters, Found, Frame, FrameSync, MAX_RECEIVERS, Packer, Protocol,
+    RadioStatus, Rate, Registers, SYNC, detect_receivers, protocol1, protocol2,
 };
-use ozyd_sim::{Faults, Origin, Programme, Settings, Simulator, Tone};
+use ozyd_sim::{Arrival, Faults, Settings, Simulator, TestSignal, Tone};
 use strum::VariantArray;
 
 use crate::Target;
@@ -53,7 +53,7 @@ fn usb(bytes: &[u8], receivers: usize) {
     assert!(frames.len() <= bytes.len() / FRAME_BYTES && at_once.len() <= bytes.len().div_ceil(FRAME_BYTES / 2));
     for frame in &frames {
         assert!(frame.starts_with(&SYNC));
-        assert!(Status::of(frame).general.is_none() || Status::second_adc_overload(frame).is_none());
+        assert!(RadioStatus::of(frame).general.is_none() || RadioStatus::second_adc_overload(frame).is_none());
     }
     assert!(detect_receivers(&frames[..frames.len().min(2)]).is_none_or(|count| count <= MAX_RECEIVERS));
 }
@@ -87,7 +87,7 @@ fn to_the_radio(mut packets: &[u8], protocol: Protocol, board: u8) {
         protocol,
         board: Board::VARIANTS[usize::from(board) % Board::VARIANTS.len()],
         mac: Mac([2, 0, 0, 0, 0, 1]),
-        programme: Programme::Tones(vec![Tone { frequency: Hz::new(7_050_000), dbfs: -20.0 }]),
+        test_signal: TestSignal::Tones(vec![Tone { frequency: Hz::new(7_050_000), dbfs: -20.0 }]),
         // Samples are then due at once.
         ppm: 1e12,
         faults: Faults::default(),
@@ -98,14 +98,14 @@ fn to_the_radio(mut packets: &[u8], protocol: Protocol, board: u8) {
         let [port, high, low, ref rest @ ..] = *packets else { break };
         let packet;
         (packet, packets) = rest.split_at(usize::from(u16::from_be_bytes([high, low])).min(rest.len()));
-        session.hear(Origin { port: usize::from(port % 6), sender, is_unicast: false }, packet);
+        session.hear(Arrival { port: usize::from(port % 6), sender, is_unicast: false }, packet);
         session.stream(1).expect("tones cannot fail");
     }
     // A radio that runs may answer only its owner.
     let (asker, sender) = socket();
     let stop = protocol2::Command::stop();
     for (port, packet) in [(0, &protocol1::STOP[..]), (3, &stop.bytes), (0, &discovery::request(protocol))] {
-        session.hear(Origin { port, sender, is_unicast: false }, packet);
+        session.hear(Arrival { port, sender, is_unicast: false }, packet);
     }
     let mut reply = [0; 64];
     asker.recv(&mut reply).expect("an answer");

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use ozyd_formats::read::read_sigmf;
-use ozyd_formats::sigmf::{Annotation, Capture, Event, Frames, Metadata};
+use ozyd_formats::sigmf::{Annotation, Capture, Frames, Metadata, SampleEvent};
 use ozyd_sources::FileSettings;
 
 use crate::{Target, playback};
@@ -43,7 +43,12 @@ pub fn metadata() -> Metadata {
     };
     Metadata {
         captures: vec![capture(0, "2026-01-01T00:00:00Z"), capture(20, "2026-01-01T00:00:00.1Z")],
-        annotations: vec![Annotation { sample_start: 5, sample_count: Some(9), label: None, event: Some(Event::Gap) }],
+        annotations: vec![Annotation {
+            sample_start: 5,
+            sample_count: Some(9),
+            label: None,
+            event: Some(SampleEvent::Gap),
+        }],
         ..Metadata::new("ci16_le", 400.0, "a seed".into())
     }
 }

@@ -6,8 +6,8 @@ use std::path::Path;
 
 use jiff::tz::TimeZone;
 use ozyd_dsp::Hz;
-use ozyd_formats::read::{Chunks, Name, read_wav};
-use ozyd_formats::wav::{Coding, Header, Room, trailer};
+use ozyd_formats::read::{Name, RiffChunks, read_wav};
+use ozyd_formats::wav::{Coding, SizeLimit, WavHeader, trailer};
 use ozyd_sources::FileSettings;
 
 use crate::{Target, playback};
@@ -26,7 +26,7 @@ fn check(input: &[u8], folder: &Path) {
     assert!(Name::parse(&stem).centers.iter().all(|center| (Hz::ZERO..=Hz::MAX).contains(center)));
 
     if let Ok((_, bytes)) = read_wav(Cursor::new(file), None) {
-        let mut chunks = Chunks::new(Cursor::new(file)).expect("memory can be read");
+        let mut chunks = RiffChunks::new(Cursor::new(file)).expect("memory can be read");
         let runs = Vec::from_iter(std::iter::from_fn(|| chunks.next_samples().expect("it was read once")));
         assert!(runs.is_sorted_by(|a, b| a.end < b.start) && runs.iter().all(|run| run.end <= file.len() as u64));
         assert_eq!(runs.iter().map(|run| run.end - run.start).sum::<u64>(), bytes);
@@ -41,12 +41,13 @@ fn check(input: &[u8], folder: &Path) {
 
 /// Even samples that look like chunks.
 fn whatever_is_written_is_read_back(samples: &[u8]) {
-    let header = Header { coding: Coding::MuLaw, channels: 1, bits: 8, rate: 8000, room: Room::Unlimited };
+    let header =
+        WavHeader { coding: Coding::MuLaw, channels: 1, bits: 8, rate: 8000, size_limit: SizeLimit::Unlimited };
     let (stated, bytes) = read_wav(Cursor::new(written(header, samples)), None).expect("our own file is valid");
     assert_eq!((bytes, stated.captures.len(), stated.repairs), (samples.len() as u64, 2, Vec::new()));
 }
 
-fn written(header: Header, samples: &[u8]) -> Vec<u8> {
+fn written(header: WavHeader, samples: &[u8]) -> Vec<u8> {
     let trailer = trailer(samples.len() as u64, &super::sigmf::metadata());
     [&header.encode(samples.len() as u64, trailer.len() as u64), samples, &trailer].concat()
 }
@@ -56,8 +57,8 @@ fn chunk(id: &[u8; 4], body: &[u8]) -> Vec<u8> {
 }
 
 fn seeds() -> Vec<Vec<u8>> {
-    let plain = Header { coding: Coding::Integer, channels: 2, bits: 16, rate: 400, room: Room::Plain };
-    let float = Header { coding: Coding::Float, bits: 32, room: Room::Unlimited, ..plain };
+    let plain = WavHeader { coding: Coding::Integer, channels: 2, bits: 16, rate: 400, size_limit: SizeLimit::Plain };
+    let float = WavHeader { coding: Coding::Float, bits: 32, size_limit: SizeLimit::Unlimited, ..plain };
     let (start, samples) = (&plain.encode(0, 0)[..36], chunk(b"data", &[1; 40]));
     let block = |n: u32| {
         let stamp = [&[0, 0][..], &370_358u32.to_le_bytes(), &(n * 25_000_000).to_le_bytes()].concat();
@@ -68,7 +69,7 @@ fn seeds() -> Vec<Vec<u8>> {
     let xml = br#"<SDR-XML-Root RadioCenterFreq="7086000" UTCSeconds="1503338405"/>"#;
     let seeds = [
         ("gqrx_20170821_180005_7086000_400_fc", written(float, &[1; 320])),
-        ("g002_7.086M_250k", written(Header { channels: 1, ..plain }, &[1; 80])),
+        ("g002_7.086M_250k", written(WavHeader { channels: 1, ..plain }, &[1; 80])),
         ("20200813T065220Z_77500_iq", [start, &[0, 1, 2, 5, 6].map(block).concat()].concat()),
         ("SDRuno_20170821_180005_7086kHz", [start, &auxi, &samples].concat()),
         ("21-Aug-2017 200005.012 7.086MHz", [start, &chunk(b"auxi", xml), &samples].concat()),

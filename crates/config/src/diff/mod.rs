@@ -5,8 +5,8 @@ mod stream;
 
 use std::fmt;
 
-use ozyd_sources::State;
-pub use source::{SourceChange, SourceDiff};
+use ozyd_sources::{ReceiverId, State};
+pub use source::SourceDiff;
 pub use stream::{StreamChange, StreamDiff};
 
 use crate::Config;
@@ -17,6 +17,16 @@ const MOST_NOTES: usize = 12;
 pub struct Diff {
     pub sources: Vec<SourceDiff>,
     notes: Vec<String>,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum SourceChange {
+    /// It starts on a timeline of its own.
+    Added,
+    /// It runs on, while these receivers of its radio are retuned.
+    Kept { moved: Vec<ReceiverId> },
+    /// It goes on after a gap, on the same timeline.
+    Restarted { why: &'static str },
 }
 
 impl Diff {

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use ozyd_sources::{ReceiverId, State};
 
-use super::{StreamDiff, matches, turnover};
+use super::{SourceChange, StreamDiff, matches, turnover};
 use crate::SourceConfig;
 
 pub struct SourceDiff {
@@ -13,16 +13,6 @@ pub struct SourceDiff {
     pub streams: Vec<StreamDiff>,
     /// For each recording of raw frames, the position of the one that goes on as it.
     pub recordings: Vec<Option<usize>>,
-}
-
-#[derive(Debug, PartialEq, Eq)]
-pub enum SourceChange {
-    /// On a timeline of its own.
-    Added,
-    /// It runs on, while these receivers of its radio are retuned.
-    Kept { moved: Vec<ReceiverId> },
-    /// On the same timeline, after a gap.
-    Restarted { why: &'static str },
 }
 
 impl SourceDiff {

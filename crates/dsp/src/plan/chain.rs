@@ -106,7 +106,7 @@ impl FilterPlan {
 ///
 /// Sample *i* of block *k* turns by `start + k × per_block + i × per_sample`, so no phase is carried between blocks.
 #[derive(Clone, Copy, Debug)]
-pub struct Tuning {
+pub struct Mixer {
     /// The bin that the filter is centred on; negative below the receiver's centre.
     pub nearest_bin: i64,
     /// The bin of the first weight, from 0 to the transform's size. Later ones wrap.
@@ -116,7 +116,7 @@ pub struct Tuning {
     pub per_sample: Turns,
 }
 
-impl Tuning {
+impl Mixer {
     pub(super) fn new(geometry: &Geometry, coarse: &Coarse, offset: Hz) -> Self {
         let nearest_bin = (offset.as_f64() / geometry.bin_width()).round() as i64;
         let first_bin = nearest_bin + coarse.first_bin;
@@ -138,7 +138,7 @@ pub struct ChainPlan {
     pub spec: ChainSpec,
     pub geometry: Geometry,
     pub filter: Arc<FilterPlan>,
-    pub tuning: Tuning,
+    pub tuning: Mixer,
 }
 
 impl ChainPlan {

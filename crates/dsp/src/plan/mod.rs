@@ -8,7 +8,7 @@ mod resampler;
 mod sharp;
 mod spectrum;
 
-pub use chain::{ChainPlan, ChainSpec, FilterPlan, Tuning};
+pub use chain::{ChainPlan, ChainSpec, FilterPlan, Mixer};
 pub use coarse::Coarse;
 pub use error::PlanError;
 pub use planner::Planner;

@@ -5,9 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use super::{
-    ChainPlan, ChainSpec, Coarse, FilterPlan, PlanError, Resampler, Sharp, SpectrumPlan, SpectrumSpec, Tuning,
-};
+use super::{ChainPlan, ChainSpec, Coarse, FilterPlan, Mixer, PlanError, Resampler, Sharp, SpectrumPlan, SpectrumSpec};
 use crate::kaiser::Edge;
 use crate::{Geometry, Hz, smooth};
 
@@ -71,7 +69,7 @@ impl Planner {
                 filter
             }
         };
-        let tuning = Tuning::new(&self.geometry, &filter.coarse, spec.offset);
+        let tuning = Mixer::new(&self.geometry, &filter.coarse, spec.offset);
         Ok(ChainPlan { spec: *spec, geometry: self.geometry, filter, tuning })
     }
 

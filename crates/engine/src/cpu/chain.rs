@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use ozyd_dsp::{Complex32, FilterPlan, Resampler, Sharp, Tuning};
+use ozyd_dsp::{Complex32, FilterPlan, Mixer, Resampler, Sharp};
 use rustfft::{Fft, FftPlanner};
 
 use super::forward::Forward;
@@ -18,7 +18,7 @@ pub struct Chain {
     pub is_priming: bool,
     // Copied out of the plan, which would be one more cache miss for each of thousands of chains.
     pub receiver: usize,
-    tuning: Tuning,
+    tuning: Mixer,
     filter: Arc<FilterPlan>,
     inverse: Arc<dyn Fft<f32>>,
     rotator: Rotator,

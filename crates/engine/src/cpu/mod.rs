@@ -25,7 +25,7 @@ use self::forward::Forward;
 use self::spectrum::Spectrum;
 use self::workers::parts_for;
 pub use self::workers::with_workers;
-use crate::{Backend, EngineError, HEADPHONE_FRAME_BYTES, Job, Roster};
+use crate::{Backend, BlockWork, EngineError, HEADPHONE_FRAME_BYTES, Roster};
 
 pub fn cpu_name() -> String {
     format!("CPU ({})", simd::name())
@@ -167,7 +167,7 @@ impl Backend for CpuBackend {
         Ok(())
     }
 
-    fn submit(&mut self, job: &Job<'_>) -> Result<(), EngineError> {
+    fn submit(&mut self, job: &BlockWork<'_>) -> Result<(), EngineError> {
         let Geometry { size, hop, .. } = self.geometry;
         let start = ((job.block + 1) * hop as u64) as i64 - size as i64;
         if job.only_priming {

@@ -11,11 +11,11 @@ use ozyd_dsp::combine::Program;
 use ozyd_dsp::{ChainPlan, Geometry, Latency, SpectrumPlan};
 use ozyd_ring::{Available, Piece, Reader, Ring};
 
-pub use self::run_up::Handover;
+pub use self::run_up::BackendChange;
 use self::run_up::RunUp;
 use crate::rows::{RowCursor, Schedule};
 use crate::{
-    Backend, Block, ChainEntry, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Job, Roster,
+    Backend, Block, BlockWork, ChainEntry, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Roster,
     SpectrumEntry, StreamId,
 };
 
@@ -265,7 +265,7 @@ impl Engine {
         flight.schedule.clear(&self.roster);
         flight.schedule.add_spectra(&self.roster, &mut self.cursors, samples, end);
         let Schedule { ref spans, output_len, .. } = flight.schedule;
-        self.backend.submit(&Job { block: self.next_block, spans, output_len, only_priming: false })?;
+        self.backend.submit(&BlockWork { block: self.next_block, spans, output_len, only_priming: false })?;
         self.submitted += 1;
         self.next_block += 1;
         self.silenced = false;

@@ -8,7 +8,7 @@ use std::time::Duration;
 use ozyd_dsp::ChainPlan;
 
 use super::Engine;
-use crate::{Backend, EngineError, Job, StreamId};
+use crate::{Backend, BlockWork, EngineError, StreamId};
 
 /// Half of the smallest live ring.
 const LONGEST: Duration = Duration::from_secs(1);
@@ -24,7 +24,7 @@ pub(super) struct RunUp {
 }
 
 /// What a change of back end leaves.
-pub struct Handover {
+pub struct BackendChange {
     pub retired: Box<dyn Backend>,
     /// Streams that reach further back than a run-up does, and the source's samples that they now lack.
     pub blanks: Vec<(StreamId, Range<u64>)>,
@@ -39,7 +39,7 @@ impl Engine {
 
     /// Goes on with `backend` from the oldest block that was not delivered, also after the present one has failed.
     /// The ring must be live.
-    pub fn change_backend(&mut self, backend: Box<dyn Backend>) -> Handover {
+    pub fn change_backend(&mut self, backend: Box<dyn Backend>) -> BackendChange {
         let unfinished = || self.flights.iter().filter(|flight| flight.is_open);
         self.next_block = unfinished().map(|flight| flight.number).fold(self.next_block, u64::min);
         for row in unfinished().flat_map(|flight| &flight.schedule.rows) {
@@ -68,7 +68,7 @@ impl Engine {
         self.flights = (0..backend.depth()).map(|_| Default::default()).collect();
         (self.submitted, self.collected) = (0, 0);
         (self.run_up, self.changed) = (RunUp { blocks, for_all: true, work: 0 }, true);
-        Handover { retired: std::mem::replace(&mut self.backend, backend), blanks }
+        BackendChange { retired: std::mem::replace(&mut self.backend, backend), blanks }
     }
 
     /// Gives a new chain a place in the next run-up if the budget allows, and returns the blocks that will fill it.
@@ -96,7 +96,7 @@ impl Engine {
                 schedule.add_spectra(&self.roster, &mut self.cursors, block * hop..(block + 1) * hop, None);
             }
             let output_len = if schedule.rows.is_empty() { 0 } else { schedule.output_len };
-            self.backend.submit(&Job { block, spans: &schedule.spans, output_len, only_priming: !for_all })?;
+            self.backend.submit(&BlockWork { block, spans: &schedule.spans, output_len, only_priming: !for_all })?;
             self.backend.collect()?;
             self.reader.release((block + 1) * hop);
             self.silenced = false;

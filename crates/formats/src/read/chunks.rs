@@ -16,7 +16,7 @@ const TAIL_BYTES: u64 = 4 << 20;
 /// Lengths that no file which holds under a thousandth of them can have had. Larger ones stand for "not known yet".
 const ABSURD_BYTES: Range<u64> = 1_000_000_000_000..1 << 62;
 
-pub(super) struct Chunk {
+pub(super) struct RiffChunk {
     pub id: [u8; 4],
     /// Never past the end of the file.
     pub body: Range<u64>,
@@ -24,7 +24,7 @@ pub(super) struct Chunk {
     pub misstated: bool,
 }
 
-pub struct Chunks<R> {
+pub struct RiffChunks<R> {
     input: BufReader<R>,
     position: u64,
     length: u64,
@@ -33,7 +33,7 @@ pub struct Chunks<R> {
     ds64_data_bytes: Option<u64>,
 }
 
-impl<R: Read + Seek> Chunks<R> {
+impl<R: Read + Seek> RiffChunks<R> {
     pub fn new(mut input: R) -> io::Result<Self> {
         let length = input.seek(SeekFrom::End(0))?;
         Ok(Self {
@@ -55,7 +55,7 @@ impl<R: Read + Seek> Chunks<R> {
         Ok(None)
     }
 
-    pub(super) fn next_chunk(&mut self) -> io::Result<Option<Chunk>> {
+    pub(super) fn next_chunk(&mut self) -> io::Result<Option<RiffChunk>> {
         let Some((id, size)) = self.header(self.next)? else { return Ok(None) };
         let start = self.next + HEADER_BYTES;
         let stated_end = start.saturating_add(match &id {
@@ -76,7 +76,7 @@ impl<R: Read + Seek> Chunks<R> {
         {
             // ozyd died between moving its chunk and mending the header. What lies between may not be samples.
             self.next = metadata;
-            return Ok(Some(Chunk { id, body: start..stated_end, misstated: false }));
+            return Ok(Some(RiffChunk { id, body: start..stated_end, misstated: false }));
         }
         if &id == b"ds64" {
             self.ds64_data_bytes = field(&self.read(start..end, 16)?, 8).map(u64::from_le_bytes);
@@ -84,7 +84,7 @@ impl<R: Read + Seek> Chunks<R> {
         // An odd length calls for a byte of padding, which some writers leave out.
         let padded = (end - start) % 2 == 1 && self.read(end..self.length, 1)? == [0];
         self.next = end + u64::from(padded);
-        Ok(Some(Chunk { id, body: start..end, misstated: end != stated_end }))
+        Ok(Some(RiffChunk { id, body: start..end, misstated: end != stated_end }))
     }
 
     /// Up to `limit` bytes from the start of `range`.

@@ -2,7 +2,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Capture, field};
+use super::{StatedCapture, field};
 
 const WEEK_SECONDS: f64 = 604_800.0;
 /// 6 January 1980, in Unix seconds.
@@ -48,7 +48,7 @@ impl Stamps {
     }
 
     /// The captures, and the samples in a true second. Stamps tell no week, so that comes from `near`.
-    pub fn timeline(mut self, near: Option<Timestamp>) -> Option<(Vec<Capture>, f64)> {
+    pub fn timeline(mut self, near: Option<Timestamp>) -> Option<(Vec<StatedCapture>, f64)> {
         self.runs.retain(|[first, last]| last.position > first.position);
         let [first, last] = *self.runs.iter().max_by_key(|[first, last]| last.position - first.position)?;
         let rate = (last.position - first.position) as f64 / seconds_between(first.seconds, last.seconds);
@@ -63,13 +63,16 @@ impl Stamps {
         });
         let later = self.runs[1..].iter().map(|&[first, _]| {
             let missing = (seconds_between(start, origin(first)) * rate).round() as u64;
-            Capture {
+            StatedCapture {
                 position: first.position,
                 index: Some(first.position.saturating_add(missing)),
-                ..Capture::default()
+                ..StatedCapture::default()
             }
         });
-        Some(([Capture { index: Some(0), utc, ..Capture::default() }].into_iter().chain(later).collect(), rate))
+        Some((
+            [StatedCapture { index: Some(0), utc, ..StatedCapture::default() }].into_iter().chain(later).collect(),
+            rate,
+        ))
     }
 }
 

@@ -14,7 +14,7 @@ mod wav;
 use std::io;
 use std::ops::Range;
 
-pub use chunks::Chunks;
+pub use chunks::RiffChunks;
 pub use flac::{Flac, is_flac, read_flac};
 pub use foreign::foreign_kind;
 use jiff::Timestamp;
@@ -26,7 +26,7 @@ pub use sigmf::read_sigmf;
 pub(crate) use sigmf::whole;
 pub use wav::{is_wav, read_wav};
 
-use crate::sigmf::Event;
+use crate::sigmf::SampleEvent;
 
 /// Metadata is read whole, so it has a limit.
 pub const MOST_METADATA_BYTES: u64 = 64 << 20;
@@ -42,14 +42,14 @@ pub struct Stated {
     /// The bytes are a source's raw frames, whose receivers have these centres.
     pub frames: Option<(Layout, Vec<Hz>)>,
     /// Ascending.
-    pub captures: Vec<Capture>,
+    pub captures: Vec<StatedCapture>,
     /// The first capture's time is from a header that names no zone. Most recorders mean UTC there.
     pub is_zone_unstated: bool,
     /// ozyd wrote it, so its name adds nothing.
     pub is_own: bool,
     /// Where the receiver was tuned whose audio this is.
     pub dial: Option<Hz>,
-    pub events: Vec<(Range<u64>, Event)>,
+    pub events: Vec<(Range<u64>, SampleEvent)>,
     /// The file that holds the samples, where metadata names it.
     pub dataset: Option<String>,
     /// Bytes after the last sample.
@@ -60,7 +60,7 @@ pub struct Stated {
 
 /// The start of a run of samples with nothing missing in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub struct Capture {
+pub struct StatedCapture {
     pub position: u64,
     /// A count that takes in missing samples too, from any origin.
     pub index: Option<u64>,

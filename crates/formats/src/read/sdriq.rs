@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
 
-use super::{Capture, Number, SampleType, Stated, field};
+use super::{Number, SampleType, Stated, StatedCapture, field};
 
 pub const SDRIQ_HEADER_BYTES: u64 = 32;
 /// Older versions count seconds and newer ones milliseconds. As those, this is 1973; as seconds, the year 5138.
@@ -28,7 +28,7 @@ pub fn read_sdriq(head: &[u8]) -> Option<Stated> {
     Some(Stated {
         sample: Some(SampleType::little_endian(true, Number::Signed, width)),
         rate: word(0).filter(|&rate| rate > 0).map(|rate| Hz::new(rate.into())),
-        captures: vec![Capture { utc, center, scale, ..Capture::default() }],
+        captures: vec![StatedCapture { utc, center, scale, ..StatedCapture::default() }],
         ..Stated::default()
     })
 }

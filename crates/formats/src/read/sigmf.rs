@@ -8,7 +8,7 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
-use super::{Capture, Number, SampleType, Stated, invalid};
+use super::{Number, SampleType, Stated, StatedCapture, invalid};
 use crate::sigmf::{self, Frames, Metadata};
 
 /// Captures and annotations, of which ozyd's own 64 MiB hold under 700,000. An empty one has 3 bytes and takes 500.
@@ -60,13 +60,13 @@ pub fn read_sigmf(json: &[u8]) -> io::Result<Stated> {
         return Err(invalid("its captures are not in the order of `core:sample_start`"));
     }
     let captures = captures.iter().zip(&other.captures).map(|(capture, other)| read_capture(capture, other, offset));
-    let mut captures: Vec<Capture> = captures.collect::<io::Result<_>>()?;
+    let mut captures: Vec<StatedCapture> = captures.collect::<io::Result<_>>()?;
     let sample: Option<SampleType> = global.datatype.parse().ok();
     // SDRangel's 24 bits lie at the bottom of 32.
     if let (Some(SampleType { number: Number::Signed, width: 4, .. }), Some(bits @ 1..32)) = (sample, other.global.bits)
     {
         if captures.first().is_none_or(|first| first.position > 0) {
-            captures.insert(0, Capture::default());
+            captures.insert(0, StatedCapture::default());
         }
         captures.iter_mut().for_each(|capture| capture.scale = Some(f64::from(1u32 << (32 - bits))));
     }
@@ -105,8 +105,8 @@ fn read_time(text: &str) -> io::Result<Timestamp> {
     parsed.map_err(|_| invalid(format!("its `core:datetime` \"{text:.60}\" is not a time")))
 }
 
-fn read_capture(capture: &sigmf::Capture, other: &OtherKeys, offset: u64) -> io::Result<Capture> {
-    Ok(Capture {
+fn read_capture(capture: &sigmf::Capture, other: &OtherKeys, offset: u64) -> io::Result<StatedCapture> {
+    Ok(StatedCapture {
         position: capture.sample_start - offset,
         index: capture.global_index,
         utc: capture.datetime.as_deref().filter(|text| !text.is_empty()).map(read_time).transpose()?,

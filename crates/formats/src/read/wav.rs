@@ -7,7 +7,7 @@ use ozyd_dsp::Hz;
 
 use super::kiwi::Stamps;
 use super::tuning_chunks::{read_auxi, read_dial, read_rcvr, read_xml_auxi};
-use super::{Chunks, MOST_METADATA_BYTES, Number, SampleType, Stated, field, invalid, read_sigmf, receivers_in};
+use super::{MOST_METADATA_BYTES, Number, RiffChunks, SampleType, Stated, field, invalid, read_sigmf, receivers_in};
 use crate::wav::{Coding, METADATA_ID};
 
 const PCM: u16 = Coding::Integer as u16;
@@ -24,7 +24,7 @@ pub fn is_wav(head: &[u8]) -> bool {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-struct Format {
+struct FormatChunk {
     sample: SampleType,
     receivers: usize,
     rate: u32,
@@ -32,8 +32,8 @@ struct Format {
 
 /// What the file states, and how many bytes of samples it holds. `named_time` is the time in its name.
 pub fn read_wav(input: impl Read + Seek, named_time: Option<Timestamp>) -> io::Result<(Stated, u64)> {
-    let (mut chunks, mut stated, mut stamps) = (Chunks::new(input)?, Stated::default(), Stamps::default());
-    let (mut format, mut first, mut is_zone_unstated, mut bytes) = (None::<Format>, None, false, 0);
+    let (mut chunks, mut stated, mut stamps) = (RiffChunks::new(input)?, Stated::default(), Stamps::default());
+    let (mut format, mut first, mut is_zone_unstated, mut bytes) = (None::<FormatChunk>, None, false, 0);
     while let Some(chunk) = chunks.next_chunk()? {
         match (&chunk.id, format) {
             (b"fmt ", earlier) => {
@@ -55,7 +55,7 @@ pub fn read_wav(input: impl Read + Seek, named_time: Option<Timestamp>) -> io::R
             }
             (b"rcvr", _) if first.is_none() => first = Some(read_rcvr(&chunks.read(chunk.body, 12)?)),
             (b"LIST", _) => stated.dial = stated.dial.or(read_dial(&chunks.read(chunk.body, TEXT_BYTES)?)),
-            (b"kiwi", Some(Format { sample, receivers, rate })) => {
+            (b"kiwi", Some(FormatChunk { sample, receivers, rate })) => {
                 stamps.see(&chunks.read(chunk.body, 10)?, bytes / (sample.bytes() * receivers) as u64, rate.into());
             }
             (b"data", _) => {
@@ -69,7 +69,7 @@ pub fn read_wav(input: impl Read + Seek, named_time: Option<Timestamp>) -> io::R
             _ => {}
         }
     }
-    let Format { sample, receivers, rate } = format.ok_or_else(|| invalid("it has no `fmt ` chunk"))?;
+    let FormatChunk { sample, receivers, rate } = format.ok_or_else(|| invalid("it has no `fmt ` chunk"))?;
     (stated.sample, stated.receivers) = (Some(sample), Some(receivers));
     stated.rate = (rate > 0).then(|| Hz::new(rate.into()));
     match stamps.timeline(named_time) {
@@ -82,7 +82,7 @@ pub fn read_wav(input: impl Read + Seek, named_time: Option<Timestamp>) -> io::R
     Ok((stated, bytes))
 }
 
-fn read_format(chunk: &[u8]) -> io::Result<Format> {
+fn read_format(chunk: &[u8]) -> io::Result<FormatChunk> {
     let short = || invalid("its `fmt ` chunk is cut short");
     let word = |offset| field(chunk, offset).map(u16::from_le_bytes).ok_or_else(short);
     let tag = if word(0)? == EXTENSIBLE { word(24)? } else { word(0)? };
@@ -107,7 +107,7 @@ fn read_format(chunk: &[u8]) -> io::Result<Format> {
             return Err(io::Error::new(io::ErrorKind::Unsupported, format!("it is compressed as {coding}")));
         }
     };
-    Ok(Format {
+    Ok(FormatChunk {
         sample: SampleType::little_endian(channels > 1, number, width),
         receivers: receivers_in(channels)?,
         rate: field(chunk, 4).map(u32::from_le_bytes).ok_or_else(short)?,

@@ -44,7 +44,7 @@ struct Exec {
 }
 
 /// The frames that the program has yet to get.
-struct Input {
+struct PendingInput {
     subscription: Subscription,
     frames: Vec<u8>,
     taken_bytes: usize,
@@ -53,7 +53,7 @@ struct Input {
 
 /// Why the program's input was closed.
 #[derive(PartialEq)]
-enum Closed {
+enum CloseReason {
     StreamEnded,
     /// Bare samples cannot say what is missing, so the stream starts afresh.
     FellBehind,
@@ -71,7 +71,7 @@ pub fn open(
     settings.decoder.command.find()?;
     let publisher = Publisher::new(stream, settings.format, Framing::Raw, MAX_PAYLOAD_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full).read_by(Consumer::Exec);
-    let input = Input { subscription, frames: Vec::new(), taken_bytes: 0, next_index: 0 };
+    let input = PendingInput { subscription, frames: Vec::new(), taken_bytes: 0, next_index: 0 };
     let counters = supervisor.register(&stream.to_string(), Consumer::Exec);
     let exec = Exec {
         stream: stream.clone(),
@@ -84,17 +84,17 @@ pub fn open(
 }
 
 impl Exec {
-    async fn run(self, mut input: Input, live: bool) -> io::Result<()> {
+    async fn run(self, mut input: PendingInput, live: bool) -> io::Result<()> {
         let (mut pause, mut troubles) = (PAUSES.0, Tally::default());
         while input.peek().await.is_some() {
             let (started, name) = (Instant::now(), format!("{}: {}", self.stream, self.settings.command.name()));
             let trouble = match self.run_once(&mut input).await {
-                Ok(Closed::StreamEnded) => {
+                Ok(CloseReason::StreamEnded) => {
                     // Whatever a stop did not leave it the time to read is counted.
                     input.discard(&self.counters).await;
                     break;
                 }
-                Ok(Closed::FellBehind) => format!("{name} fell more than {BACKLOG:?} behind"),
+                Ok(CloseReason::FellBehind) => format!("{name} fell more than {BACKLOG:?} behind"),
                 Ok(_) => format!("{name} ended before its input did"),
                 Err(trouble) if live => format!("{name} {trouble}"),
                 Err(trouble) => return Err(io::Error::other(format!("{name} {trouble}"))),
@@ -117,7 +117,7 @@ impl Exec {
     }
 
     /// An error says what went wrong, in words that follow the program's name.
-    async fn run_once(&self, input: &mut Input) -> Result<Closed, String> {
+    async fn run_once(&self, input: &mut PendingInput) -> Result<CloseReason, String> {
         let patience = self.settings.timeout;
         let failed = |trouble: String| {
             self.counters.lock().failed_runs += 1;
@@ -129,17 +129,17 @@ impl Exec {
         let spawned = Child::spawn(&self.settings, arguments, Stdio::piped()).await;
         let mut child = spawned.map_err(|error| failed(format!("did not start ({error})")))?;
 
-        let (stdin, mut closed) = (child.input(), Closed::ByProgram);
+        let (stdin, mut closed) = (child.input(), CloseReason::ByProgram);
         let work = async {
             closed = self.feed(stdin, input).await;
-            if closed != Closed::Unread {
+            if closed != CloseReason::Unread {
                 sleep(patience).await;
             }
         };
         let limit = async {
             tokio::select! {
                 () = work => Err(()),
-                () = async { self.supervisor.stopping().await; sleep(LAST_WORDS).await } => Ok(Closed::StreamEnded),
+                () = async { self.supervisor.stopping().await; sleep(LAST_WORDS).await } => Ok(CloseReason::StreamEnded),
             }
         };
         let ending = child.watch(&self.lines, &self.supervisor, limit).await;
@@ -155,11 +155,11 @@ impl Exec {
         }
     }
 
-    async fn feed(&self, mut stdin: ChildStdin, input: &mut Input) -> Closed {
+    async fn feed(&self, mut stdin: ChildStdin, input: &mut PendingInput) -> CloseReason {
         let (mut is_first, started) = (true, Instant::now());
         while let Some(frame) = input.peek().await {
             if frame.header.flags.contains(Flags::MISSED) && !is_first {
-                return Closed::FellBehind;
+                return CloseReason::FellBehind;
             } else if !is_outage(&frame) {
                 self.lines.set_subject(frame.header.utc, frame.header.frequency);
             }
@@ -172,13 +172,13 @@ impl Exec {
                     counts.bytes += frame.payload.len() as u64;
                     counts.failing &= started.elapsed() < STEADY;
                 }
-                Ok(Err(_)) => return Closed::ByProgram,
-                Err(_) => return Closed::Unread,
+                Ok(Err(_)) => return CloseReason::ByProgram,
+                Err(_) => return CloseReason::Unread,
             }
             input.advance(&self.counters, true);
             is_first = false;
         }
-        Closed::StreamEnded
+        CloseReason::StreamEnded
     }
 }
 
@@ -187,7 +187,7 @@ fn is_outage(frame: &Frame) -> bool {
     frame.header.utc == Timestamp::UNIX_EPOCH && frame.header.flags.contains(Flags::GAP)
 }
 
-impl Input {
+impl PendingInput {
     async fn peek(&mut self) -> Option<Frame<'_>> {
         if self.taken_bytes == self.frames.len() {
             self.taken_bytes = 0;

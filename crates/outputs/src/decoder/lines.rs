@@ -10,11 +10,11 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, BufReader};
 use tracing::info;
 
 use super::Settings;
-use super::log::Log;
+use super::log::DecoderLog;
 use crate::StreamInfo;
 use crate::counts::Counters;
-use crate::file::PathTemplate;
-use ozyd_diagnostics::{CHATTER, DECODED};
+use crate::template::PathTemplate;
+use ozyd_diagnostics::{DECODED, PROGRAM_STDERR};
 
 /// A longer line is split.
 const LONGEST_LINE_BYTES: u64 = 1 << 16;
@@ -23,14 +23,14 @@ pub struct Lines {
     owner: String,
     chain: String,
     program: String,
-    log: Option<(PathTemplate, Arc<Log>)>,
+    log: Option<(PathTemplate, Arc<DecoderLog>)>,
     counters: Counters,
     /// The time and the frequency of what the program is working on.
     subject: Mutex<(Timestamp, Hz)>,
 }
 
 #[derive(Serialize)]
-struct Entry<'a> {
+struct LogLine<'a> {
     time: String,
     chain: &'a str,
     frequency: f64,
@@ -46,7 +46,7 @@ impl Lines {
             owner,
             chain: stream.name.clone(),
             program: settings.command.name(),
-            log: settings.log.clone().map(|path| (path, Log::new(settings.min_free_bytes, counters.clone()))),
+            log: settings.log.clone().map(|path| (path, DecoderLog::new(settings.min_free_bytes, counters.clone()))),
             counters,
             subject: Mutex::new((Timestamp::UNIX_EPOCH, stream.center())),
         }
@@ -81,12 +81,12 @@ impl Lines {
         if from == "stdout" {
             info!(target: DECODED, "{shown}");
         } else {
-            info!(target: CHATTER, "{shown}");
+            info!(target: PROGRAM_STDERR, "{shown}");
         }
         self.counters.lock().lines += 1;
 
         let Some((path, log)) = &self.log else { return };
-        let entry = Entry { time, chain, frequency: frequency.as_f64(), program, from, line };
+        let entry = LogLine { time, chain, frequency: frequency.as_f64(), program, from, line };
         let json = serde_json::to_string(&entry).expect("the keys are all text") + "\n";
         log.append(path.tuned_to(frequency).at(utc), json).await;
     }

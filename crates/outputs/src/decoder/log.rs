@@ -11,20 +11,20 @@ use tokio::task::spawn_blocking;
 use tracing::{error, info};
 
 use crate::counts::Counters;
-use crate::file::{check_space, naming};
+use crate::disk::{check_space, naming};
 use ozyd_diagnostics::{RECURRING, Tally};
 
 /// A decoder may print nothing for days, so a paused log is tried this often without a line.
 const RETRY: Duration = Duration::from_secs(2);
 
-pub struct Log {
+pub struct DecoderLog {
     min_free_bytes: u64,
     counters: Counters,
     /// Lines that it lacks: in all, and for the daemon's log.
     unwritten: Mutex<(u64, Tally)>,
 }
 
-impl Log {
+impl DecoderLog {
     pub fn new(min_free_bytes: u64, counters: Counters) -> Arc<Self> {
         Arc::new(Self { min_free_bytes, counters, unwritten: Mutex::default() })
     }
@@ -91,12 +91,12 @@ mod tests {
     #[tokio::test]
     async fn a_paused_log_shows_in_the_counts_and_recovers_without_a_line() {
         let (folder, counters) = (tempfile::tempdir().unwrap(), Counters::default());
-        let (blocked, log) = (folder.path().join("blocked"), Log::new(0, counters.clone()));
+        let (blocked, log) = (folder.path().join("blocked"), DecoderLog::new(0, counters.clone()));
         fs::write(&blocked, "").unwrap();
         log.append(blocked.join("log"), "a\n".into()).await;
         assert!(counters.lock().paused && log.unwritten_lines() == 1);
         fs::remove_file(&blocked).unwrap();
-        Log::retry(Arc::downgrade(&log), blocked.join("log")).await;
+        DecoderLog::retry(Arc::downgrade(&log), blocked.join("log")).await;
         assert!(!counters.lock().paused);
     }
 }

@@ -5,7 +5,6 @@ mod command;
 pub mod exec;
 mod lines;
 mod log;
-pub(crate) mod pool;
 pub(crate) mod then;
 
 use std::path::PathBuf;
@@ -13,7 +12,7 @@ use std::time::Duration;
 
 pub use command::{CommandLine, PLACEHOLDERS};
 
-use crate::file::PathTemplate;
+use crate::template::PathTemplate;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {

@@ -15,37 +15,37 @@ use tracing::{info, warn};
 use super::Settings;
 use super::child::Child;
 use super::lines::Lines;
-use super::pool::Applicant;
 use crate::counts::Counters;
+use crate::pool::PoolUser;
 use crate::{StreamInfo, Supervisor};
 use ozyd_diagnostics::Tally;
 
 const MOST_WAITING: usize = 8;
-/// A live output's file waits for a slot's length, within these, before a longer run must give up its place.
+/// A live output's file waits for a slot's length, within these, before a longer run must give up its permit.
 const PATIENCE: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(60));
 
-pub struct Job {
-    /// Absolute.
+pub struct FinishedFile {
+    /// The path is absolute.
     pub path: PathBuf,
     pub utc: Timestamp,
     pub frequency: Hz,
 }
 
-/// Tells what became of a job. The queue has its twin.
+/// Tells whether a file was decoded. The queue holds a clone until it is done with the file.
 #[derive(Clone, Default)]
-pub struct Receipt(Arc<AtomicBool>);
+pub struct DecodeOutcome(Arc<AtomicBool>);
 
 /// The recorder's end of the queue.
-pub struct Jobs {
-    sender: mpsc::Sender<(Job, Receipt)>,
+pub struct DecodeQueue {
+    sender: mpsc::Sender<(FinishedFile, DecodeOutcome)>,
     live: bool,
     counters: Counters,
     skipped: Tally,
 }
 
-pub struct Worker {
-    jobs: mpsc::Receiver<(Job, Receipt)>,
-    applicant: Applicant,
+pub struct DecodeWorker {
+    files: mpsc::Receiver<(FinishedFile, DecodeOutcome)>,
+    pool_user: PoolUser,
     stream: StreamInfo,
     settings: Settings,
     supervisor: Supervisor,
@@ -66,14 +66,14 @@ pub fn open(
     live: bool,
     supervisor: &Supervisor,
     counters: &Counters,
-) -> io::Result<(Jobs, Worker)> {
+) -> io::Result<(DecodeQueue, DecodeWorker)> {
     settings.command.find()?;
-    let (sender, jobs) = mpsc::channel(MOST_WAITING);
+    let (sender, files) = mpsc::channel(MOST_WAITING);
     let patience = live.then(|| every.unwrap_or_default().clamp(PATIENCE.0, PATIENCE.1));
     let owner = counters.lock().owner.clone();
-    let worker = Worker {
-        jobs,
-        applicant: Applicant { owner, patience, last_timed_out: false },
+    let worker = DecodeWorker {
+        files,
+        pool_user: PoolUser { owner, patience, last_timed_out: false },
         stream: stream.clone(),
         settings: settings.clone(),
         supervisor: supervisor.clone(),
@@ -81,11 +81,11 @@ pub fn open(
         lines: Lines::new(stream, settings, counters.clone()),
         troubles: Tally::default(),
     };
-    Ok((Jobs { sender, live, counters: counters.clone(), skipped: Tally::default() }, worker))
+    Ok((DecodeQueue { sender, live, counters: counters.clone(), skipped: Tally::default() }, worker))
 }
 
-impl Receipt {
-    /// Whether the job has been done, or given up.
+impl DecodeOutcome {
+    /// Whether the file has been decoded, or given up.
     pub fn is_settled(&self) -> bool {
         Arc::strong_count(&self.0) == 1
     }
@@ -95,38 +95,39 @@ impl Receipt {
     }
 }
 
-impl Jobs {
+impl DecodeQueue {
     /// If too many wait, a live output skips the file, and any other blocks.
-    pub fn submit(&mut self, job: Job) -> Receipt {
-        let receipt = Receipt::default();
-        let job = (job, receipt.clone());
+    pub fn submit(&mut self, file: FinishedFile) -> DecodeOutcome {
+        let outcome = DecodeOutcome::default();
+        let file = (file, outcome.clone());
         self.counters.lock().waiting_files += 1;
-        let queued = if self.live { self.sender.try_send(job).is_ok() } else { self.sender.blocking_send(job).is_ok() };
+        let queued =
+            if self.live { self.sender.try_send(file).is_ok() } else { self.sender.blocking_send(file).is_ok() };
         if queued {
-            return receipt;
+            return outcome;
         }
         let mut counts = self.counters.lock();
         (counts.waiting_files, counts.skipped_files) = (counts.waiting_files - 1, counts.skipped_files + 1);
         if let Some(sum) = self.skipped.add(1, Instant::now()) {
             warn!("{}: the decoder is {MOST_WAITING} files behind, so {sum} were skipped", counts.owner);
         }
-        receipt
+        outcome
     }
 }
 
-impl Worker {
-    /// Until the recorder has gone and its last file is done.
+impl DecodeWorker {
+    /// Runs until the recorder has gone and its last file is done.
     pub async fn run(mut self) {
         let supervisor = self.supervisor.clone();
-        while let Some((job, receipt)) = self.jobs.recv().await {
-            let turn = tokio::select! {
+        while let Some((file, outcome)) = self.files.recv().await {
+            let permit = tokio::select! {
                 biased;
                 () = supervisor.stopping() => None,
-                turn = supervisor.turn(&self.applicant) => Some(turn),
+                permit = supervisor.acquire(&self.pool_user) => Some(permit),
             };
             self.counters.lock().waiting_files -= 1;
-            match turn {
-                Some(_turn) => self.decode(&job, &receipt).await,
+            match permit {
+                Some(_permit) => self.decode(&file, &outcome).await,
                 None => self.counters.lock().skipped_files += 1,
             }
         }
@@ -143,10 +144,10 @@ impl Worker {
         );
     }
 
-    async fn decode(&mut self, job: &Job, receipt: &Receipt) {
+    async fn decode(&mut self, file: &FinishedFile, outcome: &DecodeOutcome) {
         let Settings { command, timeout, .. } = &self.settings;
         self.counters.lock().runs += 1;
-        self.lines.set_subject(job.utc, job.frequency);
+        self.lines.set_subject(file.utc, file.frequency);
         let limit = async {
             tokio::select! {
                 () = tokio::time::sleep(*timeout) => Killed::TimedOut,
@@ -154,19 +155,19 @@ impl Worker {
             }
         };
         let unwritten = self.lines.unwritten();
-        let arguments = command.filled(&self.stream, job.frequency, &job.path);
+        let arguments = command.filled(&self.stream, file.frequency, &file.path);
         let ending = match Child::spawn(&self.settings, arguments, Stdio::null()).await {
             Ok(child) => child.watch(&self.lines, &self.supervisor, limit).await,
             Err(error) => Ok(Err(error)),
         };
 
-        self.applicant.last_timed_out = matches!(ending, Err(Killed::TimedOut));
+        self.pool_user.last_timed_out = matches!(ending, Err(Killed::TimedOut));
         let is_logged = self.lines.unwritten() == unwritten;
         let mut counts = self.counters.lock();
         let (count, trouble) = match ending {
             Ok(Ok(status)) if status.success() && is_logged => {
                 counts.failing = false;
-                return receipt.0.store(true, Ordering::SeqCst);
+                return outcome.0.store(true, Ordering::SeqCst);
             }
             Ok(Ok(status)) if status.success() => {
                 (&mut counts.failed_runs, "printed what its `log` could not take".into())
@@ -179,7 +180,7 @@ impl Worker {
         *count += 1;
         counts.failing = true;
         if self.troubles.add(1, Instant::now()).is_some() {
-            let (owner, name, path) = (&counts.owner, command.name(), job.path.display());
+            let (owner, name, path) = (&counts.owner, command.name(), file.path.display());
             let bad = counts.failed_runs + counts.timed_out_runs;
             warn!("{owner}: {name} {trouble} on {path}; {bad} of {} runs have gone wrong", counts.runs);
         }

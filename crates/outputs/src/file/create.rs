@@ -5,10 +5,8 @@ use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use bytesize::ByteSize;
-
 use super::Contents;
-use super::template::fitted;
+use crate::template::fitted;
 
 /// What to do when an output's file exists.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,10 +19,6 @@ pub enum IfExists {
 
 pub fn refusal() -> io::Error {
     io::Error::new(ErrorKind::AlreadyExists, "the file exists; move it away, or replace it with --force")
-}
-
-pub fn naming(path: &Path, error: io::Error) -> io::Error {
-    io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
 }
 
 /// Makes all the files of a recording. Returns the one for its samples, and the name that the recording got.
@@ -75,26 +69,4 @@ fn prefixed(path: &Path, prefix: &str) -> PathBuf {
     let mut name = OsString::from(prefix);
     name.extend(path.file_name());
     path.with_file_name(name)
-}
-
-/// Fails if the disk where `path` is or would be has less than `least` bytes free.
-pub fn check_space(path: &Path, least: u64) -> io::Result<()> {
-    let free = free_bytes(path).map_err(|error| naming(path, error))?;
-    if free >= least {
-        return Ok(());
-    }
-    let [free, least] = [free, least].map(|bytes| ByteSize(bytes).display().si());
-    let cause = format!("the disk has {free} free, which is less than `min_free` ({least})");
-    Err(naming(path, io::Error::new(ErrorKind::StorageFull, cause)))
-}
-
-/// On the disk where `path` is or would be. A pipe or a device has no limit.
-pub fn free_bytes(path: &Path) -> io::Result<u64> {
-    let existing = path.ancestors().find(|place| place.exists()).unwrap_or(Path::new("."));
-    if !existing.is_file() && !existing.is_dir() {
-        return Ok(u64::MAX);
-    }
-    let disk = rustix::fs::statvfs(existing)?;
-    // Some network file systems do not say.
-    Ok(if disk.f_blocks == 0 { u64::MAX } else { disk.f_bavail.saturating_mul(disk.f_frsize) })
 }

@@ -2,11 +2,11 @@
 
 use jiff::Timestamp;
 use ozyd_formats::sigmf::{DATA_EXTENSION, META_EXTENSION};
-use ozyd_formats::wav::{self, Header, Room};
+use ozyd_formats::wav::{self, SizeLimit, WavHeader};
 
 use super::Contents;
 use super::notes::Notes;
-use super::run::{Run, Track};
+use super::run::{RecordedStream, Run};
 use super::samples::wav_header;
 use crate::StreamInfo;
 use ozyd_protocols::frame;
@@ -18,7 +18,7 @@ const PLAIN_WAV_BYTES: u64 = 3 << 30;
 /// A WAV file, or a SigMF archive.
 pub struct Download {
     contents: Contents,
-    track: Track,
+    track: RecordedStream,
     notes: Notes,
     name: String,
     /// The index and the time of the sample that is due.
@@ -30,7 +30,7 @@ pub struct Download {
 impl Download {
     /// `start` is the first sample's index and time.
     pub fn new(stream: &StreamInfo, contents: Contents, start: (u64, Timestamp), samples: u64) -> Self {
-        let track = Track::of(stream, contents);
+        let track = RecordedStream::of(stream, contents);
         let name = format!("{}_{:.0}Hz", start.1.strftime("%Y%m%dT%H%M%SZ"), stream.frequency.as_f64());
         Self { contents, notes: Notes::new(track.metadata.clone()), track, name, due: start, written: 0, samples }
     }
@@ -70,8 +70,9 @@ impl Download {
 
     fn head(&self) -> Vec<u8> {
         let Contents::Wav(format) = self.contents else { return self.tar_header(DATA_EXTENSION, self.data_bytes()) };
-        let room = if self.data_bytes() > PLAIN_WAV_BYTES { Room::Unlimited } else { Room::Plain };
-        Header { room, ..wav_header(format, self.track.samples_per_second as u32) }.encode(self.data_bytes(), 0)
+        let size_limit = if self.data_bytes() > PLAIN_WAV_BYTES { SizeLimit::Unlimited } else { SizeLimit::Plain };
+        WavHeader { size_limit, ..wav_header(format, self.track.samples_per_second as u32) }
+            .encode(self.data_bytes(), 0)
     }
 
     fn tail(&self) -> Vec<u8> {

@@ -16,7 +16,6 @@ mod scaler;
 mod slots;
 mod store;
 mod task;
-mod template;
 #[cfg(test)]
 mod tests;
 mod trigger;
@@ -26,18 +25,19 @@ use std::time::Duration;
 
 pub use contents::Contents;
 pub use create::IfExists;
-pub(crate) use create::{check_space, naming};
 pub use download::Download;
-pub use keep::{Keep, Owner, Roster};
+pub use keep::Keep;
 use recorder::Recorder;
-use run::Track;
+use run::RecordedStream;
 use scaler::Scaler;
 use store::Store;
-pub use template::{MAX_PATH_BYTES, PathTemplate, STATE_FOLDER, TemplateError, fitted, resolve};
 pub use trigger::Trigger;
 
 use crate::consumer::Consumer;
 use crate::decoder::{self, then};
+use crate::disk::naming;
+pub use crate::owners::{FileOutputs, Owner};
+pub use crate::template::{MAX_PATH_BYTES, PathTemplate, STATE_FOLDER, TemplateError, fitted, resolve};
 use crate::{Framing, Output, Publisher, Shape, StreamInfo, Supervisor, WhenFull};
 use ozyd_protocols::Format;
 use ozyd_protocols::frame::MAX_PAYLOAD_BYTES;
@@ -70,7 +70,7 @@ pub struct Policy<'a> {
 
 /// A file is made with its first sample, whose time may be part of its name.
 pub fn open(stream: &StreamInfo, settings: &Settings, policy: Policy) -> io::Result<Output> {
-    let (recorder, worker) = prepare(stream, Track::of(stream, settings.contents), settings, policy)?;
+    let (recorder, worker) = prepare(stream, RecordedStream::of(stream, settings.contents), settings, policy)?;
     let mut publisher =
         Publisher::new(stream, queued_format(stream, settings.contents), Framing::Framed, MAX_PAYLOAD_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, policy.when_full).read_by(Consumer::File);
@@ -90,16 +90,16 @@ fn queued_format(stream: &StreamInfo, contents: Contents) -> Format {
 
 fn prepare(
     stream: &StreamInfo,
-    track: Track,
+    track: RecordedStream,
     settings: &Settings,
     policy: Policy,
-) -> io::Result<(Recorder, Option<then::Worker>)> {
+) -> io::Result<(Recorder, Option<then::DecodeWorker>)> {
     refuse_existing(settings, policy)?;
     let (counters, live) = (policy.supervisor.register(&track.owner, Consumer::File), policy.when_full.is_live());
     let then =
         settings.then.as_ref().map(|then| then::open(stream, then, settings.every, live, policy.supervisor, &counters));
-    let (jobs, worker) = then.transpose()?.unzip();
-    let store = Store::new(settings.clone(), policy, jobs, counters.clone());
+    let (decode_queue, worker) = then.transpose()?.unzip();
+    let store = Store::new(settings.clone(), policy, decode_queue, counters.clone());
     let scaler = Scaler::new(stream, settings.contents.format());
     Ok((Recorder::new(track, settings, scaler, live, store, counters), worker))
 }

@@ -1,9 +1,9 @@
 //! Keeps a file's metadata in step with its samples.
 
 use jiff::Timestamp;
-use ozyd_formats::sigmf::{Annotation, Capture, Event, Metadata};
+use ozyd_formats::sigmf::{Annotation, Capture, Metadata, SampleEvent};
 
-use super::run::{Run, Track};
+use super::run::{RecordedStream, Run};
 use ozyd_protocols::frame::Flags;
 
 /// A new capture restates the time once counting samples would be this far off.
@@ -13,12 +13,12 @@ const SWARM_SECONDS: f64 = 0.1;
 /// The metadata is written whole each time, so a file ends when it has this many entries.
 const MOST_ENTRIES: usize = 10_000;
 
-const EVENTS: [(Flags, Event); 5] = [
-    (Flags::GAP, Event::Gap),
-    (Flags::OVERLOAD, Event::Overload),
-    (Flags::CLIPPED, Event::Clipped),
-    (Flags::PHASE_BREAK, Event::PhaseBreak),
-    (Flags::TIME_STEP, Event::TimeStep),
+const EVENTS: [(Flags, SampleEvent); 5] = [
+    (Flags::GAP, SampleEvent::Gap),
+    (Flags::OVERLOAD, SampleEvent::Overload),
+    (Flags::CLIPPED, SampleEvent::Clipped),
+    (Flags::PHASE_BREAK, SampleEvent::PhaseBreak),
+    (Flags::TIME_STEP, SampleEvent::TimeStep),
 ];
 
 pub struct Notes {
@@ -39,7 +39,7 @@ impl Notes {
     }
 
     /// Takes note of a run that starts `at` samples into the file. Returns whether the metadata has changed.
-    pub fn add(&mut self, at: u64, run: &Run, track: &Track) -> bool {
+    pub fn add(&mut self, at: u64, run: &Run, track: &RecordedStream) -> bool {
         let carries_on = self.capture.is_some_and(|(start, utc, full_scale)| {
             let drift = run.utc.duration_since(utc).as_secs_f64() - track.seconds(at - start);
             full_scale == run.full_scale && drift.abs() < DRIFT_SECONDS && !run.flags.contains(Flags::TIME_STEP)
@@ -62,7 +62,7 @@ impl Notes {
                 continue;
             }
             let end = at + if Flags::AT_START.contains(flag) { 1 } else { run.samples };
-            let reach = if matches!(event, Event::Overload | Event::Clipped) { SWARM_SECONDS } else { 0.0 };
+            let reach = if matches!(event, SampleEvent::Overload | SampleEvent::Clipped) { SWARM_SECONDS } else { 0.0 };
             let is_near = |earlier: &&mut Annotation| {
                 track.seconds(at - earlier.sample_start - earlier.sample_count.unwrap_or_default()) <= reach
             };

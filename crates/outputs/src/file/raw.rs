@@ -11,7 +11,7 @@ use ozyd_dsp::{Encoding, Hz, Layout};
 use ozyd_formats::sigmf::{Frames, Metadata};
 use ozyd_ring::{Mark, Piece, Reader, Ring};
 
-use super::run::Track;
+use super::run::RecordedStream;
 use super::{BACKLOG, Policy, Settings, prepare, task};
 use crate::consumer::Consumer;
 use crate::queue::Queue;
@@ -27,9 +27,9 @@ pub fn bytes_per_second(layout: &Layout, rate: Hz) -> f64 {
 }
 
 /// A recording ends with its ring's stream, or when it is stopped.
-pub struct Recording(Arc<Queue>);
+pub struct RawRecording(Arc<Queue>);
 
-impl Recording {
+impl RawRecording {
     pub fn stop(self) {
         self.0.close();
     }
@@ -43,18 +43,19 @@ pub fn open(
     centers: &[Hz],
     settings: &Settings,
     policy: Policy,
-) -> io::Result<(Recording, Task)> {
+) -> io::Result<(RawRecording, Task)> {
     let (recorder, worker) = prepare(source, track(source, &ring, centers), settings, policy)?;
     let bytes = (bytes_per_second(&ring.layout(), ring.rate()) * BACKLOG.as_secs_f64()) as usize;
     let queue = Queue::new(bytes.clamp(QUEUE_BYTES.0, QUEUE_BYTES.1), policy.when_full);
     let (index, subscription) = (ring.totals().samples, Subscription(queue.clone()).read_by(Consumer::File));
-    let recording = Recording(queue.clone());
-    let copier = Copier { reader: Reader::new(ring), queue, frequency: source.frequency, index, frame: Vec::new() };
+    let recording = RawRecording(queue.clone());
+    let copier =
+        FrameCopier { reader: Reader::new(ring), queue, frequency: source.frequency, index, frame: Vec::new() };
     thread::Builder::new().name("record".into()).spawn(move || copier.run())?;
     Ok((recording, Box::pin(task::record(recorder, subscription, worker))))
 }
 
-fn track(source: &StreamInfo, ring: &Ring, centers: &[Hz]) -> Track {
+fn track(source: &StreamInfo, ring: &Ring, centers: &[Hz]) -> RecordedStream {
     let (layout, rate) = (ring.layout(), ring.rate().as_f64());
     let datatype = match layout.encoding {
         _ if layout != Layout::bare(layout.encoding, layout.receivers) => "ru8",
@@ -80,10 +81,10 @@ fn track(source: &StreamInfo, ring: &Ring, centers: &[Hz]) -> Track {
         receiver_stride: layout.receiver_stride,
     });
     let silence = vec![if layout.encoding == Encoding::Cu8 { 128 } else { 0 }; layout.frame_bytes];
-    Track { owner, samples_per_second: rate, unit_samples: layout.rows as u64, silence, metadata }
+    RecordedStream { owner, samples_per_second: rate, unit_samples: layout.rows as u64, silence, metadata }
 }
 
-struct Copier {
+struct FrameCopier {
     reader: Reader,
     queue: Arc<Queue>,
     frequency: Hz,
@@ -91,7 +92,7 @@ struct Copier {
     frame: Vec<u8>,
 }
 
-impl Copier {
+impl FrameCopier {
     /// Until the stream or the recorder ends. Gaps are passed over: the recorder sees the index jump.
     fn run(mut self) {
         let ring = self.reader.ring().clone();

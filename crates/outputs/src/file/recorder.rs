@@ -9,11 +9,11 @@ use ozyd_ring::OUTAGE_AFTER;
 use tracing::warn;
 
 use super::recording::Recording;
-use super::run::{Run, Track};
+use super::run::{RecordedStream, Run};
 use super::scaler::Scaler;
 use super::slots::Slot;
 use super::store::Store;
-use super::trigger::{Cue, Gate};
+use super::trigger::{Gate, TriggerAction};
 use super::{Contents, Settings, csv};
 use crate::counts::Counters;
 use ozyd_diagnostics::Tally;
@@ -25,7 +25,7 @@ const WRITE_BYTES: usize = 1 << 20;
 const STEERING: SignedDuration = SignedDuration::from_millis(100);
 
 pub struct Recorder {
-    pub track: Track,
+    pub track: RecordedStream,
     pub live: bool,
     pub counters: Counters,
     contents: Contents,
@@ -44,7 +44,7 @@ pub struct Recorder {
 
 impl Recorder {
     pub fn new(
-        track: Track,
+        track: RecordedStream,
         settings: &Settings,
         scaler: Option<Scaler>,
         live: bool,
@@ -132,7 +132,7 @@ impl Recorder {
         let Some((first, _)) = frame::split(frames).next() else { return Ok(()) };
         self.store.check(first.header.utc, frames.len() as u64)?;
         match &mut self.gate {
-            Some(gate) => gate.pass(frames).iter().try_for_each(|cue| self.follow(cue))?,
+            Some(gate) => gate.pass(frames).iter().try_for_each(|action| self.follow(action))?,
             None => self.record_frames(frames)?,
         }
         self.save()?;
@@ -144,11 +144,11 @@ impl Recorder {
         Ok(())
     }
 
-    fn follow(&mut self, cue: &Cue) -> io::Result<()> {
-        match cue {
-            Cue::Begin => self.due = None,
-            Cue::Frame(frame) => self.record_frames(frame)?,
-            Cue::End => self.finish()?,
+    fn follow(&mut self, action: &TriggerAction) -> io::Result<()> {
+        match action {
+            TriggerAction::Begin => self.due = None,
+            TriggerAction::Frame(frame) => self.record_frames(frame)?,
+            TriggerAction::End => self.finish()?,
         }
         Ok(())
     }

@@ -8,12 +8,13 @@ use ozyd_dsp::Hz;
 use ozyd_formats::sigmf::DATA_EXTENSION;
 
 use super::Contents;
-use super::create::{IfExists, create, naming, replace};
+use super::create::{IfExists, create, replace};
 use super::notes::Notes;
 use super::picture::Picture;
-use super::run::{Run, Track};
+use super::run::{RecordedStream, Run};
 use super::samples::{SampleFile, wav_header};
 use super::slots::Slot;
+use crate::disk::naming;
 
 pub struct Recording {
     pub path: PathBuf,
@@ -43,7 +44,7 @@ impl Recording {
         if_exists: IfExists,
         slot: Option<Slot>,
         first: &Run,
-        track: &Track,
+        track: &RecordedStream,
     ) -> io::Result<Self> {
         // Drawing takes a while, in which a viewer must not find an empty file.
         let drawn = (contents == Contents::Png).then(|| Picture::of_first(&track.owner, first.bytes)).transpose()?;
@@ -98,7 +99,7 @@ impl Recording {
         self.unsaved.len()
     }
 
-    pub fn add(&mut self, run: &Run, track: &Track) {
+    pub fn add(&mut self, run: &Run, track: &RecordedStream) {
         self.notes_changed |= self.notes.as_mut().is_some_and(|notes| notes.add(self.samples, run, track));
         self.unsaved.extend_from_slice(run.bytes);
         self.samples += run.samples;

@@ -10,7 +10,7 @@ use ozyd_protocols::Format;
 use ozyd_protocols::frame::{Flags, Frame, Header};
 
 /// What stays the same throughout. A unit is the least that can be written: a sample, a row or a raw frame.
-pub struct Track {
+pub struct RecordedStream {
     /// Such as `chain.ft8`.
     pub owner: String,
     /// Or rows a second.
@@ -43,7 +43,7 @@ impl<'a> Run<'a> {
     }
 }
 
-impl Track {
+impl RecordedStream {
     pub fn of(stream: &StreamInfo, contents: Contents) -> Self {
         let format = contents.format();
         let (samples_per_second, silence) = match stream.shape {

@@ -6,7 +6,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
 use ozyd_formats::sigmf::Metadata;
-use ozyd_formats::wav::{self, Coding, Header, Room};
+use ozyd_formats::wav::{self, Coding, SizeLimit, WavHeader};
 
 use super::create::replace;
 use ozyd_protocols::Format;
@@ -23,12 +23,12 @@ pub struct SampleFile {
 }
 
 struct Wav {
-    header: Header,
+    header: WavHeader,
     /// As it was last written whole.
     trailer: Vec<u8>,
 }
 
-pub fn wav_header(format: Format, rate: u32) -> Header {
+pub fn wav_header(format: Format, rate: u32) -> WavHeader {
     let coding = match format {
         Format::Cf32 | Format::F32 => Coding::Float,
         Format::Cs16 | Format::Cu8 | Format::S16 => Coding::Integer,
@@ -36,11 +36,11 @@ pub fn wav_header(format: Format, rate: u32) -> Header {
         Format::U8 => unreachable!("rows go into no WAV file"),
     };
     let (channels, bits) = (format.parts() as u16, (8 * format.sample_bytes() / format.parts()) as u16);
-    Header { coding, channels, bits, rate, room: Room::Plain }
+    WavHeader { coding, channels, bits, rate, size_limit: SizeLimit::Plain }
 }
 
 impl SampleFile {
-    pub fn new(file: File, path: PathBuf, wav: Option<Header>) -> Self {
+    pub fn new(file: File, path: PathBuf, wav: Option<WavHeader>) -> Self {
         Self { file, path, bytes: 0, wav: wav.map(|header| Wav { header, trailer: Vec::new() }) }
     }
 
@@ -64,7 +64,7 @@ impl SampleFile {
     pub fn make_room(&mut self) -> io::Result<bool> {
         let is_due = |wav: &&mut Wav| !wav.header.is_unlimited() && self.bytes > SMALL_WAV_BYTES;
         let Some(wav) = self.wav.as_mut().filter(is_due) else { return Ok(false) };
-        let (header, mut old) = (Header { room: Room::Unlimited, ..wav.header }, File::open(&self.path)?);
+        let (header, mut old) = (WavHeader { size_limit: SizeLimit::Unlimited, ..wav.header }, File::open(&self.path)?);
         old.seek(SeekFrom::Start(wav.header.bytes()))?;
         self.file = replace(&self.path, |new| {
             new.write_all(&header.encode(self.bytes, wav.trailer.len() as u64))?;
@@ -107,7 +107,7 @@ mod tests {
         let (folder, metadata) = (tempfile::tempdir().unwrap(), Metadata::new("ci16_le", 48e3, "chain.a".into()));
         let path = folder.path().join("a.wav");
         for format in [Format::Cs16, Format::Cf32, Format::Ulaw] {
-            let header = Header { room: Room::Unlimited, ..wav_header(format, 48_000) };
+            let header = WavHeader { size_limit: SizeLimit::Unlimited, ..wav_header(format, 48_000) };
             let mut file = SampleFile::new(File::create(&path).unwrap(), path.clone(), Some(header));
             // A hole stands in for the earlier samples.
             file.bytes = (4 << 30) - 6000;

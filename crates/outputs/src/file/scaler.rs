@@ -26,7 +26,7 @@ pub struct Scaler {
     format: Format,
     rate: f64,
     quantizer: Quantizer,
-    held: VecDeque<Held>,
+    held: VecDeque<HeldValues>,
     /// The last frame that was passed on, and the index that follows it.
     last: Option<(Header, u64)>,
     /// Of signal, since a gap or a start.
@@ -37,7 +37,7 @@ pub struct Scaler {
     hold_seconds: f64,
 }
 
-struct Held {
+struct HeldValues {
     header: Header,
     values: Vec<f32>,
     peak: f32,
@@ -61,7 +61,7 @@ impl Scaler {
         for (frame, _) in frame::split(frames) {
             let (values, seconds) = (Vec::from_iter(frame.values()), frame.samples() as f64 / self.rate);
             // An infinite value would leave no scale for the rest.
-            self.held.push_back(Held { header: frame.header, peak: peak(&values).min(1e30), values, seconds });
+            self.held.push_back(HeldValues { header: frame.header, peak: peak(&values).min(1e30), values, seconds });
             while self.is_ready() {
                 self.release(&mut out);
             }
@@ -99,7 +99,8 @@ impl Scaler {
         }
         self.choose_scale(is_fresh);
 
-        let (Held { values, seconds, .. }, mut payload) = (self.held.pop_front().expect("one is held"), Vec::new());
+        let (HeldValues { values, seconds, .. }, mut payload) =
+            (self.held.pop_front().expect("one is held"), Vec::new());
         let is_clipped = self.quantizer.write(&values, &mut payload) > 0;
         let flags = if is_clipped { header.flags | Flags::CLIPPED } else { header.flags };
         let header = Header { format: self.format, scale: self.quantizer.scale(), flags, ..header };

@@ -9,7 +9,7 @@ use tracing::{error, info, warn};
 
 use super::recorder::Recorder;
 use crate::Subscription;
-use crate::decoder::then::Worker;
+use crate::decoder::then::DecodeWorker;
 use ozyd_diagnostics::{RECURRING, Tally};
 
 /// A live stream is gathered for this long between writes, which is the most that a crash can cost.
@@ -21,7 +21,7 @@ const STALL: Duration = Duration::from_secs(5);
 /// Without samples, `keep` is applied and a picture is caught up this often.
 const IDLE: Duration = Duration::from_secs(5);
 
-pub async fn record(recorder: Recorder, subscription: Subscription, worker: Option<Worker>) -> io::Result<()> {
+pub async fn record(recorder: Recorder, subscription: Subscription, worker: Option<DecodeWorker>) -> io::Result<()> {
     let decode = async {
         if let Some(worker) = worker {
             worker.run().await;
@@ -33,7 +33,7 @@ pub async fn record(recorder: Recorder, subscription: Subscription, worker: Opti
 }
 
 async fn write(mut recorder: Recorder, subscription: Subscription) -> io::Result<Recorder> {
-    let (mut frames, mut trouble, live) = (Vec::new(), Trouble::default(), recorder.live);
+    let (mut frames, mut trouble, live) = (Vec::new(), WriteFailures::default(), recorder.live);
     loop {
         match timeout(IDLE, subscription.next(&mut frames)).await {
             Ok(false) => break,
@@ -90,14 +90,14 @@ async fn off_thread<T: Send + 'static>(
 }
 
 #[derive(Default)]
-struct Trouble {
+struct WriteFailures {
     /// Of the last try, if it failed.
     tried_at: Option<Instant>,
     failures: Tally,
     reported: bool,
 }
 
-impl Trouble {
+impl WriteFailures {
     /// Only an output that is not live passes the error on.
     fn note(&mut self, written: io::Result<()>, recorder: &Recorder) -> io::Result<()> {
         let (owner, mut counts) = (&recorder.track.owner, recorder.counters.lock());

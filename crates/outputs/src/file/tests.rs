@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use ozyd_dsp::Hz;
-use ozyd_formats::sigmf::{Event, Metadata};
+use ozyd_formats::sigmf::{Metadata, SampleEvent};
 use tempfile::TempDir;
 
 use super::*;
@@ -46,7 +46,7 @@ impl Rig {
 
     fn record_tuned(&self, chunks: &[Chunk], frequency: impl Fn(&Chunk) -> Hz) -> Counts {
         let policy = Policy { if_exists: IfExists::Renumber, when_full: self.when_full, supervisor: &self.supervisor };
-        let track = Track::of(&self.stream, self.settings.contents);
+        let track = RecordedStream::of(&self.stream, self.settings.contents);
         let (mut recorder, _) = prepare(&self.stream, track, &self.settings, policy).unwrap();
         let mut encoder =
             Encoder::new(&self.stream, queued_format(&self.stream, self.settings.contents), MAX_PAYLOAD_BYTES);
@@ -125,7 +125,7 @@ fn what_the_disk_missed_becomes_a_marked_gap_and_an_outage_starts_a_new_file() {
     assert_eq!(rig.floats("120001.sigmf-data"), [3.0]);
     let metadata: Metadata = serde_json::from_slice(&rig.read("120000.sigmf-meta")).unwrap();
     let [gap] = &metadata.annotations[..] else { panic!("{metadata:?}") };
-    assert_eq!((gap.event, gap.sample_start, gap.sample_count), (Some(Event::Gap), 1, Some(2)));
+    assert_eq!((gap.event, gap.sample_start, gap.sample_count), (Some(SampleEvent::Gap), 1, Some(2)));
     assert_eq!((counts.files, counts.bytes, counts.lost_samples), (2, 20, 2));
 }
 

@@ -16,7 +16,7 @@ pub struct Trigger {
 }
 
 /// What the recorder is to do, in order.
-pub enum Cue {
+pub enum TriggerAction {
     Begin,
     Frame(Vec<u8>),
     End,
@@ -30,13 +30,13 @@ pub struct Gate {
     after: u64,
     most_undecided: u64,
     /// The latest frames that were judged, for a lead-in.
-    recent: VecDeque<Held>,
-    undecided: VecDeque<Held>,
+    recent: VecDeque<HeldBytes>,
+    undecided: VecDeque<HeldBytes>,
     /// During a burst: the quiet samples that would end it.
     left: Option<u64>,
 }
 
-struct Held {
+struct HeldBytes {
     header: Header,
     samples: u64,
     bytes: Vec<u8>,
@@ -54,35 +54,35 @@ impl Gate {
         self.left.is_some()
     }
 
-    pub fn pass(&mut self, frames: &[u8]) -> Vec<Cue> {
-        let mut cues = Vec::new();
+    pub fn pass(&mut self, frames: &[u8]) -> Vec<TriggerAction> {
+        let mut actions = Vec::new();
         for (frame, bytes) in frame::split(frames) {
             let header = frame.header;
-            self.undecided.push_back(Held { header, samples: frame.samples() as u64, bytes: bytes.to_vec() });
+            self.undecided.push_back(HeldBytes { header, samples: frame.samples() as u64, bytes: bytes.to_vec() });
             let noise = header.levels.noise_dbfs_per_hz;
-            let is_due = |held: &Held| noise.is_some() || header.index - held.header.index > self.most_undecided;
+            let is_due = |held: &HeldBytes| noise.is_some() || header.index - held.header.index > self.most_undecided;
             let due = self.undecided.iter().take_while(|held| is_due(held)).count();
             for held in Vec::from_iter(self.undecided.drain(..due)) {
-                self.judge(held, noise, &mut cues);
+                self.judge(held, noise, &mut actions);
             }
         }
-        cues
+        actions
     }
 
-    fn judge(&mut self, held: Held, noise: Option<f32>, cues: &mut Vec<Cue>) {
+    fn judge(&mut self, held: HeldBytes, noise: Option<f32>, actions: &mut Vec<TriggerAction>) {
         let Header { index, flags, levels, .. } = held.header;
         let is_interrupted = self.recent.back().is_some_and(|last| last.header.index + last.samples != index);
         self.recent.retain(|earlier| !is_interrupted && earlier.header.index + earlier.samples + self.before > index);
         let is_loud = levels.signal_dbfs.zip(noise).is_some_and(|(peak, noise)| peak - noise >= self.above_noise_db);
         if is_loud && self.left.replace(self.after).is_none() {
-            cues.push(Cue::Begin);
-            cues.extend(self.recent.iter().map(|earlier| Cue::Frame(earlier.bytes.clone())));
+            actions.push(TriggerAction::Begin);
+            actions.extend(self.recent.iter().map(|earlier| TriggerAction::Frame(earlier.bytes.clone())));
         }
         if let Some(left) = &mut self.left {
-            cues.push(Cue::Frame(held.bytes.clone()));
+            actions.push(TriggerAction::Frame(held.bytes.clone()));
             if !is_loud && !flags.contains(Flags::GAP) {
                 *left = left.saturating_sub(held.samples);
-                cues.extend(self.left.take_if(|left| *left == 0).map(|_| Cue::End));
+                actions.extend(self.left.take_if(|left| *left == 0).map(|_| TriggerAction::End));
             }
         }
         self.recent.push_back(held);

@@ -12,7 +12,7 @@ use ozyd_diagnostics::Tally;
 
 const RETRY: Duration = Duration::from_millis(500);
 
-pub struct Link {
+pub struct UdpSender {
     owner: String,
     settings: Settings,
     /// A socket is tied to its interface, and one that comes back is another, so each try has a new socket.
@@ -22,7 +22,7 @@ pub struct Link {
     failures: Tally,
 }
 
-impl Link {
+impl UdpSender {
     /// A network that is absent is an error only where it cannot be waited for.
     pub fn open(owner: String, settings: &Settings, can_wait: bool) -> io::Result<Self> {
         let socket = match socket::open(settings) {

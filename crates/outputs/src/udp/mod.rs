@@ -9,7 +9,7 @@ use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
 use datagrams::Datagrams;
-use link::Link;
+use link::UdpSender;
 use tracing::warn;
 
 use crate::consumer::Consumer;
@@ -34,7 +34,7 @@ pub struct Settings {
 }
 
 pub fn open(stream: &StreamInfo, settings: &Settings, when_full: WhenFull) -> io::Result<Output> {
-    let link = Link::open(stream.to_string(), settings, when_full.is_live())?;
+    let link = UdpSender::open(stream.to_string(), settings, when_full.is_live())?;
     let publisher = Publisher::new(stream, settings.format, settings.framing, MAX_DATAGRAM_BYTES - HEADER_BYTES);
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full).read_by(Consumer::Udp);
     let datagrams = Datagrams::new(settings.framing, stream.id);
@@ -42,7 +42,7 @@ pub fn open(stream: &StreamInfo, settings: &Settings, when_full: WhenFull) -> io
 }
 
 async fn send(
-    mut link: Link,
+    mut link: UdpSender,
     subscription: Subscription,
     to: SocketAddr,
     mut datagrams: Datagrams,

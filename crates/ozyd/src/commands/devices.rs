@@ -5,19 +5,21 @@ use std::io::{self, Write};
 use anyhow::Result;
 use indicatif::HumanBytes;
 use ozyd_cuda::Card;
-use ozyd_sources::{Address, Found, Reply, discover, identify, list_ozys};
+use ozyd_sources::{FoundRadio, RadioAddress, Reply, discover, identify, list_ozys};
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// List only the radios at these addresses
-    address: Vec<Address>,
+    address: Vec<RadioAddress>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let describe = |reply: Reply| format!("{reply}, {}", if reply.busy { "in use" } else { "free" });
     let mut radios = list_ozys();
     if arguments.address.is_empty() {
-        radios.extend(discover()?.into_iter().map(|Found { address, reply }| (address.to_string(), describe(reply))));
+        radios.extend(
+            discover()?.into_iter().map(|FoundRadio { address, reply }| (address.to_string(), describe(reply))),
+        );
     }
     for address in &arguments.address {
         let silent = || "no answer: it is off, unreachable, or in use by another program".into();

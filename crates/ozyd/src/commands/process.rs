@@ -10,7 +10,7 @@ use ozyd_config::{BackendChoice, Config, OutputConfig, SourceConfig};
 use ozyd_ring::Ring;
 use tracing::info;
 
-use crate::daemon::{self, Ending, Mode, Origin};
+use crate::daemon::{self, Mode, Origin, StopReason};
 use crate::logging::BARS;
 
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
     let follow = |rings: &[_]| drop(tokio::spawn(show_progress(bar.clone(), rings.to_vec())));
     let ending = daemon::run(&Origin::Fixed(config.clone()), Mode::Batch { force: arguments.force }, follow);
     bar.finish_and_clear();
-    ensure!(ending? == Ending::SourcesEnded, "interrupted; the outputs hold what was done so far");
+    ensure!(ending? == StopReason::SourcesEnded, "interrupted; the outputs hold what was done so far");
 
     let seconds = sources.map(|source| source.length.unwrap_or_default() as f64 / source.rate.as_f64()).sum::<f64>();
     let taken = started.elapsed().as_secs_f64();

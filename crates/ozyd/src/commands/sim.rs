@@ -9,7 +9,7 @@ use ozyd_config::quantity;
 use ozyd_dsp::{Geometry, Hz, Latency};
 use ozyd_hpsdr::discovery::{Mac, PORT};
 use ozyd_hpsdr::{Board, Protocol};
-use ozyd_sim::{Episode, Faults, Programme, Simulator, Tone};
+use ozyd_sim::{Episode, Faults, Simulator, TestSignal, Tone};
 use ozyd_sources::{FileSettings, Settings};
 use tracing::info;
 
@@ -68,21 +68,21 @@ pub fn run(arguments: Arguments) -> Result<()> {
     if !board.speaks(protocol) {
         refuse(format!("the board {board} does not speak protocol {protocol}"));
     }
-    let programme = match arguments.recording {
+    let test_signal = match arguments.recording {
         Some(path) => {
             let (sample_rate, center) = (arguments.sample_rate, arguments.center.into_iter().collect());
             let file = FileSettings { path, sample_rate, center, looped: true, ..FileSettings::default() };
             let source = Settings::File(file).open().unwrap_or_else(|error| refuse(error.to_string()));
             Geometry::new(source.input.layout, source.input.rate, Latency::Normal)
                 .unwrap_or_else(|error| refuse(error.to_string()));
-            Programme::Recording(source.into(), arguments.tone)
+            TestSignal::Recording(source.into(), arguments.tone)
         }
-        None if arguments.tone.is_empty() => Programme::Demo,
-        None => Programme::Tones(arguments.tone),
+        None if arguments.tone.is_empty() => TestSignal::Demo,
+        None => TestSignal::Tones(arguments.tone),
     };
     let (missed, dropouts, outages) = (arguments.miss, arguments.dropout, arguments.outage);
     let faults = Faults { loss, reorder, duplicate, missed, dropouts, outages };
-    let simulator = Simulator::bind(ozyd_sim::Settings { listen, protocol, board, mac, programme, ppm, faults })?;
+    let simulator = Simulator::bind(ozyd_sim::Settings { listen, protocol, board, mac, test_signal, ppm, faults })?;
     info!("a simulated {board} in protocol {protocol} listens on {}", simulator.address());
     let Err(error) = simulator.run();
     Err(error)

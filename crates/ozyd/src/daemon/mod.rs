@@ -19,14 +19,14 @@ use stop::Stop;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tracing::{debug, error, info, warn};
 
-use crate::control::{Control, Reloaded};
+use crate::control::{ControlSocket, Reloaded};
 use crate::systemd;
 
 /// Threads for blocking work take turns, so with a long life all that were ever busy at once would stay.
 const IDLE_THREAD: Duration = Duration::from_millis(500);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
+pub enum StopReason {
     SourcesEnded,
     Signalled,
 }
@@ -38,7 +38,7 @@ struct Daemon {
 }
 
 /// Runs until the sources end, a signal comes or anything fails. `on_ready` gets each source's ring.
-pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> Result<Ending> {
+pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> Result<StopReason> {
     // A listener, a client and a file each take a descriptor, and the usual soft limit is 1024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         debug!("cannot raise the limit on open files: {error}");
@@ -52,7 +52,7 @@ pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
     let ending = tokio.block_on(async {
         // Until it has a handler, SIGHUP ends the process. One that comes during the start is answered after it.
         let hangups = (mode == Mode::Live).then(|| signal(SignalKind::hangup())).transpose()?;
-        let control = (mode == Mode::Live).then(Control::open).and_then(|opened| {
+        let control = (mode == Mode::Live).then(ControlSocket::open).and_then(|opened| {
             opened.inspect_err(|error| warn!("`ozyd reload` cannot reach this daemon, but SIGHUP can: {error}")).ok()
         });
         let mut daemon = Daemon::new(mode);
@@ -66,10 +66,10 @@ pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
         };
         let ending = tokio::select! {
             biased;
-            request = stop => request?.map(|()| Ending::Signalled),
-            done = work => done.map(|()| Ending::SourcesEnded),
+            request = stop => request?.map(|()| StopReason::Signalled),
+            done = work => done.map(|()| StopReason::SourcesEnded),
         };
-        let stopped = daemon.stop(matches!(ending, Ok(Ending::Signalled))).await;
+        let stopped = daemon.stop(matches!(ending, Ok(StopReason::Signalled))).await;
         ending.and_then(|ending| stopped.map(|()| ending))
     });
     // A write to a stalled disk may never return, nor the reading of a configuration.
@@ -96,7 +96,12 @@ impl Daemon {
     }
 
     /// Until all have ended, or one fails.
-    async fn serve(&mut self, origin: &Origin, mut hangups: Option<Signal>, control: Option<Control>) -> Result<()> {
+    async fn serve(
+        &mut self,
+        origin: &Origin,
+        mut hangups: Option<Signal>,
+        control: Option<ControlSocket>,
+    ) -> Result<()> {
         loop {
             tokio::select! {
                 ended = self.runtime.ended() => return ended,

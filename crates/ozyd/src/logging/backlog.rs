@@ -13,12 +13,12 @@ const MOST_BYTES: usize = 4 << 20;
 
 #[derive(Default)]
 pub struct Backlog {
-    state: Mutex<State>,
+    state: Mutex<BacklogState>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
+struct BacklogState {
     text: String,
     is_writing: bool,
     /// Lines that found no room, or whose write failed.
@@ -40,8 +40,8 @@ impl Backlog {
     pub fn write_to(&self, out: &mut impl Write, style: Style, patience: Duration) {
         let mut state = self.state.lock();
         self.changed.wait_while_for(&mut state, |state| state.text.is_empty(), patience);
-        let State { text, mut untold, .. } =
-            std::mem::replace(&mut *state, State { is_writing: true, ..State::default() });
+        let BacklogState { text, mut untold, .. } =
+            std::mem::replace(&mut *state, BacklogState { is_writing: true, ..BacklogState::default() });
         drop(state);
 
         untold += text.split_inclusive('\n').filter(|line| out.write_all(line.as_bytes()).is_err()).count();
@@ -55,7 +55,7 @@ impl Backlog {
     }
 
     pub fn wait_until_written(&self, patience: Duration) {
-        let is_busy = |state: &mut State| state.is_writing || !state.text.is_empty();
+        let is_busy = |state: &mut BacklogState| state.is_writing || !state.text.is_empty();
         self.changed.wait_while_for(&mut self.state.lock(), is_busy, patience);
     }
 }

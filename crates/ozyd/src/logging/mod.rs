@@ -2,7 +2,7 @@
 
 mod backlog;
 mod message;
-mod ration;
+mod rate_limit;
 mod style;
 
 use std::io::{self, Write};
@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use backlog::Backlog;
 use indicatif::MultiProgress;
 use parking_lot::Mutex;
-use ration::{Rations, Statement};
+use rate_limit::{LogStatement, RateLimits};
 use style::Style;
 use tracing::{Level, Metadata};
 use tracing_subscriber::fmt::MakeWriter;
@@ -26,13 +26,13 @@ const LAST_LINES: Duration = Duration::from_millis(250);
 /// Bars that are added here stay below the log's lines.
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 static STYLE: LazyLock<Style> = LazyLock::new(Style::of_standard_error);
-static RATIONS: OnceLock<Mutex<Rations>> = OnceLock::new();
+static RATE_LIMITS: OnceLock<Mutex<RateLimits>> = OnceLock::new();
 static BACKLOG: OnceLock<Backlog> = OnceLock::new();
 
 pub fn start(verbose: bool, is_daemon: bool) {
     if is_daemon {
         if !verbose {
-            RATIONS.get_or_init(Mutex::default);
+            RATE_LIMITS.get_or_init(Mutex::default);
         }
         let backlog = BACKLOG.get_or_init(Backlog::default);
         let write = || {
@@ -46,8 +46,8 @@ pub fn start(verbose: bool, is_daemon: bool) {
     tracing_subscriber::fmt()
         .with_max_level(if verbose { Level::DEBUG } else { Level::INFO })
         .with_ansi(false)
-        .event_format(message::Message)
-        .with_writer(Log)
+        .event_format(message::MessageField)
+        .with_writer(LogWriter)
         .init();
 }
 
@@ -67,7 +67,7 @@ pub fn flush() {
 
 /// Those that are due; with `all`, the others too.
 fn sum_up(all: bool) {
-    let sums = RATIONS.get().map(|rations| rations.lock().sums(Instant::now(), all));
+    let sums = RATE_LIMITS.get().map(|rate_limits| rate_limits.lock().sums(Instant::now(), all));
     sums.into_iter().flatten().for_each(|(level, sum)| write(&STYLE.line(level, &sum)));
 }
 
@@ -79,28 +79,29 @@ fn write(lines: &str) {
     }
 }
 
-struct Log;
+struct LogWriter;
 
 /// Takes one event's message, in one write.
-struct Entry(Level, Option<Statement>);
+struct EventWriter(Level, Option<LogStatement>);
 
-impl MakeWriter<'_> for Log {
-    type Writer = Entry;
+impl MakeWriter<'_> for LogWriter {
+    type Writer = EventWriter;
 
-    fn make_writer(&self) -> Entry {
-        Entry(Level::INFO, None)
+    fn make_writer(&self) -> EventWriter {
+        EventWriter(Level::INFO, None)
     }
 
-    fn make_writer_for(&self, metadata: &Metadata<'_>) -> Entry {
-        Entry(*metadata.level(), Statement::rationed(metadata))
+    fn make_writer_for(&self, metadata: &Metadata<'_>) -> EventWriter {
+        EventWriter(*metadata.level(), LogStatement::limited(metadata))
     }
 }
 
-impl Write for Entry {
+impl Write for EventWriter {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let (Self(level, statement), message) = (self, String::from_utf8_lossy(bytes));
-        let rationed = RATIONS.get().zip(statement.as_ref());
-        if rationed.is_none_or(|(rations, statement)| rations.lock().admit(statement, &message, Instant::now())) {
+        let limited = RATE_LIMITS.get().zip(statement.as_ref());
+        if limited.is_none_or(|(rate_limits, statement)| rate_limits.lock().admit(statement, &message, Instant::now()))
+        {
             write(&STYLE.line(*level, &message));
         }
         Ok(bytes.len())

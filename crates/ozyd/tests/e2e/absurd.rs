@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::process::Command;
 
-use ozyd_formats::wav::{Coding, Header, Room};
+use ozyd_formats::wav::{Coding, SizeLimit, WavHeader};
 use serde_json::json;
 
 use crate::support::{Folder, text};
@@ -133,13 +133,14 @@ fn recordings() {
         folder.write("a.sigmf-data", [0; 4000]);
         exits(&folder, "process ozyd.toml --backend cpu", code, cause);
     };
-    let wav = Header { coding: Coding::Integer, channels: 2, bits: 16, rate: 48_000, room: Room::Unlimited };
-    let claiming = |bytes: u64, header: Header| [header.encode(bytes, 0), vec![1; 8000]].concat();
+    let wav =
+        WavHeader { coding: Coding::Integer, channels: 2, bits: 16, rate: 48_000, size_limit: SizeLimit::Unlimited };
+    let claiming = |bytes: u64, header: WavHeader| [header.encode(bytes, 0), vec![1; 8000]].concat();
     check("b.wav", &claiming(4 << 40, wav), 2, "its header claims 4.4 TB");
     // A recorder that writes into a pipe cannot know the length.
     check("b.wav", &claiming(i64::MAX as u64, wav), 0, "header has the wrong length");
-    check("b.wav", &claiming(8000, Header { rate: u32::MAX, ..wav }), 2, "cannot run at 4.294967295 GHz");
-    check("b.wav", &claiming(8000, Header { channels: 4000, ..wav }), 2, "cannot have 2000 receivers");
+    check("b.wav", &claiming(8000, WavHeader { rate: u32::MAX, ..wav }), 2, "cannot run at 4.294967295 GHz");
+    check("b.wav", &claiming(8000, WavHeader { channels: 4000, ..wav }), 2, "cannot have 2000 receivers");
 
     let sigmf = |global: &str, captures: &str, cause| {
         let global = format!(r#""core:datatype": "ci16_le", "core:sample_rate": {global}"#);

@@ -29,6 +29,15 @@ fn check_prints_the_plan_and_touches_nothing() {
 }
 
 #[test]
+fn backend_is_in_the_help_of_the_commands_that_use_it_and_may_stand_before_them() {
+    let folder = Folder::new(&format!("backend = 'cuda'\n{DEMO}"));
+    let shows_it = |command: &&str| text(&folder.ozyd(&format!("{command} --help"), 0).stdout).contains("--backend");
+    assert!(["run", "check", "process", "bench", "selftest"].iter().all(shows_it));
+    assert!(!["reload", "cat", "status", "devices", "sim", "completions", "man-pages"].iter().any(shows_it));
+    assert!(text(&folder.ozyd("--backend cpu check ozyd.toml", 0).stdout).contains("backend cpu"));
+}
+
+#[test]
 fn bad_usage_and_a_bad_configuration_exit_with_2() {
     let folder = Folder::new(&format!("{DEMO}sample_rte = 8000"));
     for command in ["run", "check", "process"] {

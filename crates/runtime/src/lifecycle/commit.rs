@@ -29,7 +29,7 @@ impl Runtime {
         let _planning = station.planning.lock().await;
         let is_reload = self.in_force.replace(next).is_some();
         station.supervisor.allow(config.decoders.get().into());
-        station.supervisor.set_roster(config.roster());
+        station.supervisor.set_file_outputs(config.file_outputs());
         *station.client_memory.lock() = config.client_memory;
 
         // A radio may pass from one source to another, so all that end do so before any starts.
@@ -133,7 +133,7 @@ impl Runtime {
         &mut self,
         source: &Source,
         kept: &[Option<usize>],
-        opened: Vec<Option<(raw::Recording, Task)>>,
+        opened: Vec<Option<(raw::RawRecording, Task)>>,
     ) {
         let recordings = &mut *source.recordings.lock();
         let mut earlier: Vec<_> = recordings.drain(..).map(Some).collect();
@@ -144,7 +144,7 @@ impl Runtime {
                 self.tasks.spawn(async { Ok(task.await?) });
             }
         }
-        earlier.into_iter().flatten().for_each(raw::Recording::stop);
+        earlier.into_iter().flatten().for_each(raw::RawRecording::stop);
     }
 
     async fn start(&mut self, source: &Arc<Source>, pipeline: Pipeline) -> Result<()> {

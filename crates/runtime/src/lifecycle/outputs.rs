@@ -58,7 +58,7 @@ pub fn open_raw(
     source: &Source,
     settings: &file::Settings,
     policy: Policy,
-) -> Result<(raw::Recording, Task)> {
+) -> Result<(raw::RawRecording, Task)> {
     // A spare receiver has no centre of its own.
     let mut centers = config.input.centers.clone();
     centers.resize(source.ring.layout().receivers, ozyd_dsp::Hz::ZERO);

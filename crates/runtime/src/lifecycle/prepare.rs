@@ -40,7 +40,7 @@ pub(super) struct PreparedSource {
     pub source: Arc<Source>,
     pub pipeline: Option<Pipeline>,
     pub streams: Vec<PreparedStream>,
-    pub recordings: Vec<Option<(raw::Recording, Task)>>,
+    pub recordings: Vec<Option<(raw::RawRecording, Task)>>,
 }
 
 pub(super) struct PreparedStream {

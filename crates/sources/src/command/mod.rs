@@ -1,26 +1,26 @@
 //! Any front end whose own program writes samples to its standard output.
 
-mod chatter;
-mod opening;
+mod first_bytes;
 mod program;
 mod rate;
 mod settings;
+mod stderr;
 
 use std::convert::Infallible;
 use std::io;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use opening::Opening;
+use first_bytes::FirstBytes;
 use ozyd_children::keeper;
 use ozyd_dsp::Hz;
 use ozyd_ring::{Flags, Writer};
-use program::{PIPE_BYTES, Program};
+use program::{ChildProgram, PIPE_BYTES};
 use rate::RateMeter;
 pub use settings::CommandSettings;
 use tracing::warn;
 
-use crate::live::{Ended, Feed, supervise};
+use crate::live::{Ended, LiveWriter, supervise};
 use crate::source::Driver;
 use crate::{Error, Speed, Status};
 
@@ -52,9 +52,9 @@ impl Driver for CommandDriver {
             let unstarted = |cause| Ended::Down(format!("cannot start {}: {cause}", self.name));
             let mut command = keeper::program(&self.program);
             let (program, stderr) =
-                Program::start(command.args(&self.arguments).current_dir(&self.folder)).map_err(unstarted)?;
+                ChildProgram::start(command.args(&self.arguments).current_dir(&self.folder)).map_err(unstarted)?;
             let (program, last_line) =
-                (previous.insert(program), chatter::follow(&self.name, stderr).map_err(unstarted)?);
+                (previous.insert(program), stderr::follow(&self.name, stderr).map_err(unstarted)?);
             let Err(ending) = self.stream(program, feed);
             program.stop();
             Err(match ending {
@@ -70,7 +70,7 @@ impl Driver for CommandDriver {
 
 impl CommandDriver {
     /// The reason that it gives follows the program's name.
-    fn stream(&self, program: &mut Program, feed: &Feed) -> Result<Infallible, Ended<String>> {
+    fn stream(&self, program: &mut ChildProgram, feed: &LiveWriter) -> Result<Infallible, Ended<String>> {
         let (frame_bytes, rate) = (feed.ring().layout().frame_bytes, feed.ring().rate());
         // At most a second, which any ring can hold.
         let most = PIPE_BYTES.min(rate.as_f64().ceil() as usize * frame_bytes) / frame_bytes * frame_bytes;
@@ -107,35 +107,35 @@ impl CommandDriver {
     }
 
     /// Reads until it is plain that the program is writing samples.
-    fn first_samples(&self, program: &mut Program, feed: &Feed) -> Result<Vec<u8>, Ended<String>> {
+    fn first_samples(&self, program: &mut ChildProgram, feed: &LiveWriter) -> Result<Vec<u8>, Ended<String>> {
         let bytes_a_second = feed.ring().rate().as_f64() * feed.ring().layout().frame_bytes as f64;
-        let (mut opening, mut buffer) = (Opening::new(bytes_a_second), vec![0; PIPE_BYTES]);
-        while !opening.is_samples() {
+        let (mut first_bytes, mut buffer) = (FirstBytes::new(bytes_a_second), vec![0; PIPE_BYTES]);
+        while !first_bytes.is_samples() {
             let length = wait(program, feed, STARTUP.max(self.timeout)).and_then(|()| {
                 feed.sleep(BURST)?;
                 read(program, feed, &mut buffer)
             });
             match length {
-                Ok(length) => opening.extend(&buffer[..length]),
+                Ok(length) => first_bytes.extend(&buffer[..length]),
                 Err(Ended::Down(reason)) => {
-                    let wrote = opening.quotation().map(|text| format!("; it wrote text, not samples: \"{text}\""));
+                    let wrote = first_bytes.quotation().map(|text| format!("; it wrote text, not samples: \"{text}\""));
                     return Err(Ended::Down(reason + &wrote.unwrap_or_default()));
                 }
                 Err(closed) => return Err(closed),
             }
         }
-        Ok(opening.into_bytes())
+        Ok(first_bytes.into_bytes())
     }
 }
 
-fn read(program: &mut Program, feed: &Feed, buffer: &mut [u8]) -> Result<usize, Ended<String>> {
+fn read(program: &mut ChildProgram, feed: &LiveWriter, buffer: &mut [u8]) -> Result<usize, Ended<String>> {
     match program.read(buffer).map_err(unreadable)? {
         0 => Err(ending(program, feed)),
         length => Ok(length),
     }
 }
 
-fn wait(program: &Program, feed: &Feed, timeout: Duration) -> Result<(), Ended<String>> {
+fn wait(program: &ChildProgram, feed: &LiveWriter, timeout: Duration) -> Result<(), Ended<String>> {
     // Naps are counted rather than timed, so that a stall of the whole host is not held against the program.
     for _ in 0..timeout.div_duration_f64(NAP).ceil() as u64 {
         feed.carry_on()?;
@@ -151,7 +151,7 @@ fn unreadable(cause: io::Error) -> Ended<String> {
 }
 
 /// Why its output has ended. Its exit status and its last line come a moment later.
-fn ending(program: &mut Program, feed: &Feed) -> Ended<String> {
+fn ending(program: &mut ChildProgram, feed: &LiveWriter) -> Ended<String> {
     for _ in 0..4 {
         if feed.sleep(NAP).is_err() {
             return Ended::Closed;

@@ -13,14 +13,14 @@ use rustix::pipe::fcntl_setpipe_size;
 /// The most that Linux grants by default: 4 ms at 260 MB/s.
 pub const PIPE_BYTES: usize = 1 << 20;
 
-/// Dropping it waits until the program is gone, which takes 0.4 s from [`Program::stop`].
-pub struct Program {
+/// Dropping it waits until the program is gone, which takes 0.4 s from [`ChildProgram::stop`].
+pub struct ChildProgram {
     child: Child,
     keeper: Child,
     _claim: Claim,
 }
 
-impl Program {
+impl ChildProgram {
     /// With its standard error.
     pub fn start(command: &mut Command) -> io::Result<(Self, ChildStderr)> {
         let claim = Claim::ahead();
@@ -63,7 +63,7 @@ impl Program {
     }
 }
 
-impl Drop for Program {
+impl Drop for ChildProgram {
     fn drop(&mut self) {
         self.stop();
         self.keeper.wait().ok();

@@ -12,7 +12,7 @@ use rand::{Rng, SeedableRng};
 use rustfft::{Fft, FftPlanner};
 
 use super::AUDIO_RATE;
-use super::stations::{self, Station};
+use super::stations::{self, DemoStation};
 
 /// Audio samples in a window, and between one window and the next.
 const WINDOW: usize = 256;
@@ -24,7 +24,7 @@ const NOISE_DBFS_PER_HZ: f64 = -125.0;
 
 /// An endless stream that depends on nothing but its centre and its rate.
 pub struct Band {
-    signals: Vec<Signal>,
+    signals: Vec<PlacedStation>,
     narrow_fft: Arc<dyn Fft<f32>>,
     wide_fft: Arc<dyn Fft<f32>>,
     window: [f32; WINDOW],
@@ -38,8 +38,8 @@ pub struct Band {
 }
 
 /// A station, and where it lies in this receiver.
-struct Signal {
-    station: Station,
+struct PlacedStation {
+    station: DemoStation,
     audio: [f32; WINDOW],
     /// The nearest bin of the wide spectrum, and the rest of the way in cycles an audio sample.
     bin: i64,
@@ -61,7 +61,7 @@ impl Band {
         let scratch = narrow_fft.get_inplace_scratch_len().max(wide_fft.get_inplace_scratch_len());
         let stations = stations::between(center - rate / 2, center + rate / 2);
         let mut band = Self {
-            signals: stations.map(|station| Signal::new(station, center, size as i64)).collect(),
+            signals: stations.map(|station| PlacedStation::new(station, center, size as i64)).collect(),
             narrow_fft,
             wide_fft,
             window: std::array::from_fn(|n| (PI * n as f64 / WINDOW as f64).sin().powi(2) as f32),
@@ -108,8 +108,8 @@ impl Band {
     }
 }
 
-impl Signal {
-    fn new(station: Station, center: Hz, wide_bins: i64) -> Self {
+impl PlacedStation {
+    fn new(station: DemoStation, center: Hz, wide_bins: i64) -> Self {
         let offset = (station.frequency - center).as_f64();
         let bin = (offset / BIN_HZ).round() as i64;
         let [low, high] = station.passband;
@@ -124,7 +124,7 @@ impl Signal {
 
     fn next_window(&mut self, hop: u64, window: &[f32; WINDOW]) -> [Complex32; WINDOW] {
         self.audio.copy_within(HOP.., 0);
-        self.station.programme.fill(&mut self.audio[HOP..]);
+        self.station.audio_source.fill(&mut self.audio[HOP..]);
         let start = hop as f64 * HOP as f64;
         // An odd bin turns half a cycle from one window to the next.
         let cycles = (self.remainder * start).fract() + (self.bin as u64 & hop & 1) as f64 / 2.0;

@@ -6,7 +6,7 @@ use rand::rngs::SmallRng;
 use rand::{Rng, SeedableRng};
 
 use super::AUDIO_RATE;
-use super::stations::Programme;
+use super::stations::AudioSource;
 
 /// Morse as a binary tree in an array: from place 1, a dot doubles the place, and a dash doubles it and adds one.
 const MORSE_TREE: &str = "**ETIANMSURWDKGOHVF*L*PJBXCYZQ**54*3***2*******16*******7***8*90";
@@ -56,7 +56,7 @@ impl Morse {
     }
 }
 
-impl Programme for Morse {
+impl AudioSource for Morse {
     fn sample(&mut self) -> f32 {
         self.position = (self.position + 1) % (self.keying.len() * self.dot_samples);
         self.envelope.follow(self.keying[self.position / self.dot_samples])
@@ -94,7 +94,7 @@ impl Teleprinter {
     }
 }
 
-impl Programme for Teleprinter {
+impl AudioSource for Teleprinter {
     fn sample(&mut self) -> f32 {
         self.0.sample(45.45, 1000.0, 170.0, 2)
     }
@@ -114,7 +114,7 @@ impl Burst {
     }
 }
 
-impl Programme for Burst {
+impl AudioSource for Burst {
     fn sample(&mut self) -> f32 {
         if self.samples_left == 0 {
             self.on = !self.on;

@@ -16,7 +16,7 @@ use crate::pace::Pacer;
 use crate::source::Driver;
 use crate::{Error, Input, ReadySource, SettingError, Speed, State, Status};
 
-/// Every station's programme is real audio at this many samples a second.
+/// Every station sends real audio at this many samples a second.
 const AUDIO_RATE: f32 = 8000.0;
 
 #[derive(Clone, Debug, PartialEq)]

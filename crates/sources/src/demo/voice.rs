@@ -8,7 +8,7 @@ use rand::{Rng, SeedableRng};
 
 use super::AUDIO_RATE;
 use super::keyed::Oscillator;
-use super::stations::Programme;
+use super::stations::AudioSource;
 
 /// The first three formants, in hertz, of the vowels in "heed", "head", "had", "hard", "hoard" and "who".
 const VOWELS: [[f32; 3]; 6] = [
@@ -93,7 +93,7 @@ impl Speech {
     }
 }
 
-impl Programme for Speech {
+impl AudioSource for Speech {
     fn sample(&mut self) -> f32 {
         if self.position == self.syllable.samples {
             (self.syllable, self.position) = (self.next_syllable(), 0);
@@ -137,7 +137,7 @@ impl Melody {
     }
 }
 
-impl Programme for Melody {
+impl AudioSource for Melody {
     fn sample(&mut self) -> f32 {
         if self.samples_left == 0 {
             self.samples_left = self.rng.random_range(1..=3) * AUDIO_RATE as u32 / 5;

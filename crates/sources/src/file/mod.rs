@@ -2,12 +2,12 @@
 
 mod format;
 mod probe;
+mod rate_and_centers;
 mod recording;
 mod samples;
-mod score;
 mod settings;
 mod start;
-mod tuning;
+mod stretches;
 
 use std::io;
 
@@ -17,8 +17,8 @@ use jiff::Timestamp;
 use ozyd_hpsdr::{Ending, Found, FrameSync};
 use ozyd_ring::{Closed, Flags, Writer};
 use samples::{Location, Samples};
-use score::{Seam, Stretch};
 pub use settings::FileSettings;
+use stretches::{Boundary, Stretch};
 use tracing::warn;
 
 use crate::frames::FrameWriter;
@@ -33,7 +33,7 @@ const LONGEST_READ_BYTES: usize = 256 << 10;
 struct Player {
     location: Location,
     decoding: Decoding,
-    score: Vec<Stretch>,
+    stretches: Vec<Stretch>,
     warnings: Vec<String>,
     start_time: Option<Timestamp>,
     /// Samples in a second of UTC.
@@ -78,35 +78,42 @@ impl Player {
         let longest = LONGEST_READ_BYTES / self.decoding.frame_bytes();
         let paced = (self.clock_rate * PACED_READ_SECONDS) as usize / self.decoding.layout().rows;
         let read_frames = if speed == Speed::RealTime { paced.clamp(1, longest) } else { longest } as u64;
-        let mut deck =
-            Deck { writer, pacer, speed, decoding: self.decoding, read_frames, bytes: Vec::new(), floats: Vec::new() };
+        let mut reader = FileReader {
+            writer,
+            pacer,
+            speed,
+            decoding: self.decoding,
+            read_frames,
+            bytes: Vec::new(),
+            floats: Vec::new(),
+        };
         let mut frames = FrameWriter::default();
 
         for pass in 0u64.. {
-            let (mut samples, first_index) = (self.location.open()?, deck.writer.index());
+            let (mut samples, first_index) = (self.location.open()?, reader.writer.index());
             if let Decoding::Synced(layout) = self.decoding {
-                deck.play_capture(&mut samples, FrameSync::new(layout), &mut frames)?;
+                reader.play_capture(&mut samples, FrameSync::new(layout), &mut frames)?;
             } else {
-                for stretch in &self.score {
-                    // Time runs on across a loop's seam, so the file's own times hold only once.
-                    let utc = stretch.seam.utc.filter(|_| pass == 0);
-                    deck.cross(&mut samples, Seam { utc, ..stretch.seam }, self.clock_rate)?;
-                    deck.play_stretch(&mut samples, stretch)?;
+                for stretch in &self.stretches {
+                    // Time runs on where a loop starts again, so the file's own times hold only once.
+                    let utc = stretch.boundary.utc.filter(|_| pass == 0);
+                    reader.start_stretch(&mut samples, Boundary { utc, ..stretch.boundary }, self.clock_rate)?;
+                    reader.play_stretch(&mut samples, stretch)?;
                 }
             }
             if !self.looped {
                 break;
-            } else if deck.writer.index() == first_index {
+            } else if reader.writer.index() == first_index {
                 return Err(io::Error::other("it no longer holds any samples").into());
             }
-            deck.writer.flag_next(Flags::PHASE_BREAK);
+            reader.writer.flag_next(Flags::PHASE_BREAK);
         }
         Ok(())
     }
 }
 
 /// Moves a file's bytes into the ring, one read at a time.
-struct Deck<'w> {
+struct FileReader<'w> {
     writer: &'w mut Writer,
     pacer: Pacer,
     speed: Speed,
@@ -116,18 +123,23 @@ struct Deck<'w> {
     floats: Vec<u8>,
 }
 
-impl Deck<'_> {
-    fn cross(&mut self, samples: &mut Samples, seam: Seam, clock_rate: f64) -> Result<(), Interruption> {
-        samples.skip(seam.header_bytes)?;
+impl FileReader<'_> {
+    fn start_stretch(
+        &mut self,
+        samples: &mut Samples,
+        boundary: Boundary,
+        clock_rate: f64,
+    ) -> Result<(), Interruption> {
+        samples.skip(boundary.header_bytes)?;
         let paced = self.read_frames * self.decoding.layout().rows as u64;
-        for piece in pieces(seam.missing, if self.speed == Speed::RealTime { paced } else { u64::MAX }) {
+        for piece in pieces(boundary.missing, if self.speed == Speed::RealTime { paced } else { u64::MAX }) {
             self.pacer.wait(self.writer, piece)?;
             self.writer.gap(piece)?;
         }
-        if let Some(utc) = seam.utc {
+        if let Some(utc) = boundary.utc {
             self.writer.set_time(utc, clock_rate);
         }
-        self.writer.flag_next(seam.flags);
+        self.writer.flag_next(boundary.flags);
         Ok(())
     }
 

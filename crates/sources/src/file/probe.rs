@@ -4,7 +4,7 @@ use ozyd_dsp::Layout;
 use ozyd_hpsdr::{Ending, Found, Frame, FrameSync, detect_receivers};
 
 use super::FileSettings;
-use super::recording::Recording;
+use super::recording::InputFile;
 use crate::SettingError;
 use crate::centers::receivers_given;
 
@@ -13,7 +13,7 @@ const PROBE_FRAMES: usize = 512;
 const PROBE_BYTES: u64 = 4 << 20;
 
 impl FileSettings {
-    pub(super) fn ozy_receivers(&self, recording: &Recording) -> Result<usize, SettingError> {
+    pub(super) fn ozy_receivers(&self, recording: &InputFile) -> Result<usize, SettingError> {
         let mut head = Vec::new();
         let probed = recording.location.open().and_then(|mut samples| samples.fill(&mut head, PROBE_BYTES));
         probed.map_err(|cause| self.unreadable(cause))?;

@@ -16,7 +16,7 @@ use super::samples::{Location, Storage};
 
 const ARCHIVE_EXTENSION: &str = "sigmf";
 
-pub struct Recording {
+pub struct InputFile {
     /// `None` for a file that is all samples and states nothing.
     pub container: Option<FileFormat>,
     pub stated: Stated,
@@ -26,7 +26,7 @@ pub struct Recording {
     pub bytes: u64,
 }
 
-impl Recording {
+impl InputFile {
     /// `format` is the configured one. Content outranks the extension, so a header is never played as samples.
     pub fn open(path: &Path, format: Option<FileFormat>) -> io::Result<Self> {
         let name = Name::parse(&path.file_stem().unwrap_or_default().to_string_lossy());

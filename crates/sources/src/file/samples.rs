@@ -5,7 +5,7 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use std::path::PathBuf;
 
-use ozyd_formats::read::{Chunks, Flac};
+use ozyd_formats::read::{Flac, RiffChunks};
 
 #[derive(Clone)]
 pub struct Location {
@@ -29,7 +29,9 @@ impl Location {
                 file.seek(SeekFrom::Start(range.start))?;
                 Box::new(file.take(range.end - range.start))
             }
-            Storage::Wav => Box::new(DataChunks { run: file.take(0), chunks: Chunks::new(File::open(&self.path)?)? }),
+            Storage::Wav => {
+                Box::new(DataChunks { run: file.take(0), chunks: RiffChunks::new(File::open(&self.path)?)? })
+            }
             Storage::Flac => Box::new(Flac::new(file)?),
         }))
     }
@@ -51,7 +53,7 @@ impl Samples {
 
 struct DataChunks {
     run: io::Take<File>,
-    chunks: Chunks<File>,
+    chunks: RiffChunks<File>,
 }
 
 impl Read for DataChunks {

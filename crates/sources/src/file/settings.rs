@@ -10,9 +10,9 @@ use ozyd_dsp::{Hz, Layout};
 use strum::VariantNames;
 
 use super::format::Decoding;
-use super::recording::{self, Recording};
-use super::start::Start;
-use super::{FileFormat, Player, score};
+use super::recording::{self, InputFile};
+use super::start::StartTime;
+use super::{FileFormat, Player, stretches};
 use crate::centers::{one_for_each, receivers_given};
 use crate::{Input, ReadySource, SettingError};
 
@@ -43,7 +43,7 @@ impl FileSettings {
     }
 
     pub(crate) fn open(&self) -> Result<ReadySource, SettingError> {
-        let recording = Recording::open(&self.path, self.format).map_err(|cause| self.unreadable(cause))?;
+        let recording = InputFile::open(&self.path, self.format).map_err(|cause| self.unreadable(cause))?;
         let (stated, shown) = (&recording.stated, self.path.display());
         let (decoding, format) = self.decoding(&recording)?;
         let mut warnings = stated.repairs.clone();
@@ -63,11 +63,11 @@ impl FileSettings {
         let (centers, only) = self.centers(&recording, is_iq.then_some(rate), &mut warnings)?;
         let start = self.start(&recording, rate, &mut warnings)?;
         let start_time = start.time();
-        let mut score = score::stretches(stated, frames, rows, rate.as_f64(), only);
-        if matches!(start, Start::Set(_)) {
-            score.iter_mut().for_each(|stretch| stretch.seam.utc = None);
+        let mut stretches = stretches::cut(stated, frames, rows, rate.as_f64(), only);
+        if matches!(start, StartTime::Set(_)) {
+            stretches.iter_mut().for_each(|stretch| stretch.boundary.utc = None);
         }
-        let length = score.iter().map(|stretch| stretch.seam.missing).fold(frames * rows, u64::saturating_add);
+        let length = stretches.iter().map(|stretch| stretch.boundary.missing).fold(frames * rows, u64::saturating_add);
         let clock_rate = stated.clock_rate.filter(|_| self.sample_rate.is_none()).unwrap_or(rate.as_f64());
         let location = recording.location;
         let mut values = vec![
@@ -86,7 +86,7 @@ impl FileSettings {
             driver: Arc::new(Player {
                 location,
                 decoding,
-                score,
+                stretches,
                 warnings,
                 start_time,
                 clock_rate,
@@ -106,7 +106,7 @@ impl FileSettings {
     }
 
     /// With the format in words.
-    fn decoding(&self, recording: &Recording) -> Result<(Decoding, String), SettingError> {
+    fn decoding(&self, recording: &InputFile) -> Result<(Decoding, String), SettingError> {
         let stated = &recording.stated;
         let extension = self.path.extension().unwrap_or_default().to_string_lossy();
         let by_name = || FileFormat::named(&extension, recording.name.samples);

@@ -9,7 +9,7 @@ use ozyd_dsp::Hz;
 use ozyd_formats::read::NamedTime;
 
 use super::FileSettings;
-use super::recording::Recording;
+use super::recording::InputFile;
 use crate::SettingError;
 
 /// A recorder reads the clock once for the name and again for the header.
@@ -20,7 +20,7 @@ const FURTHEST_ZONE: SignedDuration = SignedDuration::from_hours(14);
 
 /// The time of the first sample.
 #[derive(Clone, Copy)]
-pub(super) enum Start {
+pub(super) enum StartTime {
     /// The file's own, so its later times hold too.
     Stated(Timestamp),
     /// In place of the file's own.
@@ -28,7 +28,7 @@ pub(super) enum Start {
     Unknown,
 }
 
-impl Start {
+impl StartTime {
     pub fn time(self) -> Option<Timestamp> {
         match self {
             Self::Stated(time) | Self::Set(time) => Some(time),
@@ -40,10 +40,10 @@ impl Start {
 impl FileSettings {
     pub(super) fn start(
         &self,
-        recording: &Recording,
+        recording: &InputFile,
         rate: Hz,
         warnings: &mut Vec<String>,
-    ) -> Result<Start, SettingError> {
+    ) -> Result<StartTime, SettingError> {
         let stated = &recording.stated;
         let in_file = stated.captures.iter().find_map(|capture| {
             capture.utc?.checked_sub(Duration::try_from_secs_f64(capture.position as f64 / rate.as_f64()).ok()?).ok()
@@ -55,25 +55,25 @@ impl FileSettings {
                 warnings.extend(
                     differing.map(|own| format!("it starts at {own}, but `start_time` gives {set}, which is used")),
                 );
-                Ok(Start::Set(set))
+                Ok(StartTime::Set(set))
             }
             // ozyd names a file for its slot, which may have begun before the first sample.
             (None, Some(in_file), Some(named)) if !stated.is_own => {
                 self.reconciled(in_file, stated.is_zone_unstated, named, warnings)
             }
-            (None, Some(in_file), _) => Ok(Start::Stated(in_file)),
-            (None, None, Some(NamedTime::Utc(utc))) => Ok(Start::Set(utc)),
-            (None, None, Some(NamedTime::Local(local))) => self.in_zone(local).map(Start::Set),
+            (None, Some(in_file), _) => Ok(StartTime::Stated(in_file)),
+            (None, None, Some(NamedTime::Utc(utc))) => Ok(StartTime::Set(utc)),
+            (None, None, Some(NamedTime::Local(local))) => self.in_zone(local).map(StartTime::Set),
             (None, None, Some(NamedTime::Unzoned(time))) if self.time_zone.is_some() => {
-                self.in_zone(time).map(Start::Set)
+                self.in_zone(time).map(StartTime::Set)
             }
             (None, None, Some(NamedTime::Unzoned(time))) => {
                 warnings.push(format!("its name gives {time} in no known zone, so it is dated from when it starts to play; set `time_zone`"));
-                Ok(Start::Unknown)
+                Ok(StartTime::Unknown)
             }
             (None, None, None) => {
                 warnings.push("it states no time, so it is dated from when it starts to play; set `start_time`".into());
-                Ok(Start::Unknown)
+                Ok(StartTime::Unknown)
             }
         }
     }
@@ -84,7 +84,7 @@ impl FileSettings {
         is_zone_unstated: bool,
         named: NamedTime,
         warnings: &mut Vec<String>,
-    ) -> Result<Start, SettingError> {
+    ) -> Result<StartTime, SettingError> {
         let header = Offset::UTC.to_datetime(in_file);
         let (clock, shown) = match named {
             NamedTime::Utc(utc) => (Offset::UTC.to_datetime(utc), utc.to_string()),
@@ -97,20 +97,20 @@ impl FileSettings {
         let may_be_zone = steps == 0 || zone.abs() <= FURTHEST_ZONE && (is_local || is_zone_unstated);
         if rest.abs() > TOLERANCE || !may_be_zone {
             warnings.push(format!("its name gives a start of {shown}, but the file gives {in_file}, which is used"));
-            return Ok(Start::Stated(in_file));
+            return Ok(StartTime::Stated(in_file));
         }
-        let moved = |by| Ok(Start::Set(in_file.checked_add(by).unwrap_or(in_file)));
+        let moved = |by| Ok(StartTime::Set(in_file.checked_add(by).unwrap_or(in_file)));
         match (is_zone_unstated, is_local, steps) {
             // SDRangel writes local time into the header, and UTC into the name.
             (true, false, _) if steps != 0 => moved(zone),
-            (true, true, 0) if self.time_zone.is_some() => self.in_zone(header).map(Start::Set),
+            (true, true, 0) if self.time_zone.is_some() => self.in_zone(header).map(StartTime::Set),
             (true, true, 0) => {
                 warnings.push(format!("its start, {header}, is taken for UTC; if it is local time, set `time_zone`"));
-                Ok(Start::Stated(in_file))
+                Ok(StartTime::Stated(in_file))
             }
             // SDR Console has its milliseconds only in the name.
             _ if in_file.subsec_nanosecond() == 0 && rest.is_positive() && rest.as_secs() == 0 => moved(rest),
-            _ => Ok(Start::Stated(in_file)),
+            _ => Ok(StartTime::Stated(in_file)),
         }
     }
 

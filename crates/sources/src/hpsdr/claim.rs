@@ -7,8 +7,8 @@ use ozyd_hpsdr::discovery::Reply;
 use ozyd_hpsdr::{Board, Protocol};
 use strum::VariantArray;
 
-use super::discover::{Found, Query, broadcast};
-use super::socket::Socket;
+use super::discover::{FoundRadio, Query, broadcast};
+use super::socket::RadioSocket;
 use super::{HpsdrError, HpsdrSettings};
 use crate::SettingError;
 
@@ -19,7 +19,7 @@ const PORTS_A_RADIO: u16 = 4;
 
 /// A radio that is ours to start.
 pub struct Claimed<'a> {
-    pub socket: &'a mut Socket,
+    pub socket: &'a mut RadioSocket,
     pub address: SocketAddrV4,
     pub protocol: Protocol,
     pub board: Board,
@@ -29,13 +29,13 @@ pub struct Claimed<'a> {
 
 /// What is remembered of a radio from one attempt to the next.
 #[derive(Default)]
-pub struct Claimant {
-    socket: Option<Socket>,
+pub struct ClaimState {
+    socket: Option<RadioSocket>,
     address: Option<SocketAddrV4>,
     board: Option<Board>,
 }
 
-impl Claimant {
+impl ClaimState {
     /// `address` is that of the settings, resolved.
     pub fn claim(
         &mut self,
@@ -47,7 +47,8 @@ impl Claimant {
         let is_meant = |reply: &Reply| mac.is_none_or(|mac| mac == reply.mac);
         let no_answer = || HpsdrError::no_answer(settings);
         let found = if address.is_some() { Vec::new() } else { broadcast(protocols, |found| is_meant(&found.reply))? };
-        let located = address.or(found.iter().find(|found| is_meant(&found.reply)).map(|found: &Found| found.address));
+        let located =
+            address.or(found.iter().find(|found| is_meant(&found.reply)).map(|found: &FoundRadio| found.address));
         let address = located.or(self.address).ok_or_else(no_answer)?;
         self.address = Some(address);
 
@@ -77,13 +78,13 @@ impl Claimant {
 
 /// Binds a port that follows from the radio's address alone. A stream that a crash or a power cut has left running
 /// then arrives here again, which nothing that another program started can.
-fn own_socket(kept: &mut Option<Socket>, radio: SocketAddrV4) -> io::Result<&mut Socket> {
+fn own_socket(kept: &mut Option<RadioSocket>, radio: SocketAddrV4) -> io::Result<&mut RadioSocket> {
     let first = FIRST_PORT + (radio.ip().to_bits() as u16).wrapping_add(radio.port()) % 1024 * PORTS_A_RADIO;
     let socket = match kept.take().filter(|socket| socket.port() == first) {
         Some(socket) => socket,
         None => (first..first + PORTS_A_RADIO)
-            .find_map(|port| Socket::open(port).ok())
-            .map_or_else(|| Socket::open(0), Ok)?,
+            .find_map(|port| RadioSocket::open(port).ok())
+            .map_or_else(|| RadioSocket::open(0), Ok)?,
     };
     Ok(kept.insert(socket))
 }

@@ -10,8 +10,8 @@ use ozyd_hpsdr::protocol2::Command;
 use ozyd_hpsdr::{Protocol, protocol1};
 use strum::VariantArray;
 
-use super::socket::{Socket, above};
-use super::{Address, HpsdrError};
+use super::socket::{RadioSocket, above};
+use super::{HpsdrError, RadioAddress};
 
 /// A request or its reply may be lost, so a radio is asked this many times, this far apart.
 const ROUNDS: u32 = 3;
@@ -20,32 +20,32 @@ const ROUND: Duration = Duration::from_millis(170);
 const LONGEST_REPLY: usize = 64;
 
 #[derive(Clone, Copy, Debug)]
-pub struct Found {
+pub struct FoundRadio {
     pub address: SocketAddrV4,
     pub reply: Reply,
 }
 
 /// Every radio that answers a broadcast.
-pub fn discover() -> Result<Vec<Found>, HpsdrError> {
+pub fn discover() -> Result<Vec<FoundRadio>, HpsdrError> {
     Ok(broadcast(Protocol::VARIANTS, |_| false)?)
 }
 
 /// What the radio at `address` says of itself, if it answers.
-pub fn identify(address: &Address) -> Result<Option<Reply>, HpsdrError> {
+pub fn identify(address: &RadioAddress) -> Result<Option<Reply>, HpsdrError> {
     let query = Query { address: address.resolve()?, protocols: Protocol::VARIANTS, is_hermes_lite: false };
-    Ok(query.ask(&mut Socket::open(0)?)?.reply)
+    Ok(query.ask(&mut RadioSocket::open(0)?)?.reply)
 }
 
 /// Asks on every interface, and ends early at the first radio that is `enough`.
-pub fn broadcast(protocols: &[Protocol], enough: impl Fn(&Found) -> bool) -> io::Result<Vec<Found>> {
-    let (mut socket, subnets, mut all) = (Socket::open(0)?, Subnet::all()?, Vec::<Found>::new());
+pub fn broadcast(protocols: &[Protocol], enough: impl Fn(&FoundRadio) -> bool) -> io::Result<Vec<FoundRadio>> {
+    let (mut socket, subnets, mut all) = (RadioSocket::open(0)?, Subnet::all()?, Vec::<FoundRadio>::new());
     for _ in 0..ROUNDS {
         for subnet in &subnets {
             protocols.iter().for_each(|&protocol| subnet.ask(&socket, protocol, PORT));
         }
         let is_done = listen(&mut socket, |address, packet| {
             let is_new = !all.iter().any(|found| found.address == address);
-            all.extend(Reply::parse(packet).filter(|_| is_new).map(|reply| Found { address, reply }));
+            all.extend(Reply::parse(packet).filter(|_| is_new).map(|reply| FoundRadio { address, reply }));
             all.iter().any(&enough)
         })?;
         if is_done {
@@ -78,16 +78,16 @@ impl Answer {
 }
 
 impl Query<'_> {
-    pub fn ask(&self, socket: &mut Socket) -> io::Result<Answer> {
+    pub fn ask(&self, socket: &mut RadioSocket) -> io::Result<Answer> {
         self.run(socket, false)
     }
 
     /// Each request follows a stop at once, before a former owner can start the radio again.
-    pub fn stop_and_ask(&self, socket: &mut Socket) -> io::Result<Answer> {
+    pub fn stop_and_ask(&self, socket: &mut RadioSocket) -> io::Result<Answer> {
         self.run(socket, true)
     }
 
-    fn run(&self, socket: &mut Socket, stops: bool) -> io::Result<Answer> {
+    fn run(&self, socket: &mut RadioSocket, stops: bool) -> io::Result<Answer> {
         let (mut answer, subnets) = (Answer::default(), Subnet::all()?);
         // What is still queued tells of the past.
         while socket.read()? {}
@@ -125,7 +125,7 @@ impl Query<'_> {
 }
 
 /// Gives `take` the packets of one round. True as soon as `take` has had enough.
-fn listen(socket: &mut Socket, mut take: impl FnMut(SocketAddrV4, &[u8]) -> bool) -> io::Result<bool> {
+fn listen(socket: &mut RadioSocket, mut take: impl FnMut(SocketAddrV4, &[u8]) -> bool) -> io::Result<bool> {
     let started = Instant::now();
     while started.elapsed() < ROUND {
         socket.read()?;
@@ -157,7 +157,7 @@ impl Subnet {
         address & self.mask == self.own & self.mask
     }
 
-    fn ask(&self, socket: &Socket, protocol: Protocol, port: u16) {
+    fn ask(&self, socket: &RadioSocket, protocol: Protocol, port: u16) {
         // A Hermes-Lite 2 knows a broadcast by its last byte being 255, which that of a small subnet need not be.
         let everyone = Some(self.own | !self.mask).filter(|ip| ip.octets()[3] == 255).unwrap_or(Ipv4Addr::BROADCAST);
         socket.send_by(self.interface, self.own, &discovery::request(protocol), SocketAddrV4::new(everyone, port)).ok();

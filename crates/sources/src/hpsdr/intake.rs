@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use ozyd_diagnostics::Tally;
 use ozyd_dsp::Layout;
 use ozyd_ring::{Closed, Flags, Writer};
 use tracing::warn;
@@ -9,9 +10,9 @@ use tracing::warn;
 use super::Ended;
 use super::reorder::{Ordered, Reorder};
 use crate::Status;
-use crate::live::Feed;
+use crate::live::LiveWriter;
 use crate::radio::RateCheck;
-use crate::warnings::{Throttle, Warnings};
+use crate::warnings::Warnings;
 
 /// How long a missing packet is waited for, in seconds and at least in frames.
 const REORDERING: (f64, usize) = (0.02, 16);
@@ -20,34 +21,34 @@ const CLOCK_DOUBT: Duration = Duration::from_millis(500);
 
 /// What a protocol's packets hold.
 #[derive(Clone, Copy)]
-pub struct Wire {
+pub struct PacketLayout {
     pub layout: Layout,
     /// The packets that bear each sequence number, and the samples of one receiver that they hold.
     pub lanes: usize,
     pub rows: usize,
 }
 
-enum Run {
+enum Received {
     Bytes { end: usize, flags: Flags },
     Gap { samples: u64 },
 }
 
 pub struct Intake<'a, 'w> {
-    feed: &'a Feed<'w>,
-    wire: Wire,
+    feed: &'a LiveWriter<'w>,
+    wire: PacketLayout,
     reorder: Reorder,
     rate: RateCheck,
     reach: u64,
     /// What the latest packets have completed, in the ring's layout.
     bytes: Vec<u8>,
-    runs: Vec<Run>,
-    losses: Losses,
+    runs: Vec<Received>,
+    losses: LossShares,
     pub overloaded: bool,
     pub warnings: Warnings,
 }
 
 impl<'a, 'w> Intake<'a, 'w> {
-    pub fn new(feed: &'a Feed<'w>, wire: Wire) -> Self {
+    pub fn new(feed: &'a LiveWriter<'w>, wire: PacketLayout) -> Self {
         let rate = feed.ring().rate();
         let window = REORDERING.1.max((REORDERING.0 * rate.as_f64()) as usize / wire.rows);
         let packet_bytes = wire.rows / wire.layout.rows * wire.layout.frame_bytes / wire.lanes;
@@ -59,7 +60,7 @@ impl<'a, 'w> Intake<'a, 'w> {
             reach: rate.as_f64() as u64 / wire.rows as u64,
             bytes: Vec::new(),
             runs: Vec::new(),
-            losses: Losses::default(),
+            losses: LossShares::default(),
             overloaded: false,
             warnings: Warnings::default(),
         }
@@ -85,11 +86,11 @@ impl<'a, 'w> Intake<'a, 'w> {
                         bytes.extend_from_slice(&frame[wire.layout.offset(row, receiver)..][..6]);
                     }
                 }
-                runs.pop_if(|last| matches!(last, Run::Bytes { flags: same, .. } if *same == flags));
-                runs.push(Run::Bytes { end: bytes.len(), flags });
+                runs.pop_if(|last| matches!(last, Received::Bytes { flags: same, .. } if *same == flags));
+                runs.push(Received::Bytes { end: bytes.len(), flags });
             }
             Ordered::Lost { frames, packets } => {
-                runs.push(Run::Gap { samples: frames * wire.rows as u64 });
+                runs.push(Received::Gap { samples: frames * wire.rows as u64 });
                 losses.packets += packets;
             }
         });
@@ -123,10 +124,10 @@ impl<'a, 'w> Intake<'a, 'w> {
         let mut start = 0;
         for run in &self.runs {
             match *run {
-                Run::Bytes { end, flags } => {
+                Received::Bytes { end, flags } => {
                     writer.push(&self.bytes[std::mem::replace(&mut start, end)..end], flags)?
                 }
-                Run::Gap { samples } => {
+                Received::Gap { samples } => {
                     writer.gap(samples)?;
                     self.losses.samples += samples;
                 }
@@ -138,21 +139,21 @@ impl<'a, 'w> Intake<'a, 'w> {
 
 /// Shares the lost samples out between the wire and the socket, by the packets that the kernel says it dropped.
 #[derive(Default)]
-struct Losses {
+struct LossShares {
     samples: u64,
     packets: u64,
     overflow: u64,
-    warning: Throttle,
+    warning: Tally,
 }
 
-impl Losses {
+impl LossShares {
     fn blame(&mut self, dropped: u32, status: &Status) {
         let share = u128::from(self.samples) * u128::from(self.packets.min(dropped.into()));
         let more = (share.checked_div(self.packets.into()).unwrap_or(0) as u64).saturating_sub(self.overflow);
         if more > 0 {
             self.overflow += more;
             status.update(|report| report.socket_overflow += more);
-            if self.warning.is_due(Duration::from_secs(60)) {
+            if self.warning.add(1, Instant::now()).is_some() {
                 warn!(
                     "the socket overflowed, so the loss is this host's and not the network's: raise net.core.rmem_max"
                 );

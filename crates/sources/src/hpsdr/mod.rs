@@ -15,20 +15,20 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{io, thread};
 
-use claim::{Claimant, Claimed};
-pub use discover::{Found, discover, identify};
+use claim::{ClaimState, Claimed};
+pub use discover::{FoundRadio, discover, identify};
 use error::HpsdrError;
 use intake::Intake;
-use link::{Link, Protocol1, Protocol2};
+use link::{Protocol1Link, Protocol2Link, RadioLink};
 use ozyd_diagnostics::RECURRING;
 use ozyd_hpsdr::Protocol;
 use ozyd_ring::Writer;
-pub use settings::{Address, HpsdrSettings};
-use socket::{Socket, WAIT};
+pub use settings::{HpsdrSettings, RadioAddress};
+use socket::{RadioSocket, WAIT};
 use tracing::{info, warn};
 
 use crate::FrontEnd;
-use crate::live::{self, Feed};
+use crate::live::{self, LiveWriter};
 use crate::source::Driver;
 use crate::{Error, Radio, Speed, State, Status};
 
@@ -67,15 +67,15 @@ struct Hpsdr {
 
 /// What lasts from one attempt to the next.
 #[derive(Default)]
-struct Memory {
-    claimant: Claimant,
+struct KnownRadio {
+    claim_state: ClaimState,
     announced: String,
     has_warned_of_buffer: bool,
 }
 
 impl Driver for Hpsdr {
     fn run(&self, writer: &mut Writer, _: Speed, status: &Status) -> Result<(), Error> {
-        let (mut memory, mut failures) = (Memory::default(), 0);
+        let (mut memory, mut failures) = (KnownRadio::default(), 0);
         live::supervise(writer, status, |feed| {
             feed.sleep(Duration::from_millis(BACK_OFF_MS[failures]))?;
             let ended = self.attempt(&mut memory, feed, status);
@@ -91,11 +91,11 @@ impl Driver for Hpsdr {
 }
 
 impl Hpsdr {
-    fn attempt(&self, memory: &mut Memory, feed: &Feed, status: &Status) -> Result<Infallible, Ended> {
+    fn attempt(&self, memory: &mut KnownRadio, feed: &LiveWriter, status: &Status) -> Result<Infallible, Ended> {
         let address = self.settings.address.clone();
-        let resolved = feed.wait_for(move || address.as_ref().map(Address::resolve).transpose())?;
+        let resolved = feed.wait_for(move || address.as_ref().map(RadioAddress::resolve).transpose())?;
         let Claimed { socket, address, protocol, board, receivers, description } =
-            resolved.and_then(|resolved| memory.claimant.claim(&self.settings, resolved)).map_err(Ended::Down)?;
+            resolved.and_then(|resolved| memory.claim_state.claim(&self.settings, resolved)).map_err(Ended::Down)?;
         if memory.announced != description {
             info!(target: RECURRING, "{description}");
             memory.announced = description;
@@ -103,9 +103,9 @@ impl Hpsdr {
         receivers.map_or(Ok(()), |most| self.settings.radio.check_receivers(most)).map_err(Ended::down)?;
         let uplink = self.radio.connect(board, protocol).map_err(Ended::down)?;
         reserve_buffer(socket, feed, &mut memory.has_warned_of_buffer)?;
-        let link: &mut dyn Link = match protocol {
-            Protocol::One => &mut Protocol1::new(address, uplink),
-            Protocol::Two => &mut Protocol2::new(address, uplink, receivers),
+        let link: &mut dyn RadioLink = match protocol {
+            Protocol::One => &mut Protocol1Link::new(address, uplink),
+            Protocol::Two => &mut Protocol2Link::new(address, uplink, receivers),
         };
         let mut is_ours = true;
         let Err(ended) = self.stream(link, socket, address, feed, status, &mut is_ours);
@@ -117,10 +117,10 @@ impl Hpsdr {
 
     fn stream(
         &self,
-        link: &mut dyn Link,
-        socket: &mut Socket,
+        link: &mut dyn RadioLink,
+        socket: &mut RadioSocket,
         address: SocketAddrV4,
-        feed: &Feed,
+        feed: &LiveWriter,
         status: &Status,
         is_ours: &mut bool,
     ) -> Result<Infallible, Ended> {
@@ -159,7 +159,7 @@ impl Hpsdr {
     }
 }
 
-fn reserve_buffer(socket: &Socket, feed: &Feed, has_warned: &mut bool) -> io::Result<()> {
+fn reserve_buffer(socket: &RadioSocket, feed: &LiveWriter, has_warned: &mut bool) -> io::Result<()> {
     let bytes_a_second = feed.ring().rate().as_f64() * (6 * feed.ring().layout().receivers + 2) as f64;
     let [wanted, least] = BUFFER_SECONDS.map(|seconds| (seconds * bytes_a_second) as usize);
     let granted = socket.reserve(wanted)?;

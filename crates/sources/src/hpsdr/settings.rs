@@ -14,12 +14,12 @@ use crate::{Radio, RadioSettings, ReadySource, SettingError};
 
 /// An IPv4 address or a host's name, with a port if it is not the usual one.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Address {
+pub struct RadioAddress {
     host: String,
     port: u16,
 }
 
-impl Address {
+impl RadioAddress {
     pub(super) fn resolve(&self) -> Result<SocketAddrV4, HpsdrError> {
         let mut found = (self.host.as_str(), self.port).to_socket_addrs().into_iter().flatten();
         let address =
@@ -28,7 +28,7 @@ impl Address {
     }
 }
 
-impl FromStr for Address {
+impl FromStr for RadioAddress {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -44,7 +44,7 @@ impl FromStr for Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for RadioAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.host, self.port)
     }
@@ -53,7 +53,7 @@ impl fmt::Display for Address {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct HpsdrSettings {
     pub radio: RadioSettings,
-    pub address: Option<Address>,
+    pub address: Option<RadioAddress>,
     pub mac: Option<Mac>,
     /// Left out, like `board`, discovery tells. With both, an address and `take_over`, a radio need not answer it.
     pub protocol: Option<Protocol>,
@@ -79,7 +79,7 @@ impl HpsdrSettings {
         };
         let or_found = |value: Option<String>| value.unwrap_or("as discovered".into());
         let values = vec![
-            ("address", or_found(self.address.as_ref().map(Address::to_string))),
+            ("address", or_found(self.address.as_ref().map(RadioAddress::to_string))),
             ("mac", or_found(self.mac.map(|mac| mac.to_string()))),
             ("protocol", or_found(self.protocol.map(|protocol| protocol.to_string()))),
             ("board", or_found(self.board.map(|board| board.to_string()))),

@@ -19,7 +19,7 @@ pub fn above(radio: SocketAddrV4, ports: u16) -> SocketAddrV4 {
     SocketAddrV4::new(*radio.ip(), radio.port().wrapping_add(ports))
 }
 
-pub struct Socket {
+pub struct RadioSocket {
     udp: UdpSocket,
     port: u16,
     buffers: Box<[[u8; PACKET_BYTES]; BATCH]>,
@@ -30,7 +30,7 @@ pub struct Socket {
     dropped: u32,
 }
 
-impl Socket {
+impl RadioSocket {
     /// Port 0 is any that is free.
     pub fn open(port: u16) -> io::Result<Self> {
         let udp = UdpSocket::bind((Ipv4Addr::UNSPECIFIED, port))?;

@@ -27,7 +27,7 @@ impl HostTime {
 
 /// How UTC runs on from the index just observed.
 #[derive(Clone, Copy, Debug)]
-pub struct Course {
+pub struct ClockEstimate {
     pub utc: Timestamp,
     pub samples_per_second: f64,
     /// The seconds by which it was set anew, if it was.
@@ -38,15 +38,15 @@ pub struct Clock {
     nominal_rate: f64,
     /// Where `course` starts.
     index: u64,
-    course: Course,
+    estimate: ClockEstimate,
     /// The host's UTC at monotonic zero, when last seen.
     epoch: Timestamp,
     /// The host's UTC less the stream's, in seconds.
     error: f64,
-    window: Option<Window>,
+    window: Option<ClockWindow>,
 }
 
-struct Window {
+struct ClockWindow {
     index: u64,
     opened: Duration,
     least: f64,
@@ -55,8 +55,8 @@ struct Window {
 impl Clock {
     /// Index 0 is at `start`.
     pub fn new(start: Timestamp, rate: f64, now: HostTime) -> Self {
-        let course = Course { utc: start, samples_per_second: rate, step: None };
-        Self { nominal_rate: rate, index: 0, course, epoch: now.epoch(), error: 0.0, window: None }
+        let estimate = ClockEstimate { utc: start, samples_per_second: rate, step: None };
+        Self { nominal_rate: rate, index: 0, estimate, epoch: now.epoch(), error: 0.0, window: None }
     }
 
     /// Has come as far as `index` by `now`.
@@ -70,12 +70,12 @@ impl Clock {
     }
 
     /// The samples before `index` have all arrived by `now`.
-    pub fn observe(&mut self, index: u64, now: HostTime) -> Option<Course> {
+    pub fn observe(&mut self, index: u64, now: HostTime) -> Option<ClockEstimate> {
         let (utc, jump) = (self.utc(index), now.epoch().duration_since(self.epoch).as_secs_f64());
         let late = now.utc.duration_since(utc).as_secs_f64();
         self.epoch = now.epoch();
         self.error = late.min(self.error + jump);
-        let window = self.window.get_or_insert(Window { index, opened: now.monotonic, least: f64::INFINITY });
+        let window = self.window.get_or_insert(ClockWindow { index, opened: now.monotonic, least: f64::INFINITY });
         window.least = late.min(window.least + jump);
         let is_over = (now.monotonic - window.opened).as_secs_f64() >= WINDOW
             && (index - window.index) as f64 >= WINDOW * self.nominal_rate;
@@ -89,18 +89,19 @@ impl Clock {
         }
         let samples_per_second = self.nominal_rate / (1.0 + (self.error / RESPONSE).clamp(-MOST_SLEW, MOST_SLEW));
         let utc = utc + SignedDuration::from_secs_f64(step.unwrap_or_default());
-        (self.index, self.course, self.window) = (index, Course { utc, samples_per_second, step }, None);
-        Some(self.course)
+        (self.index, self.estimate, self.window) = (index, ClockEstimate { utc, samples_per_second, step }, None);
+        Some(self.estimate)
     }
 
     /// How far a source that had kept going would have come.
     pub fn index_at(&self, monotonic: Duration) -> u64 {
-        let seconds = (self.epoch + monotonic).duration_since(self.course.utc).as_secs_f64() - self.error;
-        self.index.saturating_add_signed((seconds * self.course.samples_per_second) as i64)
+        let seconds = (self.epoch + monotonic).duration_since(self.estimate.utc).as_secs_f64() - self.error;
+        self.index.saturating_add_signed((seconds * self.estimate.samples_per_second) as i64)
     }
 
     fn utc(&self, index: u64) -> Timestamp {
-        self.course.utc + SignedDuration::from_secs_f64((index - self.index) as f64 / self.course.samples_per_second)
+        self.estimate.utc
+            + SignedDuration::from_secs_f64((index - self.index) as f64 / self.estimate.samples_per_second)
     }
 }
 
@@ -126,8 +127,8 @@ mod tests {
         for index in (1..=seconds * 10).map(|read| read * READ) {
             let time = index as f64 / (RATE * (1.0 + ppm * 1e-6));
             now = now.max(arrival(time) + rng.random::<f64>().powi(4) * 0.03);
-            let course = clock.observe(index, host(now, offset(time)));
-            steps.extend(course.and_then(|course| course.step).map(|step| (time, step)));
+            let estimate = clock.observe(index, host(now, offset(time)));
+            steps.extend(estimate.and_then(|estimate| estimate.step).map(|step| (time, step)));
             worst = worst.max(clock.utc(index).duration_since(host(time, offset(time)).utc).as_secs_f64().abs());
         }
         (steps, worst)

@@ -22,16 +22,16 @@ const GAP_LAG: Duration = Duration::from_millis(200);
 /// A reason that changes with every attempt must not fill the log.
 const MOST_REASONS: usize = 8;
 
-pub struct Feed<'w> {
+pub struct LiveWriter<'w> {
     ring: Arc<Ring>,
     status: Status,
     started: Instant,
     /// The source's own. Its helpers call here too, and would hide its stall.
     thread: ThreadId,
-    line: Mutex<Line<'w>>,
+    line: Mutex<WriterState<'w>>,
 }
 
-struct Line<'w> {
+struct WriterState<'w> {
     writer: &'w mut Writer,
     /// The timeline begins with the first sample, so waiting for that loses nothing.
     clock: Option<Clock>,
@@ -40,10 +40,10 @@ struct Line<'w> {
     reasons: HashSet<String>,
 }
 
-impl<'w> Feed<'w> {
+impl<'w> LiveWriter<'w> {
     pub fn new(writer: &'w mut Writer, status: Status) -> Self {
         let (ring, index) = (writer.ring().clone(), writer.index());
-        let line = Mutex::new(Line { writer, clock: None, up: false, reasons: HashSet::new() });
+        let line = Mutex::new(WriterState { writer, clock: None, up: false, reasons: HashSet::new() });
         let feed = Self { ring, status, started: Instant::now(), thread: thread::current().id(), line };
         // On a timeline that is under way, the wait for the first sample is an absence like any other.
         let rate = feed.ring.rate();
@@ -63,11 +63,13 @@ impl<'w> Feed<'w> {
         if !line.up {
             self.come_up(&mut line, samples, now)?;
         }
-        let Line { writer, clock: Some(clock), .. } = &mut *line else { unreachable!("coming up starts the clock") };
+        let WriterState { writer, clock: Some(clock), .. } = &mut *line else {
+            unreachable!("coming up starts the clock")
+        };
         write(writer)?;
-        if let Some(course) = clock.observe(writer.index(), now) {
-            writer.set_time(course.utc, course.samples_per_second);
-            if let Some(seconds) = course.step {
+        if let Some(estimate) = clock.observe(writer.index(), now) {
+            writer.set_time(estimate.utc, estimate.samples_per_second);
+            if let Some(seconds) = estimate.step {
                 writer.flag_next(Flags::TIME_STEP);
                 warn!("UTC is set anew by {seconds:+.3} s, to agree with the host's clock");
             }
@@ -144,7 +146,7 @@ impl<'w> Feed<'w> {
         loop {
             thread::sleep(if self.line.lock().up { 5 * TICK } else { TICK });
             self.carry_on()?;
-            let Line { writer, clock, up: false, .. } = &mut *self.line.lock() else { continue };
+            let WriterState { writer, clock, up: false, .. } = &mut *self.line.lock() else { continue };
             if let Some(clock) = clock {
                 let due = clock.index_at(self.started.elapsed().saturating_sub(GAP_LAG));
                 writer.gap(due.saturating_sub(writer.index()))?;
@@ -155,7 +157,7 @@ impl<'w> Feed<'w> {
         }
     }
 
-    fn come_up(&self, line: &mut Line, samples: u64, now: HostTime) -> Result<(), Closed> {
+    fn come_up(&self, line: &mut WriterState, samples: u64, now: HostTime) -> Result<(), Closed> {
         if let Some(clock) = &line.clock {
             let due = clock.index_at(now.monotonic).saturating_sub(samples);
             line.writer.gap(due.saturating_sub(line.writer.index()))?;
@@ -171,7 +173,7 @@ impl<'w> Feed<'w> {
         Ok(())
     }
 
-    fn announce(&self, line: &mut Line) {
+    fn announce(&self, line: &mut WriterState) {
         if !line.reasons.is_empty() {
             info!(target: RECURRING, "up: samples are coming");
         }

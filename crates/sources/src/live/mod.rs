@@ -8,7 +8,7 @@ use std::fmt::Display;
 use std::thread;
 use std::time::Duration;
 
-pub use feed::Feed;
+pub use feed::LiveWriter;
 use ozyd_ring::{Closed, Writer};
 use tracing::Span;
 
@@ -36,9 +36,9 @@ impl<E> From<Closed> for Ended<E> {
 pub fn supervise<E: Display>(
     writer: &mut Writer,
     status: &Status,
-    mut attempt: impl FnMut(&Feed) -> Result<Infallible, Ended<E>>,
+    mut attempt: impl FnMut(&LiveWriter) -> Result<Infallible, Ended<E>>,
 ) -> Result<(), Error> {
-    let (feed, span) = (Feed::new(writer, status.clone()), Span::current());
+    let (feed, span) = (LiveWriter::new(writer, status.clone()), Span::current());
     thread::scope(|scope| {
         // An attempt may block for seconds, so the gap needs a thread of its own. A panic must end that one too.
         let _close = CloseOnDrop(&feed);
@@ -54,7 +54,7 @@ pub fn supervise<E: Display>(
     })
 }
 
-struct CloseOnDrop<'a, 'w>(&'a Feed<'w>);
+struct CloseOnDrop<'a, 'w>(&'a LiveWriter<'w>);
 
 impl Drop for CloseOnDrop<'_, '_> {
     fn drop(&mut self) {

@@ -7,10 +7,10 @@ use std::time::{Duration, Instant};
 use ozyd_hpsdr::{Board, ControlFrames, FRAME_BYTES};
 use tracing::warn;
 
-use super::device::Device;
-use crate::Capture;
-use crate::live::Feed;
-use crate::radio::{Bandscope, ControlStream, Uplink};
+use super::device::UsbDevice;
+use crate::AdcCapture;
+use crate::live::LiveWriter;
+use crate::radio::{BandscopeSender, ControlStream, Uplink};
 
 const CONTROL_ENDPOINT: u8 = 0x02;
 const BANDSCOPE_ENDPOINT: u8 = 0x84;
@@ -23,12 +23,12 @@ const MERCURY_POLL: Duration = Duration::from_millis(50);
 const MERCURY_ATTEMPTS: u32 = 200;
 
 #[derive(Default)]
-pub struct Control {
+pub struct ControlFlags {
     configured: AtomicBool,
     stopping: AtomicBool,
 }
 
-impl Control {
+impl ControlFlags {
     /// Every register has been sent twice, which is more than the radio can have left waiting.
     pub fn has_configured(&self) -> bool {
         self.configured.load(Ordering::Relaxed)
@@ -46,7 +46,7 @@ impl Control {
     }
 
     /// Keeps the radio fed with its registers. It never waits for the engine: late audio is left out.
-    pub fn send_registers(&self, device: &Device, uplink: Uplink, feed: &Feed) {
+    pub fn send_registers(&self, device: &UsbDevice, uplink: Uplink, feed: &LiveWriter) {
         let mut frames = ControlStream::new(uplink);
         let (period, mut due, mut sent) = (ControlFrames::PERIOD * FRAMES_A_WRITE as u32, Instant::now(), 0usize);
         while !self.stopping.load(Ordering::Relaxed) {
@@ -68,7 +68,7 @@ impl Control {
         }
     }
 
-    pub fn read_bandscope(&self, device: &Device, bandscope: &Bandscope) {
+    pub fn read_bandscope(&self, device: &UsbDevice, bandscope: &BandscopeSender) {
         let mut bytes = [0; BANDSCOPE_BYTES];
         while !self.stopping.load(Ordering::Relaxed) {
             thread::sleep(BANDSCOPE_PERIOD);
@@ -76,12 +76,12 @@ impl Control {
                 && self.has_configured()
             {
                 let samples = bytes.as_chunks().0.iter().map(|&word| i16::from_be_bytes(word)).collect();
-                bandscope.offer(Capture { adc_rate: Board::Atlas.adc_rate(), samples });
+                bandscope.offer(AdcCapture { adc_rate: Board::Atlas.adc_rate(), samples });
             }
         }
     }
 
-    pub fn poll_mercury(&self, device: &Device) {
+    pub fn poll_mercury(&self, device: &UsbDevice) {
         let mut failures = 0;
         while !self.stopping.load(Ordering::Relaxed) {
             thread::sleep(MERCURY_POLL);

@@ -36,7 +36,7 @@ fn plugged_in() -> Vec<rusb::Device<Context>> {
 /// Where each Ozy is, and the state that it is in.
 pub fn list_ozys() -> Vec<(String, String)> {
     let describe = |device: &rusb::Device<Context>| {
-        let state = match Device::claim(device).map(|device| device.firmware_version()) {
+        let state = match UsbDevice::claim(device).map(|device| device.firmware_version()) {
             Ok(Some(version)) => format!("ozy, firmware {version}"),
             Ok(None) => "ozy, no firmware loaded".into(),
             Err(error) => error.to_string(),
@@ -46,11 +46,11 @@ pub fn list_ozys() -> Vec<(String, String)> {
     plugged_in().iter().map(describe).collect()
 }
 
-pub struct Device {
+pub struct UsbDevice {
     pub usb: DeviceHandle<Context>,
 }
 
-impl Device {
+impl UsbDevice {
     /// Opens the first Ozy that no other program has claimed.
     pub fn open() -> Result<Self, OzyError> {
         let mut outcome = Err(OzyError::NoDevice);

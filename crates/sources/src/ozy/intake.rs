@@ -5,13 +5,13 @@ use std::time::Instant;
 
 use ozyd_diagnostics::RECURRING;
 use ozyd_dsp::Layout;
-use ozyd_hpsdr::{Ending, FRAME_BYTES, Found, Frame, FrameSync, Status};
+use ozyd_hpsdr::{Ending, FRAME_BYTES, Found, Frame, FrameSync, RadioStatus};
 use ozyd_ring::{Closed, Writer};
 use tracing::info;
 
 use super::loss::{LossDetector, Verdict};
 use crate::frames::FrameWriter;
-use crate::live::Feed;
+use crate::live::LiveWriter;
 use crate::warnings::Warnings;
 
 /// A place among the held frames where sync broke.
@@ -54,7 +54,7 @@ impl Intake {
     }
 
     /// Takes a read that came at `now`. True if it held any frame.
-    pub fn take(&mut self, bytes: &[u8], now: Instant, feed: &Feed) -> Result<bool, Closed> {
+    pub fn take(&mut self, bytes: &[u8], now: Instant, feed: &LiveWriter) -> Result<bool, Closed> {
         let (first, mut broken_frames) = (self.held.len(), 0);
         let Ok(()) = self.sync.feed::<Infallible>(bytes, Ending::Pause, |found| {
             match found {
@@ -71,7 +71,7 @@ impl Intake {
         if frames.is_empty() {
             return Ok(false);
         }
-        self.warnings.keyed(frames.iter().any(|frame| Status::of(frame).keyed));
+        self.warnings.keyed(frames.iter().any(|frame| RadioStatus::of(frame).keyed));
 
         let seconds = (frames.len() as u64 + broken_frames) as f64 * self.frame_seconds;
         let origin = *self.origin.get_or_insert_with(|| {
@@ -113,7 +113,7 @@ impl Intake {
 }
 
 fn announce(frames: &[Frame]) {
-    let general = frames.iter().find_map(|frame| Status::of(frame).general);
+    let general = frames.iter().find_map(|frame| RadioStatus::of(frame).general);
     let version =
         |tenths: u8| (tenths > 0).then(|| tracing::field::display(format!("{}.{}", tenths / 10, tenths % 10)));
     let fpga = general.and_then(|general| version(general.firmware_version));
@@ -145,7 +145,7 @@ mod tests {
 
         let (mut writer, ring) = Ring::create(layout, Hz::new(384_000), SAMPLES, Pace::Live).unwrap();
         let (mut intake, origin, mut end) = (Intake::new(layout, 384_000.0), Instant::now(), 0);
-        let feed = Feed::new(&mut writer, crate::Status::default());
+        let feed = LiveWriter::new(&mut writer, crate::Status::default());
         for (n, read) in bytes.chunks(READ_BYTES).enumerate() {
             end += read.len();
             let sent = if n < 20 { end } else { end.max(full) + lost_bytes };

@@ -28,10 +28,10 @@ pub enum Verdict {
 pub struct LossDetector {
     /// The time at which the samples so far would have come with no delay.
     due: Option<f64>,
-    doubt: Option<Doubt>,
+    suspected: Option<SuspectedLoss>,
 }
 
-struct Doubt {
+struct SuspectedLoss {
     first: f64,
     least: f64,
     latest: f64,
@@ -46,26 +46,26 @@ impl LossDetector {
         let due = self.due.map_or(now, |due| now.min(due + seconds * (1.0 + DRIFT)));
         let (late, queue) = (now - due, seconds * QUEUED_READS as f64);
         self.due = Some(due);
-        let fresh = Doubt { first: late, least: late, latest: late, steady_for: 0.0, suspicious: false };
-        let doubt = self.doubt.get_or_insert(fresh);
-        doubt.suspicious |= damaged || late >= queue - seconds;
-        if late <= if doubt.suspicious { WARY } else { TRUSTING } {
-            self.doubt = None;
+        let fresh = SuspectedLoss { first: late, least: late, latest: late, steady_for: 0.0, suspicious: false };
+        let suspected = self.suspected.get_or_insert(fresh);
+        suspected.suspicious |= damaged || late >= queue - seconds;
+        if late <= if suspected.suspicious { WARY } else { TRUSTING } {
+            self.suspected = None;
             return Verdict::Whole;
         }
 
         // Drift is no excuse while in doubt: it would shorten the estimate.
         self.due = Some(due - seconds * DRIFT);
-        let draining = late < doubt.latest - seconds / 2.0;
-        doubt.steady_for = if late < doubt.least - WARY { 0.0 } else { doubt.steady_for + seconds };
-        (doubt.least, doubt.latest) = (doubt.least.min(late), late);
-        if draining || doubt.steady_for < SETTLING {
+        let draining = late < suspected.latest - seconds / 2.0;
+        suspected.steady_for = if late < suspected.least - WARY { 0.0 } else { suspected.steady_for + seconds };
+        (suspected.least, suspected.latest) = (suspected.least.min(late), late);
+        if draining || suspected.steady_for < SETTLING {
             return Verdict::Unsure;
         }
         // If the host stalled, the queued reads filled before the radio lost anything.
-        let after_reads = if doubt.first - doubt.least > queue / 2.0 { QUEUED_READS } else { 0 };
-        let seconds = doubt.least;
-        *self = Self { due: Some(due + seconds), doubt: None };
+        let after_reads = if suspected.first - suspected.least > queue / 2.0 { QUEUED_READS } else { 0 };
+        let seconds = suspected.least;
+        *self = Self { due: Some(due + seconds), suspected: None };
         Verdict::Lost { seconds, after_reads }
     }
 }

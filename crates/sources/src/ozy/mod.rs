@@ -14,9 +14,9 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use control::Control;
+use control::ControlFlags;
 pub use device::list_ozys;
-use device::{Device, FpgaStep, REQUEST_BYTES};
+use device::{FpgaStep, REQUEST_BYTES, UsbDevice};
 use error::OzyError;
 use image::Image;
 use intake::Intake;
@@ -28,7 +28,7 @@ pub use settings::OzySettings;
 use tracing::{Span, debug, info, warn};
 
 use crate::FrontEnd;
-use crate::live::{self, Feed};
+use crate::live::{self, LiveWriter};
 use crate::radio::RateCheck;
 use crate::source::Driver;
 use crate::{Error, Radio, Speed, Status};
@@ -70,8 +70,8 @@ impl Driver for Ozy {
 }
 
 impl Ozy {
-    fn start_and_stream(&self, feed: &Feed) -> Result<Infallible, Ended> {
-        let mut device = Device::open()?;
+    fn start_and_stream(&self, feed: &LiveWriter) -> Result<Infallible, Ended> {
+        let mut device = UsbDevice::open()?;
         let fpga;
         if let Some(version) = device.firmware_version() {
             debug!("the Ozy has firmware {version} already");
@@ -96,8 +96,8 @@ impl Ozy {
         self.stream(&device, feed, COLD_PATIENCE)
     }
 
-    fn stream(&self, device: &Device, feed: &Feed, patience: Duration) -> Result<Infallible, Ended> {
-        let (control, span) = (Control::default(), Span::current());
+    fn stream(&self, device: &UsbDevice, feed: &LiveWriter, patience: Duration) -> Result<Infallible, Ended> {
+        let (control, span) = (ControlFlags::default(), Span::current());
         let uplink = self.radio.connect(Board::Atlas, Protocol::One).map_err(OzyError::Setting)?;
         let mut reads = Reads::start(device).map_err(OzyError::while_("queueing reads"))?;
         thread::scope(|scope| {
@@ -112,12 +112,12 @@ impl Ozy {
     }
 }
 
-fn await_return(feed: &Feed) -> Result<Device, Ended> {
+fn await_return(feed: &LiveWriter) -> Result<UsbDevice, Ended> {
     feed.sleep(DEPARTURE)?;
     let deadline = Instant::now() + RETURN;
     loop {
         // The new device may be there a moment before udev has set its permissions.
-        match (Device::open(), Instant::now() < deadline) {
+        match (UsbDevice::open(), Instant::now() < deadline) {
             (Ok(device), _) if device.firmware_version().is_some() => return Ok(device),
             (_, true) => feed.sleep(STEP)?,
             (Ok(_) | Err(OzyError::NoDevice), false) => return Err(OzyError::FirmwareDidNotStart.into()),
@@ -126,7 +126,7 @@ fn await_return(feed: &Feed) -> Result<Device, Ended> {
     }
 }
 
-fn load_fpga(device: &Device, image: &[u8], feed: &Feed) -> Result<(), Ended> {
+fn load_fpga(device: &UsbDevice, image: &[u8], feed: &LiveWriter) -> Result<(), Ended> {
     info!(target: RECURRING, "loading the Ozy's FPGA");
     device.load_fpga(FpgaStep::Begin, &[])?;
     for piece in image.chunks(REQUEST_BYTES) {
@@ -137,7 +137,12 @@ fn load_fpga(device: &Device, image: &[u8], feed: &Feed) -> Result<(), Ended> {
     Ok(feed.sleep(FPGA_SETTLING)?)
 }
 
-fn receive(reads: &mut Reads, control: &Control, feed: &Feed, patience: Duration) -> Result<Infallible, Ended> {
+fn receive(
+    reads: &mut Reads,
+    control: &ControlFlags,
+    feed: &LiveWriter,
+    patience: Duration,
+) -> Result<Infallible, Ended> {
     let mut intake = Intake::new(feed.ring().layout(), feed.ring().rate().as_f64());
     let (mut fresh_from, mut silence) = (None, Duration::ZERO);
     let (mut rate, mut frames) = (RateCheck::new(feed.ring().rate()), 0.0);

@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use rusb::constants::*;
 use rusb::{UsbContext, ffi};
 
-use super::device::Device;
+use super::device::UsbDevice;
 
 pub const READ_BYTES: usize = 16 << 10;
 /// 168 ms of one receiver at 384 kHz.
@@ -23,7 +23,7 @@ struct Shared {
     bytes: [u8; READ_BYTES],
 }
 
-struct Slot {
+struct UsbTransfer {
     transfer: NonNull<ffi::libusb_transfer>,
     shared: NonNull<Shared>,
 }
@@ -34,8 +34,8 @@ extern "system" fn on_done(transfer: *mut ffi::libusb_transfer) {
     unsafe { (*(*transfer).user_data.cast::<Shared>()).done.store(1, Ordering::Release) }
 }
 
-impl Slot {
-    fn new(device: &Device) -> rusb::Result<Self> {
+impl UsbTransfer {
+    fn new(device: &UsbDevice) -> rusb::Result<Self> {
         // SAFETY: a plain allocation.
         let transfer = NonNull::new(unsafe { ffi::libusb_alloc_transfer(0) }).ok_or(rusb::Error::NoMem)?;
         let shared = Box::leak(Box::new(Shared { done: AtomicI32::new(1), bytes: [0; READ_BYTES] })).into();
@@ -74,7 +74,7 @@ impl Slot {
     }
 
     /// Handles libusb's events, or lets another thread do so, until the transfer is done or `deadline` has passed.
-    fn wait(&self, device: &Device, deadline: Instant) -> bool {
+    fn wait(&self, device: &UsbDevice, deadline: Instant) -> bool {
         while !self.is_done() {
             let Some(left) = deadline.checked_duration_since(Instant::now()) else { return false };
             let timeout = libc::timeval { tv_sec: left.as_secs() as _, tv_usec: left.subsec_micros() as _ };
@@ -98,7 +98,7 @@ impl Slot {
     }
 }
 
-impl Drop for Slot {
+impl Drop for UsbTransfer {
     fn drop(&mut self) {
         // A transfer that would not be cancelled is leaked, since the kernel may yet write to it.
         if self.is_done() {
@@ -113,16 +113,16 @@ impl Drop for Slot {
 
 /// A ring of transfers, which finish in the order in which they were submitted.
 pub struct Reads<'a> {
-    device: &'a Device,
-    slots: Vec<Slot>,
+    device: &'a UsbDevice,
+    slots: Vec<UsbTransfer>,
     oldest: usize,
 }
 
 impl<'a> Reads<'a> {
-    pub fn start(device: &'a Device) -> rusb::Result<Self> {
-        let slots = (0..QUEUED_READS).map(|_| Slot::new(device)).collect::<Result<_, _>>()?;
+    pub fn start(device: &'a UsbDevice) -> rusb::Result<Self> {
+        let slots = (0..QUEUED_READS).map(|_| UsbTransfer::new(device)).collect::<Result<_, _>>()?;
         let mut reads = Self { device, slots, oldest: 0 };
-        reads.slots.iter_mut().try_for_each(Slot::submit)?;
+        reads.slots.iter_mut().try_for_each(UsbTransfer::submit)?;
         Ok(reads)
     }
 

@@ -3,13 +3,13 @@
 use crossbeam_channel::{Receiver, Sender};
 use parking_lot::Mutex;
 
-use crate::Capture;
+use crate::AdcCapture;
 
 #[derive(Default)]
-pub struct Bandscope(Mutex<Option<Sender<Capture>>>);
+pub struct BandscopeSender(Mutex<Option<Sender<AdcCapture>>>);
 
-impl Bandscope {
-    pub fn watch(&self) -> Receiver<Capture> {
+impl BandscopeSender {
+    pub fn watch(&self) -> Receiver<AdcCapture> {
         let (sender, receiver) = crossbeam_channel::bounded(4);
         *self.0.lock() = Some(sender);
         receiver
@@ -19,7 +19,7 @@ impl Bandscope {
         self.0.lock().is_some()
     }
 
-    pub(crate) fn offer(&self, capture: Capture) {
+    pub(crate) fn offer(&self, capture: AdcCapture) {
         if let Some(sender) = &*self.0.lock() {
             sender.try_send(capture).ok();
         }

@@ -10,10 +10,10 @@ const LEAD: usize = 46;
 const MOST: usize = 5 * LEAD;
 
 #[derive(Default)]
-pub struct Headphones(Mutex<Queue>);
+pub struct Headphones(Mutex<AudioQueue>);
 
 #[derive(Default)]
-struct Queue {
+struct AudioQueue {
     frames: VecDeque<Frame>,
     playing: bool,
 }
@@ -36,6 +36,6 @@ impl Headphones {
     }
 
     pub(super) fn clear(&self) {
-        *self.0.lock() = Queue::default();
+        *self.0.lock() = AudioQueue::default();
     }
 }

@@ -10,7 +10,7 @@ mod uplink;
 
 use std::sync::{Arc, Once};
 
-pub use bandscope::Bandscope;
+pub use bandscope::BandscopeSender;
 pub use capture_spectrum::CaptureSpectrum;
 use headphones::Headphones;
 use ozyd_dsp::Layout;
@@ -36,7 +36,7 @@ pub struct Radio {
     tuning: Mutex<Centers>,
     coherence_warning: Once,
     pub headphones: Headphones,
-    pub bandscope: Bandscope,
+    pub bandscope: BandscopeSender,
 }
 
 impl Radio {
@@ -64,7 +64,7 @@ impl Radio {
             protocol,
             registers,
             headphones: Headphones::default(),
-            bandscope: Bandscope::default(),
+            bandscope: BandscopeSender::default(),
         }))
     }
 

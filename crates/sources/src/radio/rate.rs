@@ -25,7 +25,7 @@ pub struct WrongRate {
 }
 
 #[derive(Clone, Copy)]
-struct Window {
+struct RateWindow {
     opened: Instant,
     /// Seconds, from an origin that does not matter.
     least_late: f64,
@@ -35,17 +35,17 @@ pub struct RateCheck {
     rate: Hz,
     origin: Instant,
     latest: Instant,
-    current: Option<Window>,
-    previous: Option<Window>,
+    current: Option<RateWindow>,
+    previous: Option<RateWindow>,
     /// Where the disagreement began, and how many windows it has lasted.
-    doubt: Option<(Window, u32)>,
+    suspected: Option<(RateWindow, u32)>,
     confirmed: bool,
 }
 
 impl RateCheck {
     pub fn new(rate: Hz) -> Self {
         let origin = Instant::now();
-        Self { rate, origin, latest: origin, current: None, previous: None, doubt: None, confirmed: false }
+        Self { rate, origin, latest: origin, current: None, previous: None, suspected: None, confirmed: false }
     }
 
     /// The radio has sent `samples` by `now`. Until this gives true, they are not to be trusted.
@@ -54,7 +54,7 @@ impl RateCheck {
             (self.current, self.previous) = (None, None);
         }
         let late = (now - self.origin).as_secs_f64() - samples / self.rate.as_f64();
-        let fresh = Window { opened: now, least_late: late };
+        let fresh = RateWindow { opened: now, least_late: late };
         let current = self.current.get_or_insert(fresh);
         if now - current.opened < WINDOW {
             current.least_late = current.least_late.min(late);
@@ -63,11 +63,11 @@ impl RateCheck {
         let closed = std::mem::replace(current, fresh);
         let Some(previous) = self.previous.replace(closed) else { return Ok(self.confirmed) };
         let drift =
-            |since: Window| (closed.least_late - since.least_late) / (closed.opened - since.opened).as_secs_f64();
+            |since: RateWindow| (closed.least_late - since.least_late) / (closed.opened - since.opened).as_secs_f64();
         if drift(previous).abs() < TOLERANCE {
-            (self.confirmed, self.doubt) = (true, None);
+            (self.confirmed, self.suspected) = (true, None);
         } else {
-            let (since, windows) = self.doubt.get_or_insert((previous, 0));
+            let (since, windows) = self.suspected.get_or_insert((previous, 0));
             *windows += 1;
             if *windows >= EVIDENCE && drift(*since).abs() >= TOLERANCE {
                 let octaves = (1.0 - drift(*since)).max(1e-3).log2().round();

@@ -8,7 +8,7 @@ use ozyd_hpsdr::Board;
 use ozyd_ring::Ring;
 
 use super::{Radio, RadioSettings};
-use crate::{Capture, FrontEnd, ReceiverId, SettingError};
+use crate::{AdcCapture, FrontEnd, ReceiverId, SettingError};
 
 pub struct Centers {
     /// The one that answered last.
@@ -82,7 +82,7 @@ impl FrontEnd for Radio {
         tuning.pending.push(Retune { receiver, center: exact, version: tuning.version });
     }
 
-    fn bandscope_captures(&self) -> Option<Receiver<Capture>> {
+    fn bandscope_captures(&self) -> Option<Receiver<AdcCapture>> {
         Some(self.bandscope.watch())
     }
 

@@ -7,7 +7,7 @@ use tracing::warn;
 
 use super::Radio;
 use crate::SettingError;
-use crate::live::Feed;
+use crate::live::LiveWriter;
 
 /// From sending a frequency to samples that have it: the radio's queue, its relays and its filters.
 const SETTLING: Duration = Duration::from_millis(25);
@@ -58,7 +58,7 @@ impl Uplink<'_> {
     }
 
     /// The registers have been sent, so the retunes in them hold from a moment later.
-    pub fn confirm(&mut self, feed: &Feed) {
+    pub fn confirm(&mut self, feed: &LiveWriter) {
         if self.confirmed {
             return;
         }
@@ -99,7 +99,7 @@ impl<'a> ControlStream<'a> {
     }
 
     /// Every frame so far has gone out.
-    pub fn sent(&mut self, feed: &Feed) {
+    pub fn sent(&mut self, feed: &LiveWriter) {
         if self.frames.has_sent_changes() {
             self.uplink.confirm(feed);
         }

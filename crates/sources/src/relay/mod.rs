@@ -11,9 +11,9 @@ use std::time::Duration;
 use ozyd_dsp::{Encoding, Hz, Layout};
 use ozyd_protocols::frame::{self, Header, Kind};
 use ozyd_ring::Writer;
-use timeline::Follower;
+use timeline::RemoteTimeline;
 
-use crate::live::{Ended, Feed, SILENCE, supervise};
+use crate::live::{Ended, LiveWriter, SILENCE, supervise};
 use crate::source::Driver;
 use crate::{Error, Input, ReadySource, SettingError, Speed, Status};
 
@@ -57,7 +57,7 @@ impl RelaySettings {
     }
 
     /// The reason that it gives follows the address.
-    fn stream(&self, feed: &Feed, follower: &mut Follower) -> Result<Infallible, Ended<String>> {
+    fn stream(&self, feed: &LiveWriter, follower: &mut RemoteTimeline) -> Result<Infallible, Ended<String>> {
         let settings = self.clone();
         let mut socket = feed
             .wait_for(move || settings.connect())?
@@ -106,7 +106,7 @@ impl RelaySettings {
 
 impl Driver for RelaySettings {
     fn run(&self, writer: &mut Writer, _: Speed, status: &Status) -> Result<(), Error> {
-        let mut follower = Follower::default();
+        let mut follower = RemoteTimeline::default();
         supervise(writer, status, |feed| {
             self.stream(feed, &mut follower).map_err(|ended| match ended {
                 Ended::Down(reason) => Ended::Down(format!("{} {reason}", self.address)),

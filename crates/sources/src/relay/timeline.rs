@@ -12,7 +12,7 @@ const AGREEMENT_SECONDS: f64 = 1.0;
 const PRECISION: SignedDuration = SignedDuration::from_nanos(100);
 
 #[derive(Default)]
-pub struct Follower {
+pub struct RemoteTimeline {
     /// Our index less theirs. It is zero until they restart, since ours never goes back.
     offset: i64,
     last: Option<Seen>,
@@ -39,7 +39,7 @@ impl Seen {
     }
 }
 
-impl Follower {
+impl RemoteTimeline {
     pub fn append(&mut self, frame: &Frame, writer: &mut Writer) -> Result<(), Closed> {
         let (header, rate) = (&frame.header, writer.ring().rate().as_f64());
         let seen = Seen { start: header.index, end: header.index + frame.samples() as u64, utc: header.utc };
@@ -131,7 +131,7 @@ mod tests {
     #[test]
     fn index_time_and_marks_carry_over_and_only_a_restart_moves_the_index() {
         let (mut writer, ring) = Ring::create(Layout::bare(Encoding::Cf32, 1), RATE, 80_000, Pace::Live).unwrap();
-        let (mut follower, none) = (Follower::default(), frame::Flags::empty());
+        let (mut follower, none) = (RemoteTimeline::default(), frame::Flags::empty());
         for (index, flags) in [(0, none), (10, frame::Flags::GAP), (20, frame::Flags::OVERLOAD), (50, none)] {
             follower.append(&frame(YEAR + index, time(YEAR + index), flags), &mut writer).unwrap();
         }

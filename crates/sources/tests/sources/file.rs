@@ -102,7 +102,7 @@ fn bare_samples_take_their_format_from_the_name_and_drop_a_partial_one() {
 }
 
 #[test]
-fn a_loop_keeps_counting_from_the_start_time_and_marks_its_seams() {
+fn a_loop_keeps_counting_from_the_start_time_and_marks_each_repeat() {
     let (settings, _folder) = saved("band.ozy", &capture(1, 400));
     let start_time = "2026-01-01T00:00:00Z".parse().ok();
     let source = described(FileSettings { looped: true, start_time, ..settings });

@@ -14,10 +14,10 @@ use std::time::Duration;
 
 use ozyd_dsp::Complex64;
 use ozyd_ring::{Pace, Piece, Reader, Ring};
-use ozyd_sources::{Handle, ReadySource, Speed};
+use ozyd_sources::{ReadySource, SourceThread, Speed};
 
 /// Starts `source` on a small ring, so that it wraps.
-fn start(source: &ReadySource, speed: Speed) -> (Handle, Reader) {
+fn start(source: &ReadySource, speed: Speed) -> (SourceThread, Reader) {
     let (writer, ring) = Ring::create(source.input.layout, source.input.rate, 20_000, Pace::Lossless).unwrap();
     let reader = Reader::new(ring);
     (source.start("test", writer, speed).unwrap(), reader)

@@ -6,8 +6,8 @@ use std::os::unix::fs::FileExt;
 use hound::{SampleFormat, WavSpec, WavWriter};
 use jiff::tz::{TimeZone, offset};
 use ozyd_dsp::{Complex64, Hz};
-use ozyd_formats::sigmf::{Annotation, Capture, Event, Metadata};
-use ozyd_formats::wav::{Coding, Header, Room, trailer};
+use ozyd_formats::sigmf::{Annotation, Capture, Metadata, SampleEvent};
+use ozyd_formats::wav::{Coding, SizeLimit, WavHeader, trailer};
 use ozyd_ring::Flags;
 use ozyd_sources::{FileSettings, Settings};
 use tempfile::TempDir;
@@ -199,8 +199,9 @@ fn ozyds_own_chunk_gives_scale_and_gaps_even_after_a_crash() {
     let first = Capture { frequency: Some(7e6), datetime: Some("2026-01-01T00:00:00.5Z".into()), ..Capture::default() };
     metadata.captures = vec![first, Capture { sample_start: 50, full_scale: Some(0.25), ..Capture::default() }];
     metadata.annotations =
-        vec![Annotation { sample_start: 10, sample_count: Some(5), label: None, event: Some(Event::Gap) }];
-    let header = Header { coding: Coding::Integer, channels: 2, bits: 16, rate: 12_000, room: Room::Unlimited };
+        vec![Annotation { sample_start: 10, sample_count: Some(5), label: None, event: Some(SampleEvent::Gap) }];
+    let header =
+        WavHeader { coding: Coding::Integer, channels: 2, bits: 16, rate: 12_000, size_limit: SizeLimit::Unlimited };
     for written in [100, 130] {
         let bytes = [header.encode(400, 0), ramp(0..written), trailer(0, &metadata)].concat();
         let (settings, _folder) = unaided("a.wav", &bytes);

@@ -9,25 +9,26 @@ use std::{fs, mem};
 
 use jiff::Timestamp;
 
-use super::entry::Entry;
-use super::{Kept, Ledger, Now, list, relative, since};
-use crate::file::{naming, resolve};
+use super::entry::ListEntry;
+use super::{Kept, KeptFiles, Now, list, relative, since};
+use crate::disk::naming;
+use crate::template::resolve;
 
 /// A clock that would cost half the files at a start is given this long to be set right.
 pub const DOUBT: Duration = Duration::from_secs(30);
 /// A file that was written this close to the time of its last sample was recorded from the air.
 const LIVE_LAG: Duration = Duration::from_secs(60);
 
-impl Ledger {
+impl KeptFiles {
     /// A reload may have dropped another frequency of this output's table.
     pub(super) fn follow_reloads(&mut self) {
-        let roster = self.supervisor.roster();
-        if !Arc::ptr_eq(&roster, &self.roster) {
-            self.earlier.extend(roster.lists_for(&self.header, &self.folder, &self.settings.owner.state));
+        let file_outputs = self.supervisor.file_outputs();
+        if !Arc::ptr_eq(&file_outputs, &self.file_outputs) {
+            self.earlier.extend(file_outputs.lists_for(&self.header, &self.folder, &self.settings.owner.state));
             self.earlier.retain(|path| path != self.list.path());
             self.earlier.sort();
             self.earlier.dedup();
-            self.roster = roster;
+            self.file_outputs = file_outputs;
         }
     }
 
@@ -52,7 +53,7 @@ impl Ledger {
             Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => return Ok(()),
             read => list::entries(&read.map_err(|error| naming(&path, error))?),
         };
-        let may_be_live = |entry: &Entry| {
+        let may_be_live = |entry: &ListEntry| {
             let lag = |(modified, end): (SystemTime, Timestamp)| {
                 modified.duration_since(end.into()).unwrap_or_else(|early| early.duration())
             };
@@ -70,20 +71,21 @@ impl Ledger {
     }
 
     /// Moves the `entries` of the list at `path`, which start from `folder`, to this one.
-    fn take_over(&mut self, path: &Path, folder: &Path, entries: Vec<Entry>, now: Now) {
+    fn take_over(&mut self, path: &Path, folder: &Path, entries: Vec<ListEntry>, now: Now) {
         let known: HashSet<_> = self.kept.iter().map(|kept| kept.entry.path(&self.folder)).collect();
-        let confirmed = |entry: Entry| {
+        let confirmed = |entry: ListEntry| {
             let (state, from) = (entry.confirmed(folder)?, entry.folder(folder));
             let files = entry.files.iter().map(|file| from.join(file));
             let other = Some(from.to_owned()).filter(|from| !from.starts_with(&self.folder));
             let files = files.map(|file| relative(file, other.as_deref().unwrap_or(&self.folder))).collect();
-            Some(Entry { files, folder: other, state, ..entry }).filter(|it| !known.contains(&it.path(&self.folder)))
+            Some(ListEntry { files, folder: other, state, ..entry })
+                .filter(|it| !known.contains(&it.path(&self.folder)))
         };
         let entries: Vec<_> = entries.into_iter().filter_map(confirmed).collect();
         let middle_age = entries.get(entries.len() / 2).and_then(|entry| since(entry.times()?.0, now));
         let is_doubtful = self.header.live && self.header.keep.age.is_some_and(|most| middle_age > Some(most));
         let dated_from = Some(now.elapsed + if is_doubtful { DOUBT } else { Duration::ZERO });
-        self.bytes += entries.iter().map(Entry::bytes).sum::<u64>();
+        self.bytes += entries.iter().map(ListEntry::bytes).sum::<u64>();
         self.kept.extend(entries.into_iter().map(|entry| Kept {
             entry,
             listed: now.elapsed,

@@ -9,13 +9,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 #[derive(Serialize, Deserialize)]
-pub struct Entry {
+pub struct ListEntry {
     /// That of the samples first. They start from the list's folder, so that the folder can move.
     pub files: Vec<PathBuf>,
     /// Where they start from instead, if they were written under an earlier `path`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub folder: Option<PathBuf>,
-    pub state: State,
+    pub state: FileState,
     /// Its output has a decoder, which has not succeeded on it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub undecoded: bool,
@@ -24,12 +24,12 @@ pub struct Entry {
 /// How the file of samples is recognised.
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum State {
+pub enum FileState {
     Open { inode: u64, created: Option<SystemTime> },
     Finished { bytes: u64, modified: SystemTime, end: Timestamp },
 }
 
-impl State {
+impl FileState {
     pub fn open(file: &fs::Metadata) -> Self {
         Self::Open { inode: file.ino(), created: file.created().ok() }
     }
@@ -40,7 +40,7 @@ impl State {
     }
 }
 
-impl Entry {
+impl ListEntry {
     /// `own` is the list's folder.
     pub fn folder<'a>(&'a self, own: &'a Path) -> &'a Path {
         self.folder.as_deref().unwrap_or(own)
@@ -52,24 +52,26 @@ impl Entry {
     }
 
     /// The state of a finished file, if it is still the one that this describes.
-    pub fn confirmed(&self, own: &Path) -> Option<State> {
+    pub fn confirmed(&self, own: &Path) -> Option<FileState> {
         let file = fs::symlink_metadata(self.path(own)).ok()?;
         match self.state {
             // The daemon was killed while it wrote.
-            State::Open { .. } if self.state == State::open(&file) => {
-                State::finished(&file, file.modified().ok()?.try_into().ok()?).ok()
+            FileState::Open { .. } if self.state == FileState::open(&file) => {
+                FileState::finished(&file, file.modified().ok()?.try_into().ok()?).ok()
             }
-            State::Open { .. } => None,
-            State::Finished { end, .. } => State::finished(&file, end).ok().filter(|&found| found == self.state),
+            FileState::Open { .. } => None,
+            FileState::Finished { end, .. } => {
+                FileState::finished(&file, end).ok().filter(|&found| found == self.state)
+            }
         }
     }
 
     pub fn bytes(&self) -> u64 {
-        if let State::Finished { bytes, .. } = self.state { bytes } else { 0 }
+        if let FileState::Finished { bytes, .. } = self.state { bytes } else { 0 }
     }
 
     /// When a finished file was last written, and the time of its last sample.
     pub fn times(&self) -> Option<(SystemTime, Timestamp)> {
-        if let State::Finished { modified, end, .. } = self.state { Some((modified, end)) } else { None }
+        if let FileState::Finished { modified, end, .. } = self.state { Some((modified, end)) } else { None }
     }
 }

@@ -1,6 +1,6 @@
 //! The file in which an output lists its recordings. It is locked for as long as that output runs.
 //!
-//! It is JSON Lines: a [`Header`], and then entries, of which a recording's last counts. Version 1 had no header and
+//! It is JSON Lines: a [`ListHeader`], and then entries, of which a recording's last counts. Version 1 had no header and
 //! no lock, and was named for the path alone.
 
 use std::collections::HashMap;
@@ -13,9 +13,10 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::Keep;
-use super::entry::Entry;
-use crate::file::create::{naming, replace};
-use crate::file::template::{STATE_FOLDER, digest};
+use super::entry::ListEntry;
+use crate::disk::naming;
+use crate::file::create::replace;
+use crate::template::{STATE_FOLDER, digest};
 
 pub const VERSION: u32 = 2;
 pub const EXTENSION: &str = "keep";
@@ -24,7 +25,7 @@ const SPARE_LINES: usize = 256;
 
 /// The output that writes a list.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Header {
+pub struct ListHeader {
     pub version: u32,
     /// The [`digest`] of its path's identity, which also starts the list's name.
     pub name: String,
@@ -42,7 +43,7 @@ pub struct Header {
 
 pub struct List {
     path: PathBuf,
-    header: Header,
+    header: ListHeader,
     /// `None` until it has been written.
     file: Option<File>,
     lines: usize,
@@ -50,7 +51,7 @@ pub struct List {
 
 impl List {
     /// For the files in and under `folder`. Its name is one that no other list has.
-    pub fn new(folder: &Path, header: Header) -> Self {
+    pub fn new(folder: &Path, header: ListHeader) -> Self {
         let name = format!("{}.{:016x}.{EXTENSION}", header.name, RandomState::new().hash_one(std::process::id()));
         Self { path: folder.join(STATE_FOLDER).join(name), header, file: None, lines: 0 }
     }
@@ -64,7 +65,7 @@ impl List {
         self.lines > 2 * entries + SPARE_LINES || !self.file.as_ref().is_some_and(is_linked)
     }
 
-    pub fn write<'a>(&mut self, entries: impl ExactSizeIterator<Item = &'a Entry>) -> io::Result<()> {
+    pub fn write<'a>(&mut self, entries: impl ExactSizeIterator<Item = &'a ListEntry>) -> io::Result<()> {
         let (lines, mut text) = (entries.len(), serde_json::to_vec(&self.header)?);
         entries.into_iter().try_for_each(|entry| line(entry, &mut text))?;
         let fill = |file: &mut File| {
@@ -77,7 +78,7 @@ impl List {
         Ok(())
     }
 
-    pub fn append(&mut self, entry: &Entry) -> io::Result<()> {
+    pub fn append(&mut self, entry: &ListEntry) -> io::Result<()> {
         let mut text = Vec::new();
         line(entry, &mut text)?;
         self.lines += 1;
@@ -91,13 +92,13 @@ pub fn name_for(identity: &Path) -> String {
 }
 
 /// `None` unless it is a list of this version.
-pub fn header_of(path: &Path) -> Option<Header> {
+pub fn header_of(path: &Path) -> Option<ListHeader> {
     let line = BufReader::new(File::open(path).ok()?).lines().next()?.ok()?;
-    serde_json::from_str(&line).ok().filter(|header: &Header| header.version == VERSION)
+    serde_json::from_str(&line).ok().filter(|header: &ListHeader| header.version == VERSION)
 }
 
 /// Another output's list and its lock, or `None` while that output runs.
-pub fn take(path: &Path) -> io::Result<Option<(File, Vec<Entry>)>> {
+pub fn take(path: &Path) -> io::Result<Option<(File, Vec<ListEntry>)>> {
     let (mut file, mut text) = (File::options().read(true).write(true).open(path)?, Vec::new());
     // The lock on a list that has just been written afresh is free, but is no longer the one that counts.
     if matches!(file.try_lock(), Err(TryLockError::WouldBlock)) || !is_linked(&file) {
@@ -108,10 +109,10 @@ pub fn take(path: &Path) -> io::Result<Option<(File, Vec<Entry>)>> {
 }
 
 /// In the order of their last lines. The header, and a line that a crash or a full disk cut short, are passed over.
-pub fn entries(text: &[u8]) -> Vec<Entry> {
-    let lines = text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<Entry>(line).ok());
+pub fn entries(text: &[u8]) -> Vec<ListEntry> {
+    let lines = text.split(|&byte| byte == b'\n').filter_map(|line| serde_json::from_slice::<ListEntry>(line).ok());
     let keyed =
-        |(line, entry): (usize, Entry)| Some(((entry.folder.clone(), entry.files.first()?.clone()), (line, entry)));
+        |(line, entry): (usize, ListEntry)| Some(((entry.folder.clone(), entry.files.first()?.clone()), (line, entry)));
     let mut last = Vec::from_iter(lines.enumerate().filter_map(keyed).collect::<HashMap<_, _>>().into_values());
     last.sort_by_key(|&(line, _)| line);
     last.into_iter().map(|(_, entry)| entry).collect()
@@ -122,7 +123,7 @@ fn is_linked(file: &File) -> bool {
 }
 
 /// With its line break first, which parts it from a line that was cut short.
-fn line(entry: &Entry, text: &mut Vec<u8>) -> io::Result<()> {
+fn line(entry: &ListEntry, text: &mut Vec<u8>) -> io::Result<()> {
     text.push(b'\n');
     Ok(serde_json::to_writer(text, entry)?)
 }

@@ -16,10 +16,9 @@ use std::time::{Duration, SystemTime};
 use std::{fs, io};
 
 pub use clock::Now;
-use entry::{Entry, State};
+use entry::{FileState, ListEntry};
 use jiff::Timestamp;
-use list::{Header, List};
-pub use owner::{Owner, Roster};
+use list::{List, ListHeader};
 use ozyd_dsp::Hz;
 use removal::{Reason, Remover};
 use serde::{Deserialize, Serialize};
@@ -27,7 +26,8 @@ use serde::{Deserialize, Serialize};
 use super::{Settings, resolve};
 use crate::Supervisor;
 use crate::counts::Counters;
-use crate::decoder::then::Receipt;
+use crate::decoder::then::DecodeOutcome;
+use crate::owners::FileOutputs;
 
 /// So many of the newest files that were not decoded outlast a shorter age, for so long.
 const UNDECODED: (usize, Duration) = (100, Duration::from_secs(7 * 86_400));
@@ -46,25 +46,25 @@ pub struct Keep {
 
 /// A finished recording.
 struct Kept {
-    entry: Entry,
+    entry: ListEntry,
     /// The [`Now::elapsed`] at which it came on the list.
     listed: Duration,
     /// For one from an earlier life, whose age only the host's clock can tell: from when that is believed.
     dated_from: Option<Duration>,
     /// While its decoder has yet to finish with it.
-    awaited: Option<Receipt>,
+    awaited: Option<DecodeOutcome>,
 }
 
-pub struct Ledger {
+pub struct KeptFiles {
     settings: Settings,
-    header: Header,
+    header: ListHeader,
     supervisor: Supervisor,
-    roster: Arc<Roster>,
+    file_outputs: Arc<FileOutputs>,
     folder: PathBuf,
     list: List,
     /// Lists that fall to this one as soon as their outputs have ended.
     earlier: Vec<PathBuf>,
-    open: Option<Entry>,
+    open: Option<ListEntry>,
     /// Oldest first.
     kept: VecDeque<Kept>,
     bytes: u64,
@@ -74,7 +74,7 @@ pub struct Ledger {
     remover: Remover,
 }
 
-impl Ledger {
+impl KeptFiles {
     pub fn load(
         settings: &Settings,
         keep: Keep,
@@ -83,16 +83,16 @@ impl Ledger {
         counters: Counters,
         now: Now,
     ) -> io::Result<Self> {
-        let (roster, folder) = (supervisor.roster(), settings.path.root());
-        let header = roster.header(settings, keep, live);
-        let mut ledger = Self {
-            earlier: roster.lists_for(&header, &folder, &settings.owner.state),
+        let (file_outputs, folder) = (supervisor.file_outputs(), settings.path.root());
+        let header = file_outputs.header(settings, keep, live);
+        let mut kept_files = Self {
+            earlier: file_outputs.lists_for(&header, &folder, &settings.owner.state),
             list: List::new(&folder, header.clone()),
             remover: Remover::new(settings.path.clone(), counters),
             settings: settings.clone(),
             supervisor: supervisor.clone(),
             header,
-            roster,
+            file_outputs,
             folder,
             open: None,
             kept: VecDeque::new(),
@@ -100,12 +100,12 @@ impl Ledger {
             most_bytes: 0,
             freed: Default::default(),
         };
-        ledger.take_over_version_1(now)?;
-        ledger.take_over_earlier(now);
+        kept_files.take_over_version_1(now)?;
+        kept_files.take_over_earlier(now);
         // Even an empty list tells the next start that this output is not new. A failure shows with the first file.
-        ledger.refresh_list().ok();
-        owner::note_folder(&ledger.header, &ledger.folder, &settings.owner.state);
-        Ok(ledger)
+        kept_files.refresh_list().ok();
+        owner::note_folder(&kept_files.header, &kept_files.folder, &settings.owner.state);
+        Ok(kept_files)
     }
 
     pub fn retune(&mut self, frequency: Hz) {
@@ -115,7 +115,7 @@ impl Ledger {
     /// Also when another file has taken the place of the open one.
     pub fn opened(&mut self, files: &[PathBuf]) -> io::Result<()> {
         self.refresh_list()?;
-        let entry = self.entry(files, State::open(&fs::metadata(&files[0])?));
+        let entry = self.entry(files, FileState::open(&fs::metadata(&files[0])?));
         self.list.append(self.open.insert(entry))
     }
 
@@ -124,13 +124,13 @@ impl Ledger {
         &mut self,
         files: &[PathBuf],
         end: Timestamp,
-        awaited: Option<Receipt>,
+        awaited: Option<DecodeOutcome>,
         now: Now,
     ) -> io::Result<()> {
         // Somebody may have taken it away already, or put another in its place.
-        let is_ours = |file: &fs::Metadata| self.open.take().is_some_and(|open| open.state == State::open(file));
+        let is_ours = |file: &fs::Metadata| self.open.take().is_some_and(|open| open.state == FileState::open(file));
         let Some(file) = fs::metadata(&files[0]).ok().filter(is_ours) else { return Ok(()) };
-        let entry = self.entry(files, State::finished(&file, end)?);
+        let entry = self.entry(files, FileState::finished(&file, end)?);
         let appended = self.list.append(&entry);
         self.bytes += entry.bytes();
         self.kept.push_back(Kept { entry, listed: now.elapsed, dated_from: None, awaited });
@@ -206,7 +206,7 @@ impl Ledger {
 
     fn note_decodes(&mut self) {
         for kept in &mut self.kept {
-            if kept.awaited.take_if(|receipt| receipt.is_settled()).is_some_and(|receipt| receipt.is_decoded()) {
+            if kept.awaited.take_if(|outcome| outcome.is_settled()).is_some_and(|outcome| outcome.is_decoded()) {
                 kept.entry.undecoded = false;
                 // Without this line, the file only stays longer after a restart.
                 self.list.append(&kept.entry).ok();
@@ -223,9 +223,9 @@ impl Ledger {
         self.open.iter().try_for_each(|open| self.list.append(open))
     }
 
-    fn entry(&self, files: &[PathBuf], state: State) -> Entry {
+    fn entry(&self, files: &[PathBuf], state: FileState) -> ListEntry {
         let files = files.iter().map(|file| relative(resolve(file), &self.folder)).collect();
-        Entry { files, folder: None, state, undecoded: self.settings.then.is_some() }
+        ListEntry { files, folder: None, state, undecoded: self.settings.then.is_some() }
     }
 }
 

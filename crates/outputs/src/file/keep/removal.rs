@@ -10,7 +10,7 @@ use jiff::Timestamp;
 use ozyd_dsp::Hz;
 use tracing::{debug, info, warn};
 
-use super::entry::Entry;
+use super::entry::ListEntry;
 use crate::counts::Counters;
 use crate::file::{PathTemplate, resolve};
 use ozyd_diagnostics::{RECURRING, Tally};
@@ -41,7 +41,7 @@ impl Remover {
     }
 
     /// `own` is the list's folder, and `utc` the stream's time. A file that has changed stays.
-    pub fn remove(&mut self, entry: &Entry, own: &Path, reason: Reason, utc: Timestamp) {
+    pub fn remove(&mut self, entry: &ListEntry, own: &Path, reason: Reason, utc: Timestamp) {
         if entry.confirmed(own).is_none() {
             return;
         }

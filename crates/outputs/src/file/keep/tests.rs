@@ -1,4 +1,4 @@
-//! A ledger under a clock and on a disk that the test describes.
+//! Tests `keep` under a clock and on a disk that the test describes.
 
 use tempfile::TempDir;
 
@@ -19,13 +19,13 @@ impl Rig {
         Self(tempfile::tempdir().unwrap())
     }
 
-    fn load(&self, live: bool, now: Now) -> Ledger {
+    fn load(&self, live: bool, now: Now) -> KeptFiles {
         let path = PathTemplate::new(self.0.path(), "%S", &StreamInfo::example(Shape::Audio)).unwrap();
         let settings = Settings {
             min_free_bytes: 100 * MEGABYTE,
             ..Settings::example(self.0.path(), path, Contents::Samples(Format::F32))
         };
-        Ledger::load(&settings, WEEK, live, &Supervisor::new(1), Counters::default(), now).unwrap()
+        KeptFiles::load(&settings, WEEK, live, &Supervisor::new(1), Counters::default(), now).unwrap()
     }
 
     fn write(&self, name: &str, bytes: u64) -> fs::File {
@@ -34,16 +34,16 @@ impl Rig {
         file
     }
 
-    /// A live ledger that has recorded ten files of a megabyte.
-    fn recorded(&self, now: Now) -> Ledger {
-        let mut ledger = self.load(true, now);
+    /// The files of a live output that has recorded ten files of a megabyte.
+    fn recorded(&self, now: Now) -> KeptFiles {
+        let mut kept_files = self.load(true, now);
         for name in "0123456789".split_terminator("").skip(1) {
             self.write(name, MEGABYTE);
             let files = [self.0.path().join(name)];
-            ledger.opened(&files).unwrap();
-            ledger.finished(&files, Timestamp::now(), None, now).unwrap();
+            kept_files.opened(&files).unwrap();
+            kept_files.finished(&files, Timestamp::now(), None, now).unwrap();
         }
-        ledger
+        kept_files
     }
 
     fn left(&self) -> String {
@@ -56,17 +56,17 @@ fn after(start: Now, passed: Duration, shown: Duration) -> Now {
     Now { elapsed: start.elapsed + passed, wall: start.wall + shown }
 }
 
-fn prune(ledger: &mut Ledger, now: Now) {
-    ledger.prune(now.wall.try_into().unwrap(), 0, now);
+fn prune(kept_files: &mut KeptFiles, now: Now) {
+    kept_files.prune(now.wall.try_into().unwrap(), 0, now);
 }
 
 #[test]
 fn files_age_by_the_time_that_passes_and_not_by_the_clock() {
     let (rig, start) = (Rig::new(), Now::read());
-    let mut ledger = rig.recorded(start);
-    prune(&mut ledger, after(start, 6 * DAY, 14 * DAY));
+    let mut kept_files = rig.recorded(start);
+    prune(&mut kept_files, after(start, 6 * DAY, 14 * DAY));
     assert_eq!(rig.left(), "0123456789");
-    prune(&mut ledger, after(start, 7 * DAY, Duration::ZERO));
+    prune(&mut kept_files, after(start, 7 * DAY, Duration::ZERO));
     assert_eq!(rig.left(), "");
 }
 
@@ -75,10 +75,10 @@ fn a_clock_that_is_ahead_at_a_start_has_time_to_be_set_right() {
     for (shown, left) in [(DOUBT, "0123456789"), (8 * DAY, "")] {
         let (rig, start) = (Rig::new(), Now::read());
         drop(rig.recorded(start));
-        let mut ledger = rig.load(true, after(start, Duration::ZERO, 8 * DAY));
-        prune(&mut ledger, after(start, DOUBT / 2, 8 * DAY));
+        let mut kept_files = rig.load(true, after(start, Duration::ZERO, 8 * DAY));
+        prune(&mut kept_files, after(start, DOUBT / 2, 8 * DAY));
         assert_eq!(rig.left(), "0123456789");
-        prune(&mut ledger, after(start, DOUBT, shown));
+        prune(&mut kept_files, after(start, DOUBT, shown));
         assert_eq!(rig.left(), left);
     }
 }
@@ -100,10 +100,10 @@ fn a_list_is_taken_over_only_by_the_same_command_and_once_its_output_has_ended()
 #[test]
 fn the_oldest_make_way_on_a_full_disk_but_never_in_vain_and_never_all() {
     let (rig, start) = (Rig::new(), Now::read());
-    let mut ledger = rig.recorded(start);
+    let mut kept_files = rig.recorded(start);
     let mut left_after = |free_megabytes, seconds| {
         let passed = Duration::from_secs(seconds);
-        ledger.make_way(free_megabytes * MEGABYTE, 1000, Timestamp::now(), after(start, passed, passed));
+        kept_files.make_way(free_megabytes * MEGABYTE, 1000, Timestamp::now(), after(start, passed, passed));
         rig.left()
     };
     assert_eq!(left_after(101, 0), "0123456789");

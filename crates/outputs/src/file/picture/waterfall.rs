@@ -17,12 +17,12 @@ pub struct Waterfall {
     pub first: Header,
     pub columns: usize,
     /// Oldest first, and `None` where no row came.
-    pub lines: Vec<Option<Line>>,
+    pub lines: Vec<Option<WaterfallRow>>,
     rows_a_line: u64,
 }
 
 #[derive(Clone)]
-pub struct Line {
+pub struct WaterfallRow {
     pub utc: Timestamp,
     pub flags: Flags,
     pub levels: Vec<f32>,
@@ -42,12 +42,14 @@ impl Waterfall {
         let Header { index, utc, flags, first_bin, bins, .. } = frame.header;
         let row = index - self.first.index;
         while row / self.rows_a_line >= MOST_LINES {
-            self.lines = self.lines.chunks(2).map(|pair| pair.iter().flatten().cloned().reduce(Line::merge)).collect();
+            self.lines =
+                self.lines.chunks(2).map(|pair| pair.iter().flatten().cloned().reduce(WaterfallRow::merge)).collect();
             self.rows_a_line *= 2;
         }
         let at = (row / self.rows_a_line) as usize;
         self.lines.resize(self.lines.len().max(at + 1), None);
-        let line = self.lines[at].get_or_insert_with(|| Line { utc, flags, levels: vec![f32::MIN; self.columns] });
+        let line =
+            self.lines[at].get_or_insert_with(|| WaterfallRow { utc, flags, levels: vec![f32::MIN; self.columns] });
         line.flags |= flags;
         for (bin, level) in (first_bin as usize..).zip(frame.values()) {
             let cell = &mut line.levels[bin * self.columns / bins as usize];
@@ -66,7 +68,7 @@ impl Waterfall {
     }
 }
 
-impl Line {
+impl WaterfallRow {
     fn merge(mut self, later: Self) -> Self {
         self.levels.iter_mut().zip(later.levels).for_each(|(level, other)| *level = level.max(other));
         Self { flags: self.flags | later.flags, ..self }

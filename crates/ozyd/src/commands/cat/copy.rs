@@ -11,7 +11,7 @@ use ozyd_ring::OUTAGE_AFTER;
 use tracing::warn;
 
 #[derive(Default)]
-pub struct Copier {
+pub struct StreamCopier {
     duration: Option<Duration>,
     /// Samples, or rows.
     written: u64,
@@ -23,7 +23,7 @@ pub struct Copier {
     gaps: Tally,
 }
 
-impl Copier {
+impl StreamCopier {
     pub fn new(duration: Option<Duration>) -> Self {
         Self { duration, ..Self::default() }
     }
@@ -99,7 +99,7 @@ mod tests {
     use super::*;
 
     fn copy(kind: Kind, format: Format, frames: &[(u64, u32, &[u8])]) -> Vec<u8> {
-        let (mut copier, mut out) = (Copier::new(None), Vec::new());
+        let (mut copier, mut out) = (StreamCopier::new(None), Vec::new());
         for &(index, first_bin, payload) in frames {
             let (frequency, rate, interval) = (Hz::new(100), Hz::new(10), Duration::from_secs(1));
             let (utc, flags) = (Default::default(), Flags::empty());

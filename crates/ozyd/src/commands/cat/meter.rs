@@ -12,7 +12,7 @@ const BLOCK_DB: f64 = 4.0;
 
 /// What has come since the last line.
 #[derive(Default)]
-pub struct Meter {
+pub struct LevelReport {
     seconds: f64,
     flags: Flags,
     energy: f64,
@@ -20,7 +20,7 @@ pub struct Meter {
     peak: Option<(f32, f64)>,
 }
 
-impl Meter {
+impl LevelReport {
     /// Shows the mean power of I/Q, the signal that audio came from, or a spectrum's strongest bin.
     pub fn show(&mut self, frame: &Frame, out: &mut impl Write) -> io::Result<()> {
         let (header, rate) = (&frame.header, frame.header.rate.as_f64());

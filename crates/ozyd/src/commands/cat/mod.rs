@@ -1,9 +1,9 @@
 //! `ozyd cat`.
 
+mod chain;
 mod copy;
 mod meter;
 mod socket;
-mod tuning;
 
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::net::UdpSocket;
@@ -37,21 +37,21 @@ pub struct Arguments {
     #[arg(long)]
     levels: bool,
     #[command(flatten)]
-    tuning: tuning::Tuning,
+    chain: chain::ChainOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let address = remote::with_host(arguments.address.as_deref().unwrap_or(remote::DEFAULT_ADDRESS));
-    let mut query = arguments.tuning.query();
-    if arguments.tuning.format.is_some() && !io::stdout().is_terminal() {
+    let mut query = arguments.chain.query();
+    if arguments.chain.format.is_some() && !io::stdout().is_terminal() {
         let seconds = arguments.duration.map(|duration| duration.as_secs_f64().to_string());
         query.extend(seconds.as_deref().map(|seconds| ("duration", seconds)));
         io::copy(&mut remote::get(&address, "/api/stream", &query)?, &mut io::stdout().lock())?;
         return Ok(io::stdout().flush()?);
     }
     let mut out = BufWriter::with_capacity(READ_BYTES, io::stdout().lock());
-    let mut meter = (arguments.levels || out.get_ref().is_terminal()).then(meter::Meter::default);
-    let mut copier = copy::Copier::new(arguments.duration);
+    let mut meter = (arguments.levels || out.get_ref().is_terminal()).then(meter::LevelReport::default);
+    let mut copier = copy::StreamCopier::new(arguments.duration);
     let each = |frame: &Frame| {
         let flow = match &mut meter {
             Some(meter) => meter.show(frame, &mut out).and_then(|()| copier.write(frame, &mut io::sink())),

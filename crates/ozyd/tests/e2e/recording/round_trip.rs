@@ -1,6 +1,6 @@
 //! Whatever ozyd writes, it reads back as a source, given nothing but the path.
 
-use ozyd_formats::sigmf::Event;
+use ozyd_formats::sigmf::SampleEvent;
 use ozyd_hpsdr::Packer;
 use ozyd_protocols::Format;
 
@@ -58,7 +58,7 @@ fn read_back(folder: &Folder, name: &str) -> Vec<f32> {
     assert_eq!(again.captures, metadata(folder, "out/direct").captures, "{name}");
     assert_eq!(again.captures[0].datetime.as_deref(), Some("2026-01-01T12:00:00.25Z"));
     let marks = again.annotations.iter().map(|mark| (mark.event, mark.sample_start, mark.sample_count));
-    let expected = [(Some(Event::Gap), 27_000, Some(900)), (Some(Event::Overload), 31_500, Some(900))];
+    let expected = [(Some(SampleEvent::Gap), 27_000, Some(900)), (Some(SampleEvent::Overload), 31_500, Some(900))];
     assert_eq!(marks.collect::<Vec<_>>(), expected, "{name}");
     Format::Cf32.numbers(&folder.read("again.sigmf-data")).collect()
 }

@@ -3,7 +3,7 @@
 use ozyd_dsp::Hz;
 use ozyd_hpsdr::Protocol;
 
-use crate::Capture;
+use crate::AdcCapture;
 use crate::Radio;
 use crate::radio::Uplink;
 
@@ -37,7 +37,9 @@ impl<'a> Captures<'a> {
         }
         self.next = sequence.wrapping_add(1);
         if self.next.is_multiple_of(self.packets) && !self.samples.is_empty() {
-            self.radio.bandscope.offer(Capture { adc_rate: self.adc_rate, samples: std::mem::take(&mut self.samples) });
+            self.radio
+                .bandscope
+                .offer(AdcCapture { adc_rate: self.adc_rate, samples: std::mem::take(&mut self.samples) });
         }
     }
 }

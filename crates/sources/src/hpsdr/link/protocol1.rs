@@ -5,20 +5,20 @@ use std::net::SocketAddrV4;
 use std::time::{Duration, Instant};
 
 use ozyd_dsp::Layout;
-use ozyd_hpsdr::{ControlFrames, Protocol, Status, protocol1};
+use ozyd_hpsdr::{ControlFrames, Protocol, RadioStatus, protocol1};
 
-use super::Link;
+use super::RadioLink;
 use super::captures::Captures;
 use crate::hpsdr::Ended;
-use crate::hpsdr::intake::{Intake, Wire};
-use crate::hpsdr::socket::{Socket, WAIT};
-use crate::live::Feed;
+use crate::hpsdr::intake::{Intake, PacketLayout};
+use crate::hpsdr::socket::{RadioSocket, WAIT};
+use crate::live::LiveWriter;
 use crate::radio::{ControlStream, Uplink};
 
 /// A start that has brought no frame in this time was lost.
 const START_PATIENCE: Duration = Duration::from_millis(250);
 
-pub struct Protocol1<'a> {
+pub struct Protocol1Link<'a> {
     address: SocketAddrV4,
     layout: Layout,
     control: ControlStream<'a>,
@@ -32,7 +32,7 @@ pub struct Protocol1<'a> {
     captures: Captures<'a>,
 }
 
-impl<'a> Protocol1<'a> {
+impl<'a> Protocol1Link<'a> {
     pub fn new(address: SocketAddrV4, uplink: Uplink<'a>) -> Self {
         let registers = &uplink.registers;
         Self {
@@ -48,28 +48,28 @@ impl<'a> Protocol1<'a> {
         }
     }
 
-    fn send_control(&mut self, socket: &Socket) -> io::Result<()> {
+    fn send_control(&mut self, socket: &RadioSocket) -> io::Result<()> {
         let packet = protocol1::control(self.sequence, &std::array::from_fn(|_| self.control.next_frame()));
         (self.sequence, self.last_sent) = (self.sequence.wrapping_add(1), Instant::now());
         socket.send(&packet, self.address)
     }
 
-    fn send_start(&mut self, socket: &Socket) -> io::Result<()> {
+    fn send_start(&mut self, socket: &RadioSocket) -> io::Result<()> {
         self.started = Some(Instant::now());
         socket.send(&protocol1::start(self.captures.are_wanted()), self.address)
     }
 }
 
-impl Link for Protocol1<'_> {
-    fn wire(&self) -> Wire {
-        Wire { layout: self.layout, lanes: 1, rows: 2 * self.layout.rows }
+impl RadioLink for Protocol1Link<'_> {
+    fn wire(&self) -> PacketLayout {
+        PacketLayout { layout: self.layout, lanes: 1, rows: 2 * self.layout.rows }
     }
 
-    fn stop(&mut self, socket: &Socket) -> io::Result<()> {
+    fn stop(&mut self, socket: &RadioSocket) -> io::Result<()> {
         (0..2).try_for_each(|_| socket.send(&protocol1::STOP, self.address))
     }
 
-    fn start(&mut self, socket: &Socket, feed: &Feed) -> Result<(), Ended> {
+    fn start(&mut self, socket: &RadioSocket, feed: &LiveWriter) -> Result<(), Ended> {
         // Two frames to a packet, so every register goes twice.
         for _ in 0..self.control.cycle_length() {
             self.send_control(socket)?;
@@ -78,7 +78,7 @@ impl Link for Protocol1<'_> {
         Ok(self.send_start(socket)?)
     }
 
-    fn tend(&mut self, socket: &Socket, feed: &Feed, audio_due: usize) -> io::Result<usize> {
+    fn tend(&mut self, socket: &RadioSocket, feed: &LiveWriter, audio_due: usize) -> io::Result<usize> {
         if self.started.is_some_and(|started| started.elapsed() > START_PATIENCE) {
             self.send_start(socket)?;
         }
@@ -95,9 +95,9 @@ impl Link for Protocol1<'_> {
             Some(protocol1::Packet::Frames { sequence, frames }) => {
                 self.started = None;
                 for frame in frames {
-                    let (status, [first, second]) = (Status::of(frame), &mut self.overloaded);
+                    let (status, [first, second]) = (RadioStatus::of(frame), &mut self.overloaded);
                     *first = status.general.map_or(*first, |general| general.adc_overload);
-                    *second = self.uses_second_adc && Status::second_adc_overload(frame).unwrap_or(*second);
+                    *second = self.uses_second_adc && RadioStatus::second_adc_overload(frame).unwrap_or(*second);
                     intake.warnings.keyed(status.keyed);
                 }
                 intake.overloaded = self.overloaded.contains(&true);

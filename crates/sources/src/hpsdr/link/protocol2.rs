@@ -7,18 +7,18 @@ use std::time::{Duration, Instant};
 use ozyd_hpsdr::protocol2::{self, AUDIO_ROWS, Command, Commands};
 use ozyd_hpsdr::{ControlFrames, Protocol, Registers, audio_rows};
 
-use super::Link;
+use super::RadioLink;
 use super::captures::Captures;
 use crate::hpsdr::Ended;
-use crate::hpsdr::intake::{Intake, Wire};
-use crate::hpsdr::socket::{Socket, WAIT, above};
-use crate::live::Feed;
+use crate::hpsdr::intake::{Intake, PacketLayout};
+use crate::hpsdr::socket::{RadioSocket, WAIT, above};
+use crate::live::LiveWriter;
 use crate::radio::Uplink;
 
 /// Every setting is repeated this often, which also feeds the radio's watchdog.
 const HEARTBEAT: Duration = Duration::from_millis(100);
 
-pub struct Protocol2<'a> {
+pub struct Protocol2Link<'a> {
     address: SocketAddrV4,
     uplink: Uplink<'a>,
     commands: Commands,
@@ -28,18 +28,22 @@ pub struct Protocol2<'a> {
     captures: Captures<'a>,
 }
 
-impl<'a> Protocol2<'a> {
+impl<'a> Protocol2Link<'a> {
     pub fn new(address: SocketAddrV4, uplink: Uplink<'a>, ddcs: Option<usize>) -> Self {
         let (commands, captures) = (Commands::new(&uplink.registers, ddcs), Captures::new(&uplink, Protocol::Two));
         Self { address, uplink, commands, last_sent: Instant::now(), has_streamed: false, audio: Vec::new(), captures }
     }
 
-    fn send(&mut self, socket: &Socket, make: impl FnOnce(&mut Commands, &Registers) -> Command) -> io::Result<()> {
+    fn send(
+        &mut self,
+        socket: &RadioSocket,
+        make: impl FnOnce(&mut Commands, &Registers) -> Command,
+    ) -> io::Result<()> {
         let command = make(&mut self.commands, &self.uplink.registers);
         socket.send(&command.bytes, above(self.address, command.port))
     }
 
-    fn send_setup(&mut self, socket: &Socket) -> io::Result<()> {
+    fn send_setup(&mut self, socket: &RadioSocket) -> io::Result<()> {
         let bandscope = self.captures.are_wanted();
         self.last_sent = Instant::now();
         self.send(socket, |commands, registers| commands.general(registers, bandscope))?;
@@ -57,22 +61,22 @@ impl<'a> Protocol2<'a> {
         Ok(())
     }
 
-    fn send_tuning(&mut self, socket: &Socket, run: bool) -> io::Result<()> {
+    fn send_tuning(&mut self, socket: &RadioSocket, run: bool) -> io::Result<()> {
         self.send(socket, |commands, registers| commands.high_priority(registers, run))
     }
 }
 
-impl Link for Protocol2<'_> {
-    fn wire(&self) -> Wire {
+impl RadioLink for Protocol2Link<'_> {
+    fn wire(&self) -> PacketLayout {
         let receivers = self.uplink.registers.frequencies.len();
-        Wire { layout: protocol2::layout(receivers), lanes: receivers, rows: protocol2::ROWS }
+        PacketLayout { layout: protocol2::layout(receivers), lanes: receivers, rows: protocol2::ROWS }
     }
 
-    fn stop(&mut self, socket: &Socket) -> io::Result<()> {
+    fn stop(&mut self, socket: &RadioSocket) -> io::Result<()> {
         (0..2).try_for_each(|_| self.send_tuning(socket, false))
     }
 
-    fn start(&mut self, socket: &Socket, feed: &Feed) -> Result<(), Ended> {
+    fn start(&mut self, socket: &RadioSocket, feed: &LiveWriter) -> Result<(), Ended> {
         for pause in [HEARTBEAT, WAIT] {
             self.send_setup(socket)?;
             feed.sleep(pause)?;
@@ -83,7 +87,7 @@ impl Link for Protocol2<'_> {
         Ok(self.send_tuning(socket, true)?)
     }
 
-    fn tend(&mut self, socket: &Socket, feed: &Feed, audio_due: usize) -> io::Result<usize> {
+    fn tend(&mut self, socket: &RadioSocket, feed: &LiveWriter, audio_due: usize) -> io::Result<usize> {
         if self.uplink.refresh() {
             // A change goes twice, to outlast a lost packet.
             (0..2).try_for_each(|_| self.send_tuning(socket, true))?;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
-use ozyd_formats::sigmf::{Annotation, Event, Metadata};
+use ozyd_formats::sigmf::{Annotation, Metadata, SampleEvent};
 use ozyd_protocols::Format;
 use ozyd_protocols::frame::Flags;
 
@@ -83,8 +83,8 @@ impl Disk {
         for cut in cuts.windows(2) {
             let events = metadata.annotations.iter().filter(|it| marked(it).contains(&cut[0])).map(|it| it.event);
             let mut flags = Flags::from_iter(events.map(|event| match event {
-                Some(Event::Gap) => Flags::GAP,
-                Some(Event::PhaseBreak) => Flags::PHASE_BREAK,
+                Some(SampleEvent::Gap) => Flags::GAP,
+                Some(SampleEvent::PhaseBreak) => Flags::PHASE_BREAK,
                 _ => Flags::empty(),
             }));
             // A file says nothing of the time before it.

@@ -1,0 +1,151 @@
+//! Reads a file into settings. Each kind of table is read by a module of its own.
+
+mod address;
+mod bandscope;
+pub mod chain;
+mod claims;
+mod combine;
+mod context;
+mod history;
+mod ids;
+mod lookup;
+mod memory;
+mod memory_limit;
+mod output;
+mod placement;
+mod server;
+mod source;
+mod spectrum;
+
+use std::fs::File;
+use std::io::Read;
+use std::num::NonZeroU16;
+use std::path::Path;
+
+use ozyd_dsp::Latency;
+
+use self::chain::MAX_CHAINS;
+use self::context::Context;
+use crate::Error;
+use crate::document::{Table, Value, syntax};
+use crate::error::{Mistake, Result};
+use crate::settings::Config;
+
+const MAX_FILE_BYTES: usize = 8 << 20;
+const MAX_SOURCES: usize = 64;
+const MAX_SPECTRA: usize = 256;
+const MAX_SERVERS: usize = 64;
+const MAX_NAME_BYTES: usize = 1000;
+/// Clients may take this share of the memory that the configuration leaves.
+const CLIENTS_SHARE: f64 = 0.25;
+
+impl Config {
+    pub fn load(file: &Path) -> std::result::Result<Self, Error> {
+        Self::load_after(None, file)
+    }
+
+    /// To take over from `running`: receivers, and the ids of streams, stay as they are where they can.
+    pub fn load_after(running: Option<&Self>, file: &Path) -> std::result::Result<Self, Error> {
+        const IF_A_RECORDING: &str = "if it is a recording, give a configuration instead, with this as the `path` of a source of type = \"file\"";
+        let mut bytes = Vec::new();
+        File::open(file)
+            .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
+            .map_err(|error| Error::new(file, error.to_string(), "give the path of a TOML file that ozyd can read"))?;
+        if bytes.len() > MAX_FILE_BYTES {
+            let cause = format!("the file is over the limit of {} MiB", MAX_FILE_BYTES >> 20);
+            return Err(Error::new(file, cause, format!("split it between daemons; {IF_A_RECORDING}")));
+        }
+        let text = str::from_utf8(&bytes).map_err(|error| {
+            let fix = format!("save it as UTF-8; {IF_A_RECORDING}");
+            let mistake = Mistake::new(error.valid_up_to()..error.valid_up_to(), "the text is not UTF-8", fix);
+            mistake.locate(file, &String::from_utf8_lossy(&bytes))
+        })?;
+        Self::parse_after(running, text, file)
+    }
+
+    /// `file` names the text in errors, and its folder is where relative paths start.
+    pub fn parse(text: &str, file: &Path) -> std::result::Result<Self, Error> {
+        Self::parse_after(None, text, file)
+    }
+
+    pub fn parse_after(running: Option<&Self>, text: &str, file: &Path) -> std::result::Result<Self, Error> {
+        let text = text.trim_start_matches('\u{feff}');
+        let text = &syntax::plain(text).map_err(|mistake| mistake.locate(file, text))?;
+        let mut context = Context::new(file, running);
+        syntax::parse(text)
+            .and_then(|root| Self::read(&Table { entries: root.get_ref(), span: 0..0, common: &[] }, &mut context))
+            .map_err(|mistake| mistake.locate(file, text))
+    }
+
+    fn read(root: &Table, context: &mut Context) -> Result<Self> {
+        root.allow(&["backend", "gpu", "decoders", "latency", "source", "chain", "spectrum", "server"])?;
+        let latencies = [("normal", Latency::Normal), ("lowest", Latency::Lowest)];
+        let latency = root.optional("latency", |value| value.choice(&latencies))?.unwrap_or_default();
+        let (chains, spectra) = (named(root, "chain", MAX_CHAINS)?, named(root, "spectrum", MAX_SPECTRA)?);
+
+        let (source_tables, mut sources) = (named(root, "source", MAX_SOURCES)?, Vec::new());
+        for (name, table) in &source_tables {
+            // A chain that names no source is refused later, unless there is only one.
+            let is_other = |value: Value| value.literal().is_ok_and(|typed| typed != *name);
+            let own: Vec<_> = chains.iter().filter(|(_, chain)| !chain.get("source").is_some_and(is_other)).collect();
+            sources.push(source::read(name, table, &own, latency, context)?);
+        }
+        if sources.is_empty() {
+            return Err(root.mistake(
+                "source",
+                "there is no source",
+                "add one, such as [source.hf] with type = \"demo\"",
+            ));
+        }
+        let tables = [&source_tables[..], &chains, &spectra];
+        let memory_left = memory::check(tables, &mut sources, context.history_bytes, context.memory)?;
+        for (name, table) in chains {
+            context.chain_table = name.into();
+            chain::read(name, &table, &mut sources, context)?;
+        }
+        for ((_, table), source) in source_tables.iter().zip(&mut sources) {
+            source.recordings = output::read_raw(table, source, context)?;
+        }
+        for (name, table) in spectra {
+            spectrum::read(name, &table, &mut sources, context)?;
+        }
+        context.running.inspect(|running| ids::keep(running, &mut sources));
+        let servers = named(root, "server", MAX_SERVERS)?.into_iter();
+        let servers =
+            servers.map(|(name, table)| server::read(name, &table, &sources, context)).collect::<Result<_>>()?;
+        Ok(Self {
+            backend: root.optional("backend", Value::variant)?.unwrap_or_default(),
+            gpu: root.optional("gpu", Value::whole)?.unwrap_or_default(),
+            latency,
+            decoders: root.optional("decoders", Value::whole)?.unwrap_or_else(cores),
+            sources,
+            servers,
+            client_memory: CLIENTS_SHARE * memory_left,
+        })
+    }
+}
+
+fn cores() -> NonZeroU16 {
+    std::thread::available_parallelism().ok().and_then(|cores| cores.try_into().ok()).unwrap_or(NonZeroU16::MIN)
+}
+
+/// The tables `[kind.NAME]`.
+fn named<'a>(root: &Table<'a>, kind: &str, most: usize) -> Result<Vec<(&'a str, Table<'a>)>> {
+    let example = format!("[{kind}.NAME], with a name of your choice");
+    let Some(group) = root.optional(kind, |value| value.table(&example))? else { return Ok(Vec::new()) };
+    if let Some(excess) = group.values().nth(most) {
+        let cause = format!("there are {} `{kind}` tables, and the limit is {most}", group.entries.len());
+        return Err(excess.mistake(cause, "split them between daemons"));
+    }
+    let named = |value: Value<'a>| match value.table(&example) {
+        Ok(_) if value.key.is_empty() || value.key.contains(char::is_control) => {
+            Err(value.mistake(format!("{:?} cannot be a name", value.key), "use printable characters"))
+        }
+        Ok(_) if value.key.len() > MAX_NAME_BYTES => {
+            Err(value.mistake(format!("this name is over the limit of {MAX_NAME_BYTES} bytes"), "shorten it"))
+        }
+        Ok(table) => Ok((value.key, table)),
+        Err(_) => Err(root.mistake(kind, format!("this {kind} has no name"), format!("write {example}"))),
+    };
+    group.values().map(named).collect()
+}

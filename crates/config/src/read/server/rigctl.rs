@@ -1,0 +1,14 @@
+//! `[server.rigctl]`.
+
+use crate::document::Table;
+use crate::error::Result;
+use crate::settings::SourceConfig;
+use crate::settings::server::Protocol;
+
+pub fn read(table: &Table, sources: &[SourceConfig]) -> Result<Protocol> {
+    table.allow(&["chain"])?;
+    let value = table.required("chain", "\"ft8\"")?;
+    let names: Vec<_> = sources.iter().flat_map(|source| &source.chains).map(|chain| &*chain.info.name).collect();
+    let chain = value.literal()?;
+    if names.contains(&&*chain) { Ok(Protocol::Rigctl { chain }) } else { Err(value.not_among(&chain, &names)) }
+}

@@ -1,0 +1,57 @@
+//! `[source.NAME]`.
+
+mod command;
+mod demo;
+mod file;
+mod radio;
+mod relay;
+
+use ozyd_dsp::{Geometry, Latency};
+use ozyd_sources::Settings;
+
+use super::context::Context;
+use super::{combine, history, placement};
+use crate::document::Table;
+use crate::error::Result;
+use crate::settings::SourceConfig;
+
+type ReadSource = fn(&Table, &str, &mut Context) -> Result<Settings>;
+
+const TYPES: &[(&str, ReadSource)] = &[
+    ("ozy", radio::read_ozy),
+    ("hpsdr", radio::read_hpsdr),
+    ("file", file::read),
+    ("command", command::read),
+    ("ozyd", relay::read),
+    ("demo", demo::read),
+];
+
+/// `chains` are the tables of its own, around which a radio's receivers may have to be placed.
+pub fn read(
+    name: &str,
+    table: &Table,
+    chains: &[&(&str, Table)],
+    latency: Latency,
+    context: &mut Context,
+) -> Result<SourceConfig> {
+    let table = &Table { common: &["output", "combine", "history"], ..table.clone() };
+    let mut settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
+    placement::complete(&mut settings, table, chains, latency, context.running_source(name))?;
+    let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
+    let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
+    let receivers = combine::receivers(table, &input)?;
+    let (computed, usable_offset) = (receivers.len() - input.centers.len(), input.usable_offset);
+    let geometry = Geometry { computed, usable_offset, ..geometry };
+    Ok(SourceConfig {
+        name: name.into(),
+        settings,
+        input,
+        receivers,
+        history: history::read(table, &geometry, &mut context.history_bytes, context.memory)?,
+        geometry,
+        recordings: Vec::new(),
+        chains: Vec::new(),
+        spectra: Vec::new(),
+        bandscopes: Vec::new(),
+    })
+}

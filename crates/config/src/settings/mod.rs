@@ -1,0 +1,66 @@
+//! What a configuration comes to: plain settings, with no TOML in them.
+
+mod output;
+pub mod server;
+mod source;
+mod stream;
+
+use std::num::NonZeroU16;
+
+pub use output::OutputConfig;
+use ozyd_dsp::Latency;
+use ozyd_outputs::file::FileOutputs;
+pub use server::ServerConfig;
+pub use source::{Receiver, SourceConfig};
+pub use stream::{BandscopeConfig, ChainConfig, SpectrumConfig, StreamConfig};
+use strum::{Display, EnumString, VariantNames};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, EnumString, VariantNames)]
+#[strum(serialize_all = "lowercase", ascii_case_insensitive)]
+pub enum BackendChoice {
+    /// The GPU when one works, else the CPU.
+    #[default]
+    Auto,
+    Cuda,
+    Cpu,
+}
+
+#[derive(Debug)]
+pub struct Config {
+    pub backend: BackendChoice,
+    pub gpu: u32,
+    /// How many programs may run on finished files at once.
+    pub decoders: NonZeroU16,
+    pub latency: Latency,
+    /// In the file's order, each with its chains and spectra.
+    pub sources: Vec<SourceConfig>,
+    pub servers: Vec<ServerConfig>,
+    /// The bytes that all clients' streams may take together.
+    pub client_memory: f64,
+}
+
+impl Config {
+    /// Applies `--backend`, if it was given.
+    pub fn on(self, backend: Option<BackendChoice>) -> Self {
+        Self { backend: backend.unwrap_or(self.backend), ..self }
+    }
+
+    pub fn source(&self, name: &str) -> Option<&SourceConfig> {
+        self.sources.iter().find(|source| source.name == name)
+    }
+
+    /// Its file outputs, as `keep` needs to know them.
+    pub fn file_outputs(&self) -> FileOutputs {
+        let streams = self.sources.iter().flat_map(SourceConfig::streams).map(|stream| {
+            let files = stream
+                .outputs()
+                .iter()
+                .filter_map(|it| if let OutputConfig::File(file) = it { Some(file) } else { None });
+            (stream.info().center(), files.collect())
+        });
+        let raw = self.sources.iter().filter(|source| !source.recordings.is_empty());
+        FileOutputs::new(
+            streams.chain(raw.map(|source| (source.raw_stream().frequency, source.recordings.iter().collect()))),
+        )
+    }
+}

@@ -1,0 +1,25 @@
+//! Where a configured stream goes.
+
+use std::fmt;
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum OutputConfig {
+    Tcp(ozyd_outputs::tcp::Settings),
+    Udp(ozyd_outputs::udp::Settings),
+    File(ozyd_outputs::file::Settings),
+    Exec(ozyd_outputs::decoder::exec::Settings),
+    /// The headphones of the chain's radio.
+    Radio,
+}
+
+impl fmt::Display for OutputConfig {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Tcp(tcp) => write!(f, "tcp on {}, {} {}", tcp.listen, tcp.framing, tcp.format),
+            Self::Udp(udp) => write!(f, "udp to {}, {} {}", udp.to, udp.framing, udp.format),
+            Self::Radio => write!(f, "the radio's headphones"),
+            Self::File(file) => write!(f, "file {}, {}", file.path, file.contents),
+            Self::Exec(exec) => write!(f, "exec {}, {}", exec.decoder.command, exec.format),
+        }
+    }
+}

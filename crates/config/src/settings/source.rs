@@ -1,0 +1,69 @@
+//! A source, with its receivers and the streams that are cut from them.
+
+use std::time::Duration;
+
+use ozyd_dsp::combine::Program;
+use ozyd_dsp::{Geometry, Hz};
+use ozyd_outputs::{Shape, StreamInfo};
+use ozyd_sources::{Input, ReceiverId, Settings};
+
+use super::{BandscopeConfig, ChainConfig, SpectrumConfig, StreamConfig};
+
+#[derive(Debug)]
+pub struct SourceConfig {
+    pub name: String,
+    /// The keys as they were typed, with the centres filled in if ozyd chose them.
+    pub settings: Settings,
+    pub input: Input,
+    pub geometry: Geometry,
+    pub receivers: Vec<Receiver>,
+    /// How far back a client may start.
+    pub history: Duration,
+    /// The outputs that record its raw frames.
+    pub recordings: Vec<ozyd_outputs::file::Settings>,
+    pub chains: Vec<ChainConfig>,
+    pub spectra: Vec<SpectrumConfig>,
+    pub bandscopes: Vec<BandscopeConfig>,
+}
+
+/// A receiver that a chain or a spectrum can name. Spare receivers have no name.
+#[derive(Clone, Debug)]
+pub struct Receiver {
+    pub id: ReceiverId,
+    pub name: String,
+    pub center: Hz,
+    /// Only a computed receiver has one.
+    pub program: Option<Program>,
+}
+
+impl SourceConfig {
+    pub fn streams(&self) -> impl Iterator<Item = StreamConfig<'_>> {
+        let (chains, spectra) =
+            (self.chains.iter().map(StreamConfig::Chain), self.spectra.iter().map(StreamConfig::Spectrum));
+        chains.chain(spectra).chain(self.bandscopes.iter().map(StreamConfig::Bandscope))
+    }
+
+    pub(crate) fn streams_mut(&mut self) -> impl Iterator<Item = &mut StreamInfo> {
+        let chains = self.chains.iter_mut().map(|chain| &mut chain.info);
+        let spectra = self.spectra.iter_mut().map(|spectrum| &mut spectrum.info);
+        chains.chain(spectra).chain(self.bandscopes.iter_mut().map(|bandscope| &mut bandscope.info))
+    }
+
+    /// What a recording of its raw frames fills its placeholders from.
+    pub fn raw_stream(&self) -> StreamInfo {
+        let (name, shape) = (self.name.clone(), Shape::Iq { fixed_gain: true });
+        // The centre that a radio is asked for, without the remainder that its oscillator leaves.
+        let frequency = self.settings.radio().map_or(self.input.centers[0], |radio| radio.center[0]);
+        StreamInfo { id: 0, name, frequency, rate: self.input.rate, shape }
+    }
+
+    /// Panics for a spare receiver.
+    pub fn receiver(&self, id: ReceiverId) -> &Receiver {
+        self.receivers.iter().find(|receiver| receiver.id == id).expect("a receiver with a name")
+    }
+
+    /// The programs of its computed receivers, in order.
+    pub fn programs(&self) -> Vec<Program> {
+        self.receivers.iter().filter_map(|receiver| receiver.program.clone()).collect()
+    }
+}
