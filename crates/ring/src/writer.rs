@@ -123,7 +123,7 @@ impl Writer {
         self.ring.progress.fetch_max(self.index(), Ordering::Relaxed);
     }
 
-    /// Takes as many frames of `bytes` as neither wrap, outgrow the margin nor reach a held frame. Returns their length.
+    /// Takes frames up to the ring's end, the margin's or a held frame, and returns how many bytes it took.
     #[allow(unsafe_code)]
     fn push_run(&mut self, bytes: &[u8], flags: Flags) -> Result<usize, Closed> {
         let (ring, layout) = (&self.ring, self.ring.layout());
