@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 /// The longest that a finished row, or the source's end, goes unnoticed.
 const PATIENCE: Duration = Duration::from_millis(50);
 
-struct Rows {
+struct BandscopeRows {
     settings: BandscopeConfig,
     sinks: Vec<Publisher>,
     /// With the ADC rate and the length of the captures that it is for: only a capture tells them.
@@ -27,10 +27,10 @@ struct Rows {
 
 /// All the spectra of one radio's bandscope. Clones are the same.
 #[derive(Clone, Default)]
-pub struct Bandscope(Arc<Mutex<Vec<Weak<Mutex<Rows>>>>>);
+pub struct Bandscope(Arc<Mutex<Vec<Weak<Mutex<BandscopeRows>>>>>);
 
 /// One of those spectra, which lasts as long as this does.
-pub struct BandscopeGuard(Arc<Mutex<Rows>>);
+pub struct BandscopeGuard(Arc<Mutex<BandscopeRows>>);
 
 impl BandscopeGuard {
     /// They take the place of those so far, and the row that has begun goes on.
@@ -41,7 +41,7 @@ impl BandscopeGuard {
 
 impl Bandscope {
     pub fn add(&self, settings: &BandscopeConfig) -> BandscopeGuard {
-        let rows = Rows {
+        let rows = BandscopeRows {
             settings: settings.clone(),
             sinks: Vec::new(),
             average: None,
@@ -60,7 +60,7 @@ impl Bandscope {
         self.each(|rows| rows.sinks.clear());
     }
 
-    fn each(&self, mut visit: impl FnMut(&mut Rows)) {
+    fn each(&self, mut visit: impl FnMut(&mut BandscopeRows)) {
         self.0.lock().iter().filter_map(Weak::upgrade).for_each(|rows| visit(&mut rows.lock()));
     }
 
@@ -81,7 +81,7 @@ impl Bandscope {
     }
 }
 
-impl Rows {
+impl BandscopeRows {
     fn add(&mut self, capture: &AdcCapture) {
         let (kind, bins) = ((capture.adc_rate, capture.samples.len()), self.settings.bins as usize);
         self.average.take_if(|(made_for, _)| *made_for != kind);

@@ -26,7 +26,7 @@ mod stream;
 pub use client::Client;
 pub use hardware::choose_hardware;
 pub use health::{Condition, Fault, Health, Part};
-pub use lifecycle::{Mode, Prepared, Runtime};
+pub use lifecycle::{Prepared, RunMode, Runtime};
 pub use ozyd_sources::{ReceiverId, State};
 pub use plan::{ChainState, try_plan};
 pub use reader::StreamReader;

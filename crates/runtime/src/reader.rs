@@ -12,7 +12,7 @@ use ozyd_sources::ReceiverId;
 use crate::cost::{Cost, backlog};
 use crate::placement::{Beginning, Placement, Search};
 use crate::plan::Plan;
-use crate::stream::{Change, Output};
+use crate::stream::{Change, StreamOutput};
 use crate::{ChainState, Client, Refusal, Request, Source, Stream, Wanted};
 
 /// Dropping it closes the stream.
@@ -156,7 +156,7 @@ fn connect(stream: &Stream, request: &Request, info: &StreamInfo) -> Subscriptio
     let subscription =
         publisher.subscribers().subscribe(backlog(info, request.format), WhenFull::for_client(request.framing));
     let state = &mut *stream.state.lock();
-    (state.outputs, state.info.id) = (vec![Output::new(publisher, None)], request.id);
+    (state.outputs, state.info.id) = (vec![StreamOutput::new(publisher, None)], request.id);
     state.is_paced = request.rewind.is_some_and(|rewind| rewind.paced);
     subscription
 }

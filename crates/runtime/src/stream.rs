@@ -38,7 +38,7 @@ pub(crate) struct Ending {
 pub(crate) struct StreamState {
     pub info: StreamInfo,
     /// They come before `running`, so that they are detached while their stream is easy to find.
-    pub outputs: Vec<Output>,
+    pub outputs: Vec<StreamOutput>,
     pub running: Option<Running>,
     /// A configured chain's frequency and settings, as its table has them.
     pub configured: Option<(Hz, Settings)>,
@@ -66,7 +66,7 @@ enum Feed {
 }
 
 #[derive(Default)]
-pub(crate) struct Output {
+pub(crate) struct StreamOutput {
     sink: Option<SinkGuard>,
     /// It publishes nothing itself, but keeps the output open between those that do.
     reserve: Option<Publisher>,
@@ -84,7 +84,7 @@ pub(crate) enum Change {
     Afresh,
 }
 
-impl Output {
+impl StreamOutput {
     pub fn new(publisher: Publisher, listener: Option<Listener>) -> Self {
         Self { sink: None, reserve: Some(publisher), listener }
     }
@@ -97,7 +97,7 @@ impl Output {
 }
 
 /// The port is free at once, though its clients have yet to read the end of the stream.
-impl Drop for Output {
+impl Drop for StreamOutput {
     fn drop(&mut self) {
         self.listener.iter().for_each(Listener::close);
     }
@@ -263,7 +263,7 @@ impl StreamState {
     /// Attaches the outputs that nothing feeds yet.
     pub fn feed_outputs(&mut self) {
         let Some(Running { feed, placement, .. }) = &self.running else { return };
-        let publisher = |output: &Output| output.publisher(&self.info, &placement.source);
+        let publisher = |output: &StreamOutput| output.publisher(&self.info, &placement.source);
         if let Feed::Bandscope(rows) = feed {
             return rows.set_sinks(self.outputs.iter().filter_map(publisher).collect());
         }

@@ -115,7 +115,9 @@ impl RigctlAdapter {
             (Width::Unchanged | Width::Normal, _) => return normal,
             (Width::Of(width), Mode::Usb) => [LOW_CUT, LOW_CUT + width],
             (Width::Of(width), Mode::Lsb) => [-LOW_CUT - width, -LOW_CUT],
-            (Width::Of(width), _) => [-width / 2, width / 2],
+            (Width::Of(width), Mode::Iq | Mode::Cw | Mode::Am | Mode::Sam | Mode::Fm | Mode::Wfm) => {
+                [-width / 2, width / 2]
+            }
         };
         Settings { passband: Some(passband), transition: None, ..normal }
     }

@@ -40,16 +40,16 @@ impl Adapter for RtlTcpAdapter {
 }
 
 /// Is dropped without the FIN that a bare half sends.
-struct Writer(Option<OwnedWriteHalf>);
+struct WriterWithoutFin(Option<OwnedWriteHalf>);
 
-impl Drop for Writer {
+impl Drop for WriterWithoutFin {
     fn drop(&mut self) {
         self.0.take().into_iter().for_each(OwnedWriteHalf::forget);
     }
 }
 
 async fn talk(socket: TcpStream, client: Client) -> io::Result<()> {
-    let ((mut messages, half), mut writer) = (Messages::split(socket, rtl_tcp::decode), Writer(None));
+    let ((mut messages, half), mut writer) = (Messages::split(socket, rtl_tcp::decode), WriterWithoutFin(None));
     let writer = writer.0.insert(half);
     writer.write_all(&rtl_tcp::GREETING).await?;
     let (mut dongle, mut tuned) = (Dongle::opening(&mut messages, &client).await?, None);

@@ -25,7 +25,7 @@ pub(crate) struct SpyServerAdapter;
 impl Adapter for SpyServerAdapter {
     async fn talk(&self, socket: TcpStream, client: Client) -> io::Result<()> {
         let (mut messages, mut writer) = Messages::split(socket, spyserver::decode);
-        let mut session = Session::new(&client);
+        let mut session = Connection::new(&client);
         session.obey(&client, client.handshake(messages.next()).await?).await?;
         let (mut samples, mut rows) = (Vec::new(), Vec::new());
         loop {
@@ -50,7 +50,7 @@ impl Adapter for SpyServerAdapter {
     }
 }
 
-struct Session {
+struct Connection {
     device: Device,
     settings: Settings,
     iq: Tuner,
@@ -63,7 +63,7 @@ struct Session {
     out: Vec<u8>,
 }
 
-impl Session {
+impl Connection {
     fn new(client: &Client) -> Self {
         let (frequency, rate) = tuner::home(client);
         let halvings = 0..=rate.trailing_zeros();

@@ -10,7 +10,7 @@ use ozyd_config::{BackendChoice, Config, OutputConfig, SourceConfig};
 use ozyd_ring::Ring;
 use tracing::info;
 
-use crate::daemon::{self, Mode, Origin, StopReason};
+use crate::daemon::{self, Origin, RunMode, StopReason};
 use crate::logging::BARS;
 
 #[derive(clap::Args)]
@@ -30,7 +30,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
     bar.set_style(ProgressStyle::with_template("{wide_bar} {percent:>3}%, {eta} to go")?);
 
     let follow = |rings: &[_]| drop(tokio::spawn(show_progress(bar.clone(), rings.to_vec())));
-    let ending = daemon::run(&Origin::Fixed(config.clone()), Mode::Batch { force: arguments.force }, follow);
+    let ending = daemon::run(&Origin::Fixed(config.clone()), RunMode::Batch { force: arguments.force }, follow);
     bar.finish_and_clear();
     ensure!(ending? == StopReason::SourcesEnded, "interrupted; the outputs hold what was done so far");
 

@@ -12,7 +12,7 @@ use anyhow::Result;
 pub use origin::Origin;
 use ozyd_children::orphans::Adoption;
 use ozyd_ring::Ring;
-pub use ozyd_runtime::Mode;
+pub use ozyd_runtime::RunMode;
 use ozyd_runtime::{Prepared, Runtime};
 use ozyd_servers::{PreparedServers, Servers};
 use stop::Stop;
@@ -32,13 +32,13 @@ pub enum StopReason {
 }
 
 struct Daemon {
-    mode: Mode,
+    mode: RunMode,
     runtime: Runtime,
     servers: Servers,
 }
 
 /// Runs until the sources end, a signal comes or anything fails. `on_ready` gets each source's ring.
-pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> Result<StopReason> {
+pub fn run(origin: &Origin, mode: RunMode, on_ready: impl FnOnce(&[Arc<Ring>])) -> Result<StopReason> {
     // A listener, a client and a file each take a descriptor, and the usual soft limit is 1024.
     if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
         debug!("cannot raise the limit on open files: {error}");
@@ -51,8 +51,8 @@ pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
         .build()?;
     let ending = tokio.block_on(async {
         // Until it has a handler, SIGHUP ends the process. One that comes during the start is answered after it.
-        let hangups = (mode == Mode::Live).then(|| signal(SignalKind::hangup())).transpose()?;
-        let control = (mode == Mode::Live).then(ControlSocket::open).and_then(|opened| {
+        let hangups = (mode == RunMode::Live).then(|| signal(SignalKind::hangup())).transpose()?;
+        let control = (mode == RunMode::Live).then(ControlSocket::open).and_then(|opened| {
             opened.inspect_err(|error| warn!("`ozyd reload` cannot reach this daemon, but SIGHUP can: {error}")).ok()
         });
         let mut daemon = Daemon::new(mode);
@@ -78,7 +78,7 @@ pub fn run(origin: &Origin, mode: Mode, on_ready: impl FnOnce(&[Arc<Ring>])) -> 
 }
 
 impl Daemon {
-    fn new(mode: Mode) -> Self {
+    fn new(mode: RunMode) -> Self {
         let runtime = Runtime::new(mode);
         Self { mode, servers: Servers::new(runtime.station()), runtime }
     }
@@ -87,7 +87,7 @@ impl Daemon {
     async fn start(&mut self, origin: &Origin) -> Result<()> {
         let prepared = self.prepare(origin).await?;
         self.commit(prepared).await?;
-        if self.mode == Mode::Live {
+        if self.mode == RunMode::Live {
             tokio::spawn(systemd::monitor(self.runtime.station().clone()));
             systemd::ready();
         }
@@ -141,7 +141,7 @@ impl Daemon {
     async fn prepare(&self, origin: &Origin) -> Result<(Prepared, PreparedServers)> {
         let origin = origin.clone();
         let prepared = self.runtime.prepare(move |running| Ok(origin.load(running)?)).await?;
-        let servers = self.servers.prepare(if self.mode == Mode::Live { &prepared.config().servers } else { &[] });
+        let servers = self.servers.prepare(if self.mode == RunMode::Live { &prepared.config().servers } else { &[] });
         let (new, running) = (prepared.listeners(), self.runtime.listeners());
         ports::open(new.iter().chain(servers.listeners()).collect(), running.iter().chain(self.servers.listeners()))?;
         Ok((prepared, servers))
@@ -156,7 +156,7 @@ impl Daemon {
     /// The servers stay until the end, so that their clients get the last samples too.
     async fn stop(self, is_signalled: bool) -> Result<()> {
         let stopped = self.runtime.stop();
-        if self.mode == Mode::Live {
+        if self.mode == RunMode::Live {
             systemd::stopping();
         }
         if is_signalled {

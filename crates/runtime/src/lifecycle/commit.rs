@@ -19,7 +19,7 @@ use super::{Prepared, Runtime};
 use crate::placement::Beginning;
 use crate::plan::Plan;
 use crate::station::Entry;
-use crate::stream::{Change, Output};
+use crate::stream::{Change, StreamOutput};
 use crate::{Event, Source, Stream};
 
 impl Runtime {
@@ -120,7 +120,7 @@ impl Runtime {
         {
             if let Some(Opened { publisher, task, listener }) = opened {
                 outputs::announce(configured.stream.info(), config, listener.as_ref());
-                *output = Output::new(publisher, listener);
+                *output = StreamOutput::new(publisher, listener);
                 self.tasks.spawn(async { Ok(task.await?) });
             }
         }

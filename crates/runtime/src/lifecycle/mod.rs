@@ -15,7 +15,7 @@ use ozyd_config::Config;
 use ozyd_outputs::Listener;
 use ozyd_pipeline::CutShort;
 use prepare::InForce;
-pub use prepare::{Mode, Prepared};
+pub use prepare::{Prepared, RunMode};
 use tokio::task::{JoinSet, spawn_blocking};
 use tracing::error;
 
@@ -27,7 +27,7 @@ const GRACE: Duration = Duration::from_millis(1700);
 
 /// It needs tokio's multi-threaded runtime.
 pub struct Runtime {
-    mode: Mode,
+    mode: RunMode,
     station: Arc<Station>,
     in_force: Option<InForce>,
     /// Pipelines and outputs.
@@ -40,9 +40,9 @@ pub struct Runtime {
 
 impl Runtime {
     /// With nothing running yet.
-    pub fn new(mode: Mode) -> Self {
+    pub fn new(mode: RunMode) -> Self {
         let (station, mut monitors) = (Station::new(), JoinSet::new());
-        if mode == Mode::Live {
+        if mode == RunMode::Live {
             monitors.spawn(station.clone().shed_when_late());
             monitors.spawn(station.clone().monitor_health());
         }
@@ -84,7 +84,7 @@ impl Runtime {
             let is_newly_over = |entry: &&Entry| *entry.source.has_ended.borrow() && !entry.source.is_final();
             entries.iter().filter(is_newly_over).for_each(|entry| self.let_outputs_end(entry));
             match outcome? {
-                Err(failure) if self.mode == Mode::Live && concerns_one_source(&failure) => {
+                Err(failure) if self.mode == RunMode::Live && concerns_one_source(&failure) => {
                     error!("{failure:#}");
                     self.failure.get_or_insert(failure);
                 }
@@ -96,7 +96,7 @@ impl Runtime {
         let failed: u64 = sums.values().map(|counts| counts.failed_runs + counts.timed_out_runs).sum();
         // A batch has not done its work if a decoder has not.
         ensure!(
-            self.mode == Mode::Live || failed == 0,
+            self.mode == RunMode::Live || failed == 0,
             "{failed} of {runs} runs of decoders failed; all files are written"
         );
         self.failure.take().map_or(Ok(()), Err)
@@ -133,6 +133,13 @@ impl Runtime {
         source.make_final();
         streams.iter().chain(&self.station.opened_on(source)).for_each(|stream| stream.let_outputs_end());
         source.bandscope.iter().for_each(|bandscope| bandscope.clear());
+    }
+}
+
+/// A source's threads would otherwise run on for ever.
+impl Drop for Runtime {
+    fn drop(&mut self) {
+        self.station.sources().iter().for_each(|source| source.ring.close());
     }
 }
 

@@ -15,7 +15,7 @@ use crate::plan::Plan;
 use crate::{Source, Station, choose_hardware};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
+pub enum RunMode {
     /// Sources keep their pace, and whatever is too slow for it misses out.
     Live,
     /// Sources go as fast as the slowest output. With `force`, files are replaced.
@@ -49,7 +49,12 @@ pub(super) struct PreparedStream {
 }
 
 impl Prepared {
-    pub(super) fn new(config: Arc<Config>, in_force: Option<InForce>, station: &Station, mode: Mode) -> Result<Self> {
+    pub(super) fn new(
+        config: Arc<Config>,
+        in_force: Option<InForce>,
+        station: &Station,
+        mode: RunMode,
+    ) -> Result<Self> {
         let (hardware, is_new) = hardware(in_force.as_ref(), &config)?;
         let state =
             |name: &str| station.entry(name).map(|entry| entry.source.gauges().source().state).unwrap_or_default();
@@ -92,13 +97,13 @@ impl PreparedSource {
         diff: &SourceDiff,
         hardware: &Hardware,
         station: &Station,
-        mode: Mode,
+        mode: RunMode,
     ) -> Result<Self> {
         let explain = |error: SettingError| anyhow!("source.{}: {}: {}", config.name, error.problem, error.fix);
         let (speed, when_full, if_exists) = match mode {
-            Mode::Live => (Speed::RealTime, WhenFull::Skip, IfExists::Renumber),
-            Mode::Batch { force: false } => (Speed::FlatOut, WhenFull::Wait, IfExists::Refuse),
-            Mode::Batch { force: true } => (Speed::FlatOut, WhenFull::Wait, IfExists::Replace),
+            RunMode::Live => (Speed::RealTime, WhenFull::Skip, IfExists::Renumber),
+            RunMode::Batch { force: false } => (Speed::FlatOut, WhenFull::Wait, IfExists::Refuse),
+            RunMode::Batch { force: true } => (Speed::FlatOut, WhenFull::Wait, IfExists::Replace),
         };
         let (source, pipeline) = if let SourceChange::Kept { moved } = &diff.change {
             let source = station.entry(&config.name).expect("a source that is kept is running").source;

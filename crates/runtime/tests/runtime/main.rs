@@ -14,7 +14,7 @@ use ozyd_dsp::Hz;
 use ozyd_outputs::{Framing, Listener};
 use ozyd_protocols::Format;
 use ozyd_protocols::frame::{self, Flags};
-use ozyd_runtime::{Client, Mode, Refusal, Request, Runtime, Server, StreamReader, Wanted};
+use ozyd_runtime::{Client, Refusal, Request, RunMode, Runtime, Server, StreamReader, Wanted};
 
 const DEMO: &str = "backend = 'cpu'\n[source.hf]\ntype = 'demo'\nsample_rate = '48k'\ncenter = 7.1e6\n";
 const SERVER: &str = "\n[server.http]\n";
@@ -28,7 +28,7 @@ struct Rig {
 
 impl Rig {
     async fn start(text: &str) -> Self {
-        let mut runtime = Runtime::new(Mode::Live);
+        let mut runtime = Runtime::new(RunMode::Live);
         let config = configure(&mut runtime, text).await;
         let never_opened = Listener::new("server.http".into(), config.servers[0].listen);
         Self { server: Server::open(runtime.station(), &config.servers[0], never_opened), runtime }

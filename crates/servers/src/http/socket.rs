@@ -21,16 +21,16 @@ pub async fn get(
     upgrade: Result<WebSocketUpgrade, WebSocketUpgradeRejection>,
 ) -> Result<Response, Problem> {
     let upgrade = upgrade.map_err(|rejection| Problem::invalid(format!("this path is a WebSocket: {rejection}")))?;
-    Ok(websocket::accept(upgrade, client.clone(), Session { client, readers: Vec::new() })?)
+    Ok(websocket::accept(upgrade, client.clone(), ApiConversation { client, readers: Vec::new() })?)
 }
 
-struct Session {
+struct ApiConversation {
     client: Client,
     /// Each with its buffer of frames.
     readers: Vec<(StreamReader, Vec<u8>)>,
 }
 
-impl Conversation for Session {
+impl Conversation for ApiConversation {
     async fn next(&mut self) -> Vec<Message> {
         if self.readers.is_empty() {
             return pending().await;
@@ -62,7 +62,7 @@ impl Conversation for Session {
     }
 }
 
-impl Session {
+impl ApiConversation {
     /// Every command gets one event in answer.
     async fn obey(&mut self, command: &str) -> Value {
         let (id, order) = query::command(command);

@@ -17,7 +17,7 @@ const KEPT: usize = 64;
 #[derive(Clone)]
 pub(crate) struct Log(broadcast::Sender<(IpAddr, String)>);
 
-pub(super) struct Reader {
+pub(super) struct LogReader {
     host: IpAddr,
     warnings: broadcast::Receiver<(IpAddr, String)>,
     unsent: io::Cursor<Vec<u8>>,
@@ -32,12 +32,12 @@ impl Log {
         self.0.send((host, text)).ok();
     }
 
-    pub(super) fn reader(&self, host: IpAddr) -> Reader {
-        Reader { host, warnings: self.0.subscribe(), unsent: io::Cursor::default() }
+    pub(super) fn reader(&self, host: IpAddr) -> LogReader {
+        LogReader { host, warnings: self.0.subscribe(), unsent: io::Cursor::default() }
     }
 }
 
-impl Reader {
+impl LogReader {
     /// If the future is dropped, [`Self::flush`] must come before any other write.
     pub async fn forward(&mut self, writer: &mut OwnedWriteHalf) -> io::Result<Infallible> {
         loop {

@@ -7,7 +7,7 @@ use std::convert::Infallible;
 use std::io;
 
 use link::Link;
-use log::{Log, Reader};
+use log::{Log, LogReader};
 use ozyd_dsp::Hz;
 use ozyd_outputs::Framing;
 use ozyd_protocols::Format;
@@ -59,7 +59,7 @@ async fn talk(socket: TcpStream, client: Client, log: Log) -> io::Result<()> {
     let channel = Channel { frequency, rate, is_active: false };
     let (tuner, reader) = Default::default();
     let mut device =
-        Device { client: client.clone(), writer, channel, tuner, link: None, is_strict: false, log, reader };
+        SoapyDevice { client: client.clone(), writer, channel, tuner, link: None, is_strict: false, log, reader };
     let mut may_idle = false;
     loop {
         let calls = tokio::select! {
@@ -88,7 +88,7 @@ struct Channel {
     is_active: bool,
 }
 
-struct Device {
+struct SoapyDevice {
     client: Client,
     writer: OwnedWriteHalf,
     channel: Channel,
@@ -98,10 +98,10 @@ struct Device {
     /// the exception gets it.
     is_strict: bool,
     log: Log,
-    reader: Option<Reader>,
+    reader: Option<LogReader>,
 }
 
-impl Device {
+impl SoapyDevice {
     /// Sends samples while the stream is active, and warnings on a log connection. Nothing is lost if the future is
     /// dropped.
     async fn send(&mut self) -> io::Result<Infallible> {

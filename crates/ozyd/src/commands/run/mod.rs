@@ -9,7 +9,7 @@ use anyhow::Result;
 use ozyd_config::BackendChoice;
 use tracing::info;
 
-use crate::daemon::{self, Mode, Origin, StopReason};
+use crate::daemon::{self, Origin, RunMode, StopReason};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -29,7 +29,7 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
             io::stdout().write_all(greeting.as_bytes()).ok();
         }
     };
-    if daemon::run(&origin, Mode::Live, greet)? == StopReason::SourcesEnded {
+    if daemon::run(&origin, RunMode::Live, greet)? == StopReason::SourcesEnded {
         info!("every source has ended");
     }
     Ok(())
