@@ -8,10 +8,15 @@ pub mod keys;
 pub mod quantity;
 mod read;
 mod settings;
+pub mod spot_query;
+mod state;
 
 pub use coverage::{Uncovered, covering};
 pub use error::Error;
+pub use read::cores;
 pub use settings::{
-    BackendChoice, BandscopeConfig, ChainConfig, Config, OutputConfig, Receiver, ServerConfig, SourceConfig,
-    SpectrumConfig, StreamConfig, server,
+    BackendChoice, BandscopeConfig, ChainConfig, CollectorConfig, Config, LeftOut, NatsAddress, OutputConfig, Receiver,
+    ReportConfig, ServerConfig, SkimmerConfig, SkimmingConfig, SlotsConfig, SourceConfig, SpectrumConfig,
+    StationConfig, StreamConfig, server,
 };
+pub use state::find_store;

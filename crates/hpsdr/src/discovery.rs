@@ -41,6 +41,9 @@ pub fn request(protocol: Protocol) -> Vec<u8> {
 /// receivers' settings on that port, but reads these four bytes as a mere sequence number.
 pub const BARE_REQUEST: [u8; 4] = [0xef, 0xfe, 2, 0];
 
+/// `ozyd sim` ends its reply with this, in bytes that radios leave empty, so that its signals are never published.
+pub const SIMULATOR_MARK: &[u8; 8] = b"ozyd sim";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reply {
     pub protocol: Protocol,
@@ -52,6 +55,7 @@ pub struct Reply {
     pub receivers: Option<usize>,
     /// It is streaming to someone.
     pub busy: bool,
+    pub is_simulated: bool,
 }
 
 impl Reply {
@@ -59,6 +63,7 @@ impl Reply {
         let bytes = packet.first_chunk::<22>().filter(|_| packet.len() <= 64)?;
         let mac = |at: usize| Mac(std::array::from_fn(|n| bytes[at + n]));
         let count = |at: usize| (bytes[at] > 0).then_some(usize::from(bytes[at]));
+        let is_simulated = packet.ends_with(SIMULATOR_MARK);
         match *bytes {
             [0xef, 0xfe, state @ (2 | 3), ..] => {
                 let board = match bytes[10] {
@@ -83,6 +88,7 @@ impl Reply {
                     firmware: bytes[9],
                     receivers,
                     busy: state == 3,
+                    is_simulated,
                 })
             }
             [0, 0, 0, 0, state @ (2 | 3), ..] => {
@@ -98,7 +104,15 @@ impl Reply {
                     _ => None,
                 };
                 let (firmware, receivers) = (bytes[13], count(20));
-                Some(Self { protocol: Protocol::Two, mac: mac(5), board, firmware, receivers, busy: state == 3 })
+                Some(Self {
+                    protocol: Protocol::Two,
+                    mac: mac(5),
+                    board,
+                    firmware,
+                    receivers,
+                    busy: state == 3,
+                    is_simulated,
+                })
             }
             _ => None,
         }

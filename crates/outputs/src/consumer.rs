@@ -18,6 +18,7 @@ pub enum Consumer {
     File,
     Exec,
     Radio,
+    Skimmer,
 }
 
 /// One count for each kind of reader.

@@ -26,6 +26,7 @@ use std::pin::Pin;
 
 pub use counts::Counts;
 pub use listener::Listener;
+pub use pool::{Permit, PoolUser};
 pub use publisher::{Publisher, Subscribers};
 pub use quantizer::Quantizer;
 pub use queue::{Progress, Subscription, WhenFull};

@@ -72,7 +72,8 @@ impl Supervisor {
         self.0.file_outputs.lock().clone()
     }
 
-    pub(crate) async fn acquire(&self, user: &PoolUser) -> Permit<'_> {
+    /// Waits until another decoder may run.
+    pub async fn acquire(&self, user: &PoolUser) -> Permit<'_> {
         self.0.pool.acquire(user).await
     }
 

@@ -16,7 +16,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use ozyd_config::BackendChoice;
 use strum::VariantNames;
 
-use commands::{bench, cat, check, devices, manuals, process, reload, run, selftest, sim, status};
+use commands::{bench, cat, check, devices, manuals, process, reload, run, selftest, sim, spots, status, worker};
 
 const MORE: &str = "The exit status is 0 on success, 2 for bad usage or a bad configuration, and 1 otherwise. \
                     The package keeps the manual in /usr/share/doc/ozyd.";
@@ -49,6 +49,10 @@ enum Command {
     Cat(Box<cat::Arguments>),
     /// Show what a daemon is running
     Status(status::Arguments),
+    /// List what a skimmer has heard
+    Spots(spots::Arguments),
+    /// Decode slots for the skimmers of any daemons
+    Worker(worker::Arguments),
     /// List the radios and GPUs that can be used
     Devices(devices::Arguments),
     /// Pretend to be a radio on the network
@@ -74,7 +78,7 @@ fn command_line() -> clap::Command {
 
 fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&command_line().get_matches()).unwrap_or_else(|error| error.exit());
-    let is_daemon = matches!(cli.command, Command::Run(_));
+    let is_daemon = matches!(cli.command, Command::Run(_) | Command::Worker(_));
     logging::start(cli.verbose, is_daemon);
     let outcome = match cli.command {
         Command::Run(arguments) => run::run(&arguments, cli.backend),
@@ -83,6 +87,8 @@ fn main() -> ExitCode {
         Command::Reload(arguments) => reload::run(&arguments),
         Command::Cat(arguments) => cat::run(&arguments),
         Command::Status(arguments) => status::run(&arguments),
+        Command::Spots(arguments) => spots::run(arguments),
+        Command::Worker(arguments) => worker::run(arguments),
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Sim(arguments) => sim::run(arguments),
         Command::Bench(arguments) => bench::run(&arguments, cli.backend),

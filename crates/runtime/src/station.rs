@@ -1,13 +1,13 @@
 //! What the servers, the monitors and the reloads share.
 
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
 use ozyd_outputs::{Progress, Supervisor};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
-use crate::{Health, Server, Source, Stream};
+use crate::{Health, Server, Skimming, Source, Stream};
 
 /// A listener that is further behind misses some, and should look at the station afresh.
 const EVENTS_KEPT: usize = 64;
@@ -15,6 +15,8 @@ const EVENTS_KEPT: usize = 64;
 pub struct Station {
     pub supervisor: Supervisor,
     pub started: Instant,
+    /// It is set before a configuration with a skimmer is prepared.
+    pub skimming: OnceLock<Arc<dyn Skimming>>,
     /// In the configuration's order.
     pub(crate) entries: Mutex<Vec<Entry>>,
     /// Those of clients, the oldest first.
@@ -55,6 +57,7 @@ impl Station {
         Arc::new(Self {
             supervisor: Supervisor::new(0),
             started: Instant::now(),
+            skimming: OnceLock::new(),
             entries: Mutex::default(),
             opened: Mutex::default(),
             servers: Mutex::default(),

@@ -8,6 +8,7 @@ mod protocol1;
 mod protocol2;
 mod radio;
 mod recording;
+mod slotted;
 mod test_signal;
 
 use std::convert::Infallible;
@@ -22,6 +23,7 @@ use ozyd_hpsdr::{Board, Protocol};
 pub use ports::Arrival;
 use ports::Ports;
 use radio::SimulatedRadio;
+pub use slotted::SlottedRecording;
 pub use test_signal::{TestSignal, Tone};
 use tracing::info;
 

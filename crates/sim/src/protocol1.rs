@@ -1,6 +1,7 @@
 //! Protocol 1, from the radio's side.
 
 use ozyd_dsp::{Complex32, Hz};
+use ozyd_hpsdr::discovery::SIMULATOR_MARK;
 use ozyd_hpsdr::{Board, Protocol};
 use tracing::warn;
 
@@ -139,6 +140,7 @@ fn blank(endpoint: u8, sequence: u32) -> [u8; 1032] {
 fn reply(radio: &SimulatedRadio) -> [u8; 60] {
     let (mut reply, board) = ([0; 60], radio.settings.board);
     reply[..3].copy_from_slice(&[0xef, 0xfe, 2 + u8::from(radio.host.is_some())]);
+    reply[52..].copy_from_slice(SIMULATOR_MARK);
     reply[3..9].copy_from_slice(&radio.settings.mac.0);
     (reply[9], reply[10]) = match board {
         Board::Atlas => (30, 0),

@@ -4,6 +4,7 @@ use std::net::SocketAddrV4;
 use std::time::{Duration, Instant};
 
 use ozyd_dsp::{Complex32, Hz};
+use ozyd_hpsdr::discovery::SIMULATOR_MARK;
 use ozyd_hpsdr::protocol2::ROWS;
 use ozyd_hpsdr::{Board, Rate};
 
@@ -140,6 +141,7 @@ fn ddcs(radio: &SimulatedRadio) -> usize {
 fn reply(radio: &SimulatedRadio) -> [u8; 60] {
     let mut reply = [0; 60];
     reply[4] = 2 + u8::from(radio.host.is_some());
+    reply[52..].copy_from_slice(SIMULATOR_MARK);
     reply[5..11].copy_from_slice(&radio.settings.mac.0);
     reply[11] = match radio.settings.board {
         Board::Atlas => 0,

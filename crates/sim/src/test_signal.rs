@@ -6,7 +6,8 @@ use anyhow::Result;
 use ozyd_dsp::{Complex32, Complex64, Hz, narrowed};
 use ozyd_sources::{Band, ReadySource};
 
-use crate::recording::Playback;
+use crate::recording::{self, Playback, RecordedSamples};
+use crate::slotted::SlottedRecording;
 
 /// The demo band's steady carriers, which are all that its bandscope shows.
 const DEMO_CARRIERS: [Tone; 2] =
@@ -32,13 +33,14 @@ pub enum TestSignal {
     Tones(Vec<Tone>),
     /// Its first receiver, from its beginning whenever the radio is started, and tones beside it.
     Recording(Box<ReadySource>, Vec<Tone>),
+    Slotted(Vec<SlottedRecording>, Vec<Tone>),
 }
 
 impl TestSignal {
     pub(crate) fn carriers(&self) -> &[Tone] {
         match self {
             Self::Demo => &DEMO_CARRIERS,
-            Self::Tones(tones) | Self::Recording(_, tones) => tones,
+            Self::Tones(tones) | Self::Recording(_, tones) | Self::Slotted(_, tones) => tones,
         }
     }
 
@@ -54,7 +56,8 @@ impl TestSignal {
 
 enum Signal {
     Demo(Box<Band>),
-    Silence,
+    /// Each with what it has made ahead. There may be none.
+    Sum(Vec<(Playback, Vec<Complex32>)>),
     Recording(Box<Playback>),
 }
 
@@ -72,8 +75,14 @@ impl SimulatedReceiver {
     pub fn new(test_signal: &TestSignal, center: Hz, rate: Hz, speed: f64) -> Result<Self> {
         let signal = match test_signal {
             TestSignal::Demo => Signal::Demo(Box::new(Band::new(center, rate))),
-            TestSignal::Tones(_) => Signal::Silence,
-            TestSignal::Recording(source, _) => Signal::Recording(Box::new(Playback::start(source, center, rate)?)),
+            TestSignal::Tones(_) => Signal::Sum(Vec::new()),
+            TestSignal::Slotted(recordings, _) => {
+                Signal::Sum(recordings.iter().filter_map(|one| Some((one.play(center, rate)?, Vec::new()))).collect())
+            }
+            TestSignal::Recording(source, _) => {
+                let samples = recording::read(source)?;
+                Signal::Recording(Box::new(Playback::new(RecordedSamples::of(source), center, rate, |_| samples)))
+            }
         };
         Ok(Self { center, signal, tones: test_signal.oscillators(center, rate, speed), block: Vec::new(), used: 0 })
     }
@@ -108,7 +117,15 @@ impl SimulatedReceiver {
                 self.block.extend_from_slice(band.block());
             }
             Signal::Recording(playback) => playback.advance(&mut self.block),
-            Signal::Silence => self.block.resize(TONE_BLOCK, Complex32::ZERO),
+            Signal::Sum(parts) => {
+                self.block.resize(TONE_BLOCK, Complex32::ZERO);
+                for (playback, ahead) in parts {
+                    while ahead.len() < TONE_BLOCK {
+                        playback.advance(ahead);
+                    }
+                    self.block.iter_mut().zip(ahead.drain(..TONE_BLOCK)).for_each(|(sum, sample)| *sum += sample);
+                }
+            }
         }
         for (next, turn) in &mut self.tones {
             for sample in &mut self.block {

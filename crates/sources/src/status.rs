@@ -34,6 +34,8 @@ pub struct Report {
     pub recoveries: u64,
     /// Of the ring's lost samples, those that this host's socket had no room for.
     pub socket_overflow: u64,
+    /// What has answered at a radio's address is not known to be a real radio.
+    pub may_be_simulated: bool,
 }
 
 /// Clones share one report.

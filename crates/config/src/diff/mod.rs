@@ -9,7 +9,7 @@ use ozyd_sources::{ReceiverId, State};
 pub use source::SourceDiff;
 pub use stream::{StreamChange, StreamDiff};
 
-use crate::Config;
+use crate::{Config, SkimmingConfig};
 
 const MOST_NOTES: usize = 12;
 
@@ -57,6 +57,16 @@ impl Diff {
         notes.extend(removed.map(|old| format!("server.{} removed", old.name)));
         if running.is_some_and(|old| old.decoders != new.decoders) {
             notes.push(format!("{} decoders at once", new.decoders));
+        }
+        if let Some((old, new)) = running.map(|old| (&old.skimming, &new.skimming)) {
+            let reports = |all: &SkimmingConfig| Vec::from_iter(all.skimmers.iter().flat_map(|it| it.reports.clone()));
+            let changes = [
+                (old.station != new.station, "station changed"),
+                (old.farm != new.farm, "farm changed"),
+                (reports(old) != reports(new), "reports changed"),
+                (old.keep != new.keep, "spots are kept for another time"),
+            ];
+            notes.extend(changes.into_iter().filter(|&(applies, _)| applies).map(|(_, note)| note.into()));
         }
         Self { sources, notes }
     }

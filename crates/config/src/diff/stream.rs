@@ -54,6 +54,8 @@ impl StreamDiff {
         let is_same = is_alike && was == stream && old.receiver() == new.receiver() && !is_moved;
         let can_go_on = |output: &OutputConfig| match output {
             OutputConfig::Tcp(_) | OutputConfig::Udp(_) => true,
+            // Its settings hold the dial.
+            OutputConfig::Slots(_) => true,
             OutputConfig::Radio => matches!(source, SourceChange::Kept { .. }),
             // Names, pictures and a program's arguments hold the frequency.
             OutputConfig::File(_) | OutputConfig::Exec(_) => was.frequency == stream.frequency,

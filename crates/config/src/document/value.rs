@@ -7,6 +7,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
 use ozyd_outputs::file::MAX_PATH_BYTES;
+use ozyd_spots::HamBand;
 use strum::VariantNames;
 use toml::Spanned;
 use toml::de::DeValue;
@@ -127,6 +128,13 @@ impl<'a> Value<'a> {
     pub fn variant<T: FromStr + VariantNames>(self) -> Result<T> {
         let typed = self.literal()?;
         typed.parse().map_err(|_| self.not_among(&typed, T::VARIANTS))
+    }
+
+    /// Such as `40m`, `40 m` or 40.
+    pub fn band(self) -> Result<HamBand> {
+        let typed = self.literal()?;
+        let band = format!("{}m", typed.trim_end_matches(['m', 'M']).trim_end()).parse();
+        band.map_err(|_| self.not_among(&typed, HamBand::VARIANTS))
     }
 
     pub fn not_among(self, typed: &str, names: &[&str]) -> Mistake {

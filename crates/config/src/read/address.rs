@@ -6,6 +6,16 @@ use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use crate::document::Value;
 use crate::error::Result;
 
+/// One that datagrams can be sent to.
+pub fn destination(value: Value) -> Result<SocketAddr> {
+    let to = read(value)?;
+    if to.port() == 0 || to.ip().is_unspecified() || to.ip() == Ipv4Addr::BROADCAST {
+        let fix = "give the address and port of one host, or of a multicast group";
+        return Err(value.mistake(format!("cannot send to {to}"), fix));
+    }
+    Ok(to)
+}
+
 /// `host:port`, or a port alone, which is on loopback. A name's IPv4 address is preferred.
 pub fn read(value: Value) -> Result<SocketAddr> {
     let text = value.literal()?;

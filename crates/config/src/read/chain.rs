@@ -2,6 +2,7 @@
 
 use ozyd_audio::{Gain, Settings, Threshold};
 use ozyd_dsp::{Hz, PlanError};
+use ozyd_sources::ReceiverId;
 
 use super::context::Context;
 use super::{lookup, output};
@@ -9,7 +10,7 @@ use crate::coverage::covering;
 use crate::document::{Table, Value};
 use crate::error::Result;
 use crate::quantity;
-use crate::settings::{ChainConfig, Receiver, SourceConfig};
+use crate::settings::{ChainConfig, SourceConfig};
 
 pub const MAX_CHAINS: usize = 20_000;
 /// The keys that [`settings`] reads, besides `mode`.
@@ -37,29 +38,41 @@ pub fn read(name: &str, table: &Table, sources: &mut [SourceConfig], context: &m
             let fix = "list each frequency once, and give each table a name of its own";
             return Err(value.mistake(format!("there is already a chain.{name}"), fix));
         }
-        // In a reload it stays on its receiver, even if another now covers it better.
-        let running = context.running_chains.get(&*name).filter(|(running, chain)| {
-            let is_unmoved = |number| running.input.centers.get(number) == source.input.centers.get(number);
-            let is_same = (chain.info.frequency, chain.settings) == (frequency, settings) && !chain.names_receiver;
-            is_same
-                && running.name == source.name
-                && running.input.rate <= source.input.rate
-                && is_unmoved(chain.plan.spec.receiver)
-        });
-        let fixed = receiver.or(running.map(|(_, chain)| chain.receiver()));
-        let found = covering(&source.geometry, &source.receivers, fixed, frequency, settings.needs());
-        let plan = |on: &Receiver| settings.plan(context.planner(source), on.id.0, frequency - on.center);
-        let plans = found.map_err(PlanError::from).and_then(plan).map_err(|error| match error.key {
-            "frequency" => value.mistake(error.cause, error.fix),
-            _ => table.unplannable(error),
-        })?;
-        let mut chain = ChainConfig::new(context.next_stream_id(), name, frequency, settings, plans);
-        chain.names_receiver = receiver.is_some();
+        let mut chain =
+            plan(name, frequency, settings, receiver, source, context).map_err(|error| match error.key {
+                "frequency" => value.mistake(error.cause, error.fix),
+                _ => table.unplannable(error),
+            })?;
         chain.outputs = output::read_all(table, &chain.info, context)?;
         output::check_headphones(table, source, &chain.outputs)?;
         source.chains.push(chain);
     }
     Ok(())
+}
+
+/// A chain with no outputs yet, on the `receiver` that is named or else on one that covers it.
+pub fn plan(
+    name: String,
+    frequency: Hz,
+    settings: Settings,
+    receiver: Option<ReceiverId>,
+    source: &SourceConfig,
+    context: &mut Context,
+) -> std::result::Result<ChainConfig, PlanError> {
+    // In a reload it stays on its receiver, even if another now covers it better.
+    let running = context.running_chains.get(&*name).filter(|(running, chain)| {
+        let is_unmoved = |number| running.input.centers.get(number) == source.input.centers.get(number);
+        let is_same = (chain.info.frequency, chain.settings) == (frequency, settings) && !chain.names_receiver;
+        is_same
+            && running.name == source.name
+            && running.input.rate <= source.input.rate
+            && is_unmoved(chain.plan.spec.receiver)
+    });
+    let fixed = receiver.or(running.map(|(_, chain)| chain.receiver()));
+    let on = covering(&source.geometry, &source.receivers, fixed, frequency, settings.needs())?;
+    let plans = settings.plan(context.planner(source), on.id.0, frequency - on.center)?;
+    let chain = ChainConfig::new(context.next_stream_id(), name, frequency, settings, plans);
+    Ok(ChainConfig { names_receiver: receiver.is_some(), ..chain })
 }
 
 pub fn listed_name(table_name: &str, frequency: Hz) -> String {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use ozyd_dsp::Planner;
+use ozyd_spots::{Daylight, Sun};
 
 use super::claims::Claims;
 use super::memory_limit::MemoryLimit;
@@ -23,6 +24,12 @@ pub struct Context<'a> {
     /// In a reload: what runs now, which is left where it is as far as can be.
     pub running: Option<&'a Config>,
     pub running_chains: HashMap<&'a str, (&'a SourceConfig, &'a ChainConfig)>,
+    /// If any skimmer goes by it, with what it is about to be.
+    pub sun: Option<(Sun, Daylight)>,
+    /// The radios that have too few receivers for the bands of day and night at once.
+    pub moving_sources: HashSet<String>,
+    /// Why a skimmer's chain has no receiver, by the chain's name.
+    pub unplaced: HashMap<String, &'static str>,
     /// Each source has a planner, through which chains with equal settings share a filter.
     planners: HashMap<String, Planner>,
     streams: u32,
@@ -44,6 +51,9 @@ impl<'a> Context<'a> {
             history_bytes: 0.0,
             running,
             running_chains: chains.map(|(source, chain)| (&*chain.info.name, (source, chain))).collect(),
+            sun: None,
+            moving_sources: HashSet::new(),
+            unplaced: HashMap::new(),
             planners: HashMap::new(),
             streams: 0,
         }

@@ -14,6 +14,7 @@ mod memory_limit;
 mod output;
 mod placement;
 mod server;
+mod skimmer;
 mod source;
 mod spectrum;
 
@@ -26,15 +27,18 @@ use ozyd_dsp::Latency;
 
 use self::chain::MAX_CHAINS;
 use self::context::Context;
+use self::placement::Wanting;
+use self::skimmer::SkimmerTable;
 use crate::Error;
 use crate::document::{Table, Value, syntax};
 use crate::error::{Mistake, Result};
-use crate::settings::Config;
+use crate::settings::{Config, coming_daylight};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_SOURCES: usize = 64;
 const MAX_SPECTRA: usize = 256;
 const MAX_SERVERS: usize = 64;
+const MAX_SKIMMERS: usize = 64;
 const MAX_NAME_BYTES: usize = 1000;
 /// Clients may take this share of the memory that the configuration leaves.
 const CLIENTS_SHARE: f64 = 0.25;
@@ -73,22 +77,33 @@ impl Config {
         let text = &syntax::plain(text).map_err(|mistake| mistake.locate(file, text))?;
         let mut context = Context::new(file, running);
         syntax::parse(text)
-            .and_then(|root| Self::read(&Table { entries: root.get_ref(), span: 0..0, common: &[] }, &mut context))
+            .and_then(|root| {
+                Self::read(&Table { entries: root.get_ref(), span: 0..0, common: &[] }, text, &mut context)
+            })
             .map_err(|mistake| mistake.locate(file, text))
     }
 
-    fn read(root: &Table, context: &mut Context) -> Result<Self> {
-        root.allow(&["backend", "gpu", "decoders", "latency", "source", "chain", "spectrum", "server"])?;
+    fn read(root: &Table, text: &str, context: &mut Context) -> Result<Self> {
+        let tables = ["source", "chain", "spectrum", "server", "station", "skimmer", "farm"];
+        root.allow(&[&["backend", "gpu", "decoders", "latency"], &tables[..]].concat())?;
         let latencies = [("normal", Latency::Normal), ("lowest", Latency::Lowest)];
         let latency = root.optional("latency", |value| value.choice(&latencies))?.unwrap_or_default();
         let (chains, spectra) = (named(root, "chain", MAX_CHAINS)?, named(root, "spectrum", MAX_SPECTRA)?);
+        let skimmers = named(root, "skimmer", MAX_SKIMMERS)?.into_iter();
+        let skimmers: Vec<_> = skimmers.map(|(name, table)| SkimmerTable::read(name, table)).collect::<Result<_>>()?;
+        let station = skimmer::station(root)?;
+        context.sun = skimmer::sun(&skimmers, &station)?.map(|sun| (sun, coming_daylight(&sun)));
 
         let (source_tables, mut sources) = (named(root, "source", MAX_SOURCES)?, Vec::new());
         for (name, table) in &source_tables {
-            // A chain that names no source is refused later, unless there is only one.
+            // A table that names no source is refused later, unless there is only one.
             let is_other = |value: Value| value.literal().is_ok_and(|typed| typed != *name);
-            let own: Vec<_> = chains.iter().filter(|(_, chain)| !chain.get("source").is_some_and(is_other)).collect();
-            sources.push(source::read(name, table, &own, latency, context)?);
+            let is_own = |table: &Table| !table.get("source").is_some_and(is_other);
+            let wanting = Wanting {
+                chains: chains.iter().filter(|(_, chain)| is_own(chain)).collect(),
+                skimmers: skimmers.iter().filter(|skimmer| is_own(&skimmer.table)).collect(),
+            };
+            sources.push(source::read(name, table, &wanting, latency, context)?);
         }
         if sources.is_empty() {
             return Err(root.mistake(
@@ -98,7 +113,7 @@ impl Config {
             ));
         }
         let tables = [&source_tables[..], &chains, &spectra];
-        let memory_left = memory::check(tables, &mut sources, context.history_bytes, context.memory)?;
+        let mut memory_left = memory::check(tables, &mut sources, context.history_bytes, context.memory)?;
         for (name, table) in chains {
             context.chain_table = name.into();
             chain::read(name, &table, &mut sources, context)?;
@@ -109,6 +124,7 @@ impl Config {
         for (name, table) in spectra {
             spectrum::read(name, &table, &mut sources, context)?;
         }
+        let skimming = skimmer::read_all(root, skimmers, station, &mut sources, &mut memory_left, context)?;
         context.running.inspect(|running| ids::keep(running, &mut sources));
         let servers = named(root, "server", MAX_SERVERS)?.into_iter();
         let servers =
@@ -120,12 +136,15 @@ impl Config {
             decoders: root.optional("decoders", Value::whole)?.unwrap_or_else(cores),
             sources,
             servers,
+            skimming: skimming.into(),
+            text: text.into(),
             client_memory: CLIENTS_SHARE * memory_left,
         })
     }
 }
 
-fn cores() -> NonZeroU16 {
+/// How many decoders run at once unless that is set.
+pub fn cores() -> NonZeroU16 {
     std::thread::available_parallelism().ok().and_then(|cores| cores.try_into().ok()).unwrap_or(NonZeroU16::MIN)
 }
 

@@ -2,15 +2,21 @@
 
 mod output;
 pub mod server;
+mod skimmer;
 mod source;
 mod stream;
 
 use std::num::NonZeroU16;
+use std::sync::Arc;
 
 pub use output::OutputConfig;
 use ozyd_dsp::Latency;
 use ozyd_outputs::file::FileOutputs;
 pub use server::ServerConfig;
+pub(crate) use skimmer::coming_daylight;
+pub use skimmer::{
+    CollectorConfig, LeftOut, NatsAddress, ReportConfig, SkimmerConfig, SkimmingConfig, SlotsConfig, StationConfig,
+};
 pub use source::{Receiver, SourceConfig};
 pub use stream::{BandscopeConfig, ChainConfig, SpectrumConfig, StreamConfig};
 use strum::{Display, EnumString, VariantNames};
@@ -29,12 +35,15 @@ pub enum BackendChoice {
 pub struct Config {
     pub backend: BackendChoice,
     pub gpu: u32,
-    /// How many programs may run on finished files at once.
+    /// How many programs may run on finished files and slots at once.
     pub decoders: NonZeroU16,
     pub latency: Latency,
     /// In the file's order, each with its chains and spectra.
     pub sources: Vec<SourceConfig>,
     pub servers: Vec<ServerConfig>,
+    pub skimming: Arc<SkimmingConfig>,
+    /// What it was read from. The file may have changed since.
+    pub text: Arc<str>,
     /// The bytes that all clients' streams may take together.
     pub client_memory: f64,
 }

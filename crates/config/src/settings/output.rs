@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::SlotsConfig;
+
 #[derive(Clone, Debug, PartialEq)]
 pub enum OutputConfig {
     Tcp(ozyd_outputs::tcp::Settings),
@@ -10,6 +12,8 @@ pub enum OutputConfig {
     Exec(ozyd_outputs::decoder::exec::Settings),
     /// The headphones of the chain's radio.
     Radio,
+    /// To the skimmer that has made the chain.
+    Slots(SlotsConfig),
 }
 
 impl fmt::Display for OutputConfig {
@@ -18,6 +22,7 @@ impl fmt::Display for OutputConfig {
             Self::Tcp(tcp) => write!(f, "tcp on {}, {} {}", tcp.listen, tcp.framing, tcp.format),
             Self::Udp(udp) => write!(f, "udp to {}, {} {}", udp.to, udp.framing, udp.format),
             Self::Radio => write!(f, "the radio's headphones"),
+            Self::Slots(slots) => write!(f, "{} for skimmer.{}", slots.mode, slots.skimmer),
             Self::File(file) => write!(f, "file {}, {}", file.path, file.contents),
             Self::Exec(exec) => write!(f, "exec {}, {}", exec.decoder.command, exec.format),
         }

@@ -36,6 +36,11 @@ impl ChainConfig {
         Self { info, plan, stage, settings, names_receiver: false, outputs: Vec::new() }
     }
 
+    /// Whether a skimmer has made it.
+    pub fn is_skimmed(&self) -> bool {
+        matches!(self.outputs[..], [OutputConfig::Slots(_)])
+    }
+
     pub fn receiver(&self) -> ReceiverId {
         ReceiverId(self.plan.spec.receiver)
     }

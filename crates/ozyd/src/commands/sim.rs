@@ -2,16 +2,18 @@
 
 use std::net::{Ipv4Addr, SocketAddrV4};
 use std::path::PathBuf;
+use std::time::Duration;
 
 use anyhow::Result;
-use clap::error::ErrorKind;
 use ozyd_config::quantity;
 use ozyd_dsp::{Geometry, Hz, Latency};
 use ozyd_hpsdr::discovery::{Mac, PORT};
 use ozyd_hpsdr::{Board, Protocol};
-use ozyd_sim::{Episode, Faults, Simulator, TestSignal, Tone};
-use ozyd_sources::{FileSettings, Settings};
+use ozyd_sim::{Episode, Faults, Simulator, SlottedRecording, TestSignal, Tone};
+use ozyd_sources::{FileSettings, ReadySource, Settings};
 use tracing::info;
+
+use super::refuse;
 
 const DEFAULT_TONE_DBFS: f64 = -20.0;
 
@@ -25,6 +27,9 @@ pub struct Arguments {
     /// The recording's rate, where it does not say
     #[arg(long, requires = "recording", value_parser = frequency)]
     sample_rate: Option<Hz>,
+    /// Start a recording on every edge of a slot of UTC, such as ft8.wav,14.074M,15s; may be repeated
+    #[arg(long, conflicts_with = "recording", value_name = "RECORDING,CENTER,SLOT", value_parser = slotted)]
+    slot: Vec<(PathBuf, Hz, Duration)>,
     /// A carrier, such as 7.1015M or 7.1015M,-60 (dBFS; -20 if left out); may be repeated
     #[arg(long, value_name = "FREQUENCY[,LEVEL]", value_parser = tone)]
     tone: Vec<Tone>,
@@ -72,10 +77,15 @@ pub fn run(arguments: Arguments) -> Result<()> {
         Some(path) => {
             let (sample_rate, center) = (arguments.sample_rate, arguments.center.into_iter().collect());
             let file = FileSettings { path, sample_rate, center, looped: true, ..FileSettings::default() };
-            let source = Settings::File(file).open().unwrap_or_else(|error| refuse(error.to_string()));
-            Geometry::new(source.input.layout, source.input.rate, Latency::Normal)
-                .unwrap_or_else(|error| refuse(error.to_string()));
-            TestSignal::Recording(source.into(), arguments.tone)
+            TestSignal::Recording(open(file).into(), arguments.tone)
+        }
+        None if !arguments.slot.is_empty() => {
+            let load = |(path, center, slot)| {
+                let file = FileSettings { path, center: vec![center], ..FileSettings::default() };
+                let length = open(file.clone()).input.length.unwrap_or_default();
+                SlottedRecording::load(&open(FileSettings { looped: true, ..file }), length, slot)
+            };
+            TestSignal::Slotted(arguments.slot.into_iter().map(load).collect::<Result<_>>()?, arguments.tone)
         }
         None if arguments.tone.is_empty() => TestSignal::Demo,
         None => TestSignal::Tones(arguments.tone),
@@ -88,8 +98,19 @@ pub fn run(arguments: Arguments) -> Result<()> {
     Err(error)
 }
 
-fn refuse(message: String) -> ! {
-    clap::Error::raw(ErrorKind::InvalidValue, message + "\n").exit()
+fn open(file: FileSettings) -> ReadySource {
+    let source = Settings::File(file).open().unwrap_or_else(|error| refuse(error.to_string()));
+    Geometry::new(source.input.layout, source.input.rate, Latency::Normal)
+        .unwrap_or_else(|error| refuse(error.to_string()));
+    source
+}
+
+fn slotted(text: &str) -> Result<(PathBuf, Hz, Duration), String> {
+    let [slot, center, path] = Vec::from_iter(text.rsplitn(3, ','))[..] else {
+        return Err("give a recording, its centre or dial, and a slot's length, as in ft8.wav,14.074M,15s".into());
+    };
+    let slot = Some(quantity::duration(slot).map_err(explained)?).filter(|slot| !slot.is_zero());
+    Ok((path.into(), frequency(center)?, slot.ok_or("a slot takes some time, such as 15s")?))
 }
 
 fn explained(error: quantity::QuantityError) -> String {

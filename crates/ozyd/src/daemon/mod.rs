@@ -4,6 +4,7 @@ mod allocator;
 mod origin;
 mod ports;
 mod stop;
+mod sun;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -11,12 +12,15 @@ use std::time::Duration;
 use anyhow::Result;
 pub use origin::Origin;
 use ozyd_children::orphans::Adoption;
+use ozyd_config::Config;
 use ozyd_ring::Ring;
 pub use ozyd_runtime::RunMode;
 use ozyd_runtime::{Prepared, Runtime};
 use ozyd_servers::{PreparedServers, Servers};
-use stop::Stop;
+use ozyd_skimmer::{PreparedSkimmers, Skimmers};
+pub use stop::Stop;
 use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::time::Instant;
 use tracing::{debug, error, info, warn};
 
 use crate::control::{ControlSocket, Reloaded};
@@ -24,6 +28,8 @@ use crate::systemd;
 
 /// Threads for blocking work take turns, so with a long life all that were ever busy at once would stay.
 const IDLE_THREAD: Duration = Duration::from_millis(500);
+/// Between two tries to move receivers with the sun.
+const SUN_RETRY: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StopReason {
@@ -35,7 +41,12 @@ struct Daemon {
     mode: RunMode,
     runtime: Runtime,
     servers: Servers,
+    skimmers: Skimmers,
 }
+
+/// Gets the configuration that runs, and gives the next.
+type Load = fn(&Origin, Option<&Config>) -> Result<Arc<Config>, ozyd_config::Error>;
+type AllPrepared = (Prepared, PreparedServers, PreparedSkimmers);
 
 /// Runs until the sources end, a signal comes or anything fails. `on_ready` gets each source's ring.
 pub fn run(origin: &Origin, mode: RunMode, on_ready: impl FnOnce(&[Arc<Ring>])) -> Result<StopReason> {
@@ -80,12 +91,13 @@ pub fn run(origin: &Origin, mode: RunMode, on_ready: impl FnOnce(&[Arc<Ring>])) 
 impl Daemon {
     fn new(mode: RunMode) -> Self {
         let runtime = Runtime::new(mode);
-        Self { mode, servers: Servers::new(runtime.station()), runtime }
+        let skimmers = Skimmers::new(runtime.station(), mode == RunMode::Live);
+        Self { mode, skimmers, servers: Servers::new(runtime.station()), runtime }
     }
 
     /// No source starts before every output is open, so a start that fails has touched no radio and no file.
     async fn start(&mut self, origin: &Origin) -> Result<()> {
-        let prepared = self.prepare(origin).await?;
+        let prepared = self.prepare(origin, Origin::load).await?;
         self.commit(prepared).await?;
         if self.mode == RunMode::Live {
             tokio::spawn(systemd::monitor(self.runtime.station().clone()));
@@ -102,11 +114,30 @@ impl Daemon {
         mut hangups: Option<Signal>,
         control: Option<ControlSocket>,
     ) -> Result<()> {
+        let mut next_move = Instant::now();
         loop {
+            let sun_has_turned = sun::has_turned(self.runtime.station().clone(), next_move);
             tokio::select! {
-                ended = self.runtime.ended() => return ended,
+                ended = self.runtime.ended() => break ended?,
+                failure = self.skimmers.failed() => return Err(failure),
+                () = sun_has_turned => next_move = self.follow_the_sun(origin).await?,
                 Some(()) = async { hangups.as_mut()?.recv().await } => drop(self.reload(origin).await?),
                 Some(request) = async { Some(control.as_ref()?.next().await) } => request.answer(self.reload(origin).await?),
+            }
+        }
+        self.skimmers.finish().await
+    }
+
+    /// Returns when it may be done again.
+    async fn follow_the_sun(&mut self, origin: &Origin) -> Result<Instant> {
+        match self.prepare(origin, Origin::load_again).await {
+            Ok(prepared) => {
+                info!("changing bands with the sun: {}", prepared.0.changes());
+                self.commit(prepared).await.map(|()| Instant::now())
+            }
+            Err(refusal) => {
+                error!("cannot change bands with the sun: {refusal:#}");
+                Ok(Instant::now() + SUN_RETRY)
             }
         }
     }
@@ -120,7 +151,7 @@ impl Daemon {
         };
         systemd::reloading();
         info!("reloading {}", path.display());
-        let outcome = match self.prepare(origin).await {
+        let outcome = match self.prepare(origin, Origin::load).await {
             Ok(prepared) => {
                 let changes = prepared.0.changes();
                 self.commit(prepared).await?;
@@ -138,16 +169,19 @@ impl Daemon {
     }
 
     /// Does all that can fail, which includes opening the ports.
-    async fn prepare(&self, origin: &Origin) -> Result<(Prepared, PreparedServers)> {
+    async fn prepare(&self, origin: &Origin, load: Load) -> Result<AllPrepared> {
         let origin = origin.clone();
-        let prepared = self.runtime.prepare(move |running| Ok(origin.load(running)?)).await?;
+        let prepared = self.runtime.prepare(move |running| Ok(load(&origin, running)?)).await?;
+        let skimmers = self.skimmers.prepare(&prepared.config().skimming).await?;
         let servers = self.servers.prepare(if self.mode == RunMode::Live { &prepared.config().servers } else { &[] });
         let (new, running) = (prepared.listeners(), self.runtime.listeners());
-        ports::open(new.iter().chain(servers.listeners()).collect(), running.iter().chain(self.servers.listeners()))?;
-        Ok((prepared, servers))
+        let running = running.iter().chain(self.servers.listeners()).chain(self.skimmers.listeners());
+        ports::open(new.iter().chain(servers.listeners()).chain(skimmers.listeners()).collect(), running)?;
+        Ok((prepared, servers, skimmers))
     }
 
-    async fn commit(&mut self, (prepared, servers): (Prepared, PreparedServers)) -> Result<()> {
+    async fn commit(&mut self, (prepared, servers, skimmers): AllPrepared) -> Result<()> {
+        self.skimmers.commit(skimmers);
         self.runtime.commit(prepared).await?;
         self.servers.commit(servers);
         Ok(())
@@ -162,6 +196,6 @@ impl Daemon {
         if is_signalled {
             info!("stopping");
         }
-        stopped.await
+        tokio::join!(stopped, self.skimmers.stop()).0
     }
 }

@@ -16,7 +16,9 @@ use parking_lot::Mutex;
 use rate_limit::{LogStatement, RateLimits};
 use style::Style;
 use tracing::{Level, Metadata};
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::fmt::MakeWriter;
+use tracing_subscriber::prelude::*;
 
 /// How often sums of lines that were left out are looked for.
 const TICK: Duration = Duration::from_secs(1);
@@ -43,11 +45,16 @@ pub fn start(verbose: bool, is_daemon: bool) {
         };
         thread::Builder::new().name("log".into()).spawn(write).expect("a first thread can be started");
     }
+    let level = if verbose { Level::DEBUG } else { Level::INFO };
+    // The farm says in its own words what matters of its connection.
+    let targets = Targets::new().with_default(level).with_target("async_nats", LevelFilter::OFF);
     tracing_subscriber::fmt()
-        .with_max_level(if verbose { Level::DEBUG } else { Level::INFO })
+        .with_max_level(level)
         .with_ansi(false)
         .event_format(message::MessageField)
         .with_writer(LogWriter)
+        .finish()
+        .with(targets)
         .init();
 }
 

@@ -17,6 +17,8 @@ pub enum Part {
     Dispatch,
     Output,
     Server,
+    Skimmer,
+    Report,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Display)]
@@ -30,6 +32,8 @@ pub enum Condition {
     Paused,
     Failing,
     Waiting,
+    Mistimed,
+    Withheld,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -43,7 +47,7 @@ pub struct Fault {
 }
 
 impl Fault {
-    pub(super) fn new(owner: &str, part: Part, condition: Condition, reason: impl Into<String>) -> Self {
+    pub fn new(owner: &str, part: Part, condition: Condition, reason: impl Into<String>) -> Self {
         Self { owner: owner.into(), part, condition, reason: reason.into() }
     }
 

@@ -118,6 +118,7 @@ impl Monitor {
             let reason = "it cannot listen yet, for want of its address or its port";
             faults.push(Fault::new(listener.owner(), Part::Server, Condition::Waiting, reason));
         }
+        faults.extend(station.skimming.get().into_iter().flat_map(|skimming| skimming.faults()));
         Health { faults, judged_at: now }
     }
 }

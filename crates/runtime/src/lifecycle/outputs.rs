@@ -1,5 +1,7 @@
 //! Opens a configured output. Nothing is sent or written until its task runs.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result};
 use ozyd_config::{OutputConfig, SourceConfig};
 use ozyd_outputs::decoder::exec;
@@ -7,7 +9,7 @@ use ozyd_outputs::file::{self, Policy, raw};
 use ozyd_outputs::{Listener, Output, Publisher, StreamInfo, Task, tcp, udp};
 use tracing::{info, warn};
 
-use crate::Source;
+use crate::{SkimmedChain, Source, Station};
 
 pub struct Opened {
     pub publisher: Publisher,
@@ -17,7 +19,13 @@ pub struct Opened {
 }
 
 /// `None` if a batch has no use for it.
-pub fn open(source: &Source, stream: &StreamInfo, config: &OutputConfig, policy: Policy) -> Result<Option<Opened>> {
+pub fn open(
+    station: &Arc<Station>,
+    source: &Source,
+    stream: &StreamInfo,
+    config: &OutputConfig,
+    policy: Policy,
+) -> Result<Option<Opened>> {
     let (Policy { when_full, supervisor, .. }, mut listener) = (policy, None);
     let Output { publisher, task } = match config {
         OutputConfig::Tcp(_) if !when_full.is_live() => {
@@ -32,6 +40,7 @@ pub fn open(source: &Source, stream: &StreamInfo, config: &OutputConfig, policy:
         }
         OutputConfig::File(file) => file::open(stream, file, policy).context(stream.to_string())?,
         OutputConfig::Exec(exec) => exec::open(stream, exec, when_full, supervisor).context(stream.to_string())?,
+        OutputConfig::Slots(slots) => SkimmedChain::open(station, stream, slots, when_full)?,
         OutputConfig::Radio => {
             source.handle.headphones(stream, source.front_end.as_ref().expect("only a radio has headphones"))
         }
@@ -48,7 +57,7 @@ pub fn announce(stream: &StreamInfo, config: &OutputConfig, listener: Option<&Li
             }
         }
         OutputConfig::Udp(_) | OutputConfig::Exec(_) => info!("{stream}: {config}"),
-        OutputConfig::File(_) | OutputConfig::Radio => {}
+        OutputConfig::File(_) | OutputConfig::Radio | OutputConfig::Slots(_) => {}
     }
 }
 

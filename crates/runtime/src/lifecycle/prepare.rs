@@ -52,7 +52,7 @@ impl Prepared {
     pub(super) fn new(
         config: Arc<Config>,
         in_force: Option<InForce>,
-        station: &Station,
+        station: &Arc<Station>,
         mode: RunMode,
     ) -> Result<Self> {
         let (hardware, is_new) = hardware(in_force.as_ref(), &config)?;
@@ -96,7 +96,7 @@ impl PreparedSource {
         config: &SourceConfig,
         diff: &SourceDiff,
         hardware: &Hardware,
-        station: &Station,
+        station: &Arc<Station>,
         mode: RunMode,
     ) -> Result<Self> {
         let explain = |error: SettingError| anyhow!("source.{}: {}: {}", config.name, error.problem, error.fix);
@@ -128,7 +128,7 @@ impl PreparedSource {
             let goes_on = pipeline.is_none() && matches!(diff.change, StreamChange::Kept(_));
             let outputs = stream.outputs().iter().zip(&diff.outputs).map(|(output, kept)| match kept {
                 Some(_) => Ok(None),
-                None => outputs::open(&source, stream.info(), output, policy),
+                None => outputs::open(station, &source, stream.info(), output, policy),
             });
             let plan = (!goes_on).then(|| Plan::configured(&source, config, stream));
             Ok(PreparedStream { plan, outputs: outputs.collect::<Result<_>>()? })

@@ -10,6 +10,7 @@ mod problem;
 pub mod query;
 mod request;
 mod socket;
+mod spots;
 mod status;
 mod stream;
 
@@ -49,6 +50,8 @@ fn routes() -> Router {
         .route("/api/status", get(status::get))
         .route("/api/stream", get(stream::get))
         .route("/api/download", get(download::get))
+        .route("/api/spots", get(spots::list))
+        .route("/api/bands", get(spots::hours))
         .route("/api/socket", get(socket::get))
         .method_not_allowed_fallback(only_get)
         .fallback(get(page::get).fallback(only_get))

@@ -1,5 +1,6 @@
 //! `/api/status`. It goes to the network, so it has no address, no path, and no error's text, which may hold either.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::{Extension, Json};
@@ -32,7 +33,19 @@ fn status(client: &Client) -> Json<Value> {
         "chains": Map::from_iter(chains),
         "servers": Map::from_iter(servers),
         "outputs": station.supervisor.counts(),
+        "skimming": skimming(client),
     }))
+}
+
+/// `None` if no source on offer is skimmed.
+fn skimming(client: &Client) -> Option<Value> {
+    let (config, server) = (client.station().skimming.get()?.config()?, client.server().config());
+    let slots = config.skimmers.iter().flat_map(|skimmer| &skimmer.slots).filter(|it| server.offers(&it.source));
+    let (bands, modes): (BTreeSet<_>, BTreeSet<_>) = slots.map(|slots| (slots.band, slots.mode)).unzip();
+    let slots = Map::from_iter(modes.iter().map(|mode| (mode.to_string(), mode.slot().as_secs_f64().into())));
+    let callsign = config.station.callsign.as_ref().map(ToString::to_string);
+    let locator = config.station.locator.as_ref().map(ToString::to_string);
+    (!bands.is_empty()).then(|| json!({ "callsign": callsign, "locator": locator, "bands": bands, "modes": slots }))
 }
 
 /// A whole number of hertz is written as one.

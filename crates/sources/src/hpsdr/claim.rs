@@ -25,6 +25,8 @@ pub struct Claimed<'a> {
     pub board: Board,
     pub receivers: Option<usize>,
     pub description: String,
+    /// It is `ozyd sim`, or a program on this host, or it has not said what it is.
+    pub may_be_simulated: bool,
 }
 
 /// What is remembered of a radio from one attempt to the next.
@@ -65,14 +67,24 @@ impl ClaimState {
             let named = protocol.zip(board).filter(|_| may_take && mac.is_none());
             let (protocol, board) = named.ok_or_else(no_answer)?;
             let description = format!("{address} does not answer discovery; trying {board}, protocol {protocol}");
-            return Ok(Claimed { socket, address, protocol, board, receivers: None, description });
+            return Ok(Claimed {
+                socket,
+                address,
+                protocol,
+                board,
+                receivers: None,
+                description,
+                may_be_simulated: true,
+            });
         };
         self.board = reply.board;
         if reply.busy && !take_over {
             return Err(HpsdrError::Busy(address));
         }
         let (board, description) = (choose_board(board, reply.board, address)?, format!("found at {address}: {reply}"));
-        Ok(Claimed { socket, address, protocol: reply.protocol, board, receivers: reply.receivers, description })
+        let (Reply { protocol, receivers, .. }, may_be_simulated) =
+            (reply, reply.is_simulated || address.ip().is_loopback());
+        Ok(Claimed { socket, address, protocol, board, receivers, description, may_be_simulated })
     }
 }
 

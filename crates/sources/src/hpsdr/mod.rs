@@ -94,8 +94,9 @@ impl Hpsdr {
     fn attempt(&self, memory: &mut KnownRadio, feed: &LiveWriter, status: &Status) -> Result<Infallible, Ended> {
         let address = self.settings.address.clone();
         let resolved = feed.wait_for(move || address.as_ref().map(RadioAddress::resolve).transpose())?;
-        let Claimed { socket, address, protocol, board, receivers, description } =
+        let Claimed { socket, address, protocol, board, receivers, description, may_be_simulated } =
             resolved.and_then(|resolved| memory.claim_state.claim(&self.settings, resolved)).map_err(Ended::Down)?;
+        status.update(|report| report.may_be_simulated = may_be_simulated);
         if memory.announced != description {
             info!(target: RECURRING, "{description}");
             memory.announced = description;

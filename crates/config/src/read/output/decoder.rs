@@ -7,10 +7,11 @@ use ozyd_outputs::StreamInfo;
 use ozyd_outputs::decoder::{CommandLine, PLACEHOLDERS, Settings};
 use ozyd_outputs::file::{PathTemplate, fitted};
 
-use super::paths::{min_free, state_folder, template};
+use super::paths::{min_free, template};
 use crate::document::{Table, Value};
 use crate::error::{Result, suggest};
 use crate::read::context::Context;
+use crate::state;
 
 const SHORTEST_DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// For a file of unknown length.
@@ -41,7 +42,7 @@ pub fn then(
 pub fn piped(table: &Table, stream: &StreamInfo, context: &mut Context) -> Result<Settings> {
     let value = table.required("command", "[\"multimon-ng\", \"-t\", \"raw\", \"-\"]")?;
     let command = command(value, &PLACEHOLDERS[1..], context)?;
-    let folder = state_folder(context);
+    let folder = state::folder(context.folder);
     let name = format!("{}.{}", stream.name.replace('/', "+"), command.name());
     let numbered = (2..=super::MAX_OUTPUTS).map(|number| folder.join(fitted(&name, &format!("{number}.work"))));
     let workdirs: Vec<_> = [folder.join(fitted(&name, "work"))].into_iter().chain(numbered).collect();

@@ -9,12 +9,13 @@ use ozyd_outputs::file::{Contents, Owner, PathTemplate, Settings, Trigger, raw, 
 use ozyd_outputs::{Shape, StreamInfo};
 use ozyd_protocols::Format;
 
-use super::paths::{bad_path, min_free, state_folder, template};
+use super::paths::{bad_path, min_free, template};
 use super::{decoder, format, formats, keep};
 use crate::document::{Table, Value};
 use crate::error::Result;
 use crate::read::context::Context;
 use crate::settings::{OutputConfig, SourceConfig};
+use crate::state;
 
 const KEYS: &[&str] = &["type", "path", "every", "keep", "min_free", "then", "timeout", "workdir", "log"];
 /// Extensions that say nothing of what a file holds. Any other must tell the truth.
@@ -122,7 +123,7 @@ fn settings(
     let owner = Box::new(Owner {
         // The file itself may be a link to another version each time.
         configuration: resolve(&context.folder.join(".")).join(context.file.file_name().unwrap_or_default()),
-        state: state_folder(context),
+        state: state::folder(context.folder),
         table: subject.table,
         pattern: value.text()?.into(),
     });

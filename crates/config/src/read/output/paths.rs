@@ -1,9 +1,7 @@
 //! The keys with which file outputs and decoders alike say where they write.
 
-use std::path::PathBuf;
-
 use ozyd_outputs::StreamInfo;
-use ozyd_outputs::file::{PathTemplate, STATE_FOLDER, TemplateError};
+use ozyd_outputs::file::{PathTemplate, TemplateError};
 
 use crate::document::{Table, Value};
 use crate::error::{Mistake, Result};
@@ -22,11 +20,6 @@ pub fn bad_path(value: Value, error: &TemplateError) -> Mistake {
         _ => "write a file's path; it may hold {chain}, {frequency} and strftime fields, with %% for a percent sign",
     };
     value.mistake(error.to_string(), fix)
-}
-
-/// This holds what belongs beside no recording. Under systemd, the configuration's folder is not for writing.
-pub fn state_folder(context: &Context) -> PathBuf {
-    std::env::var_os("STATE_DIRECTORY").map_or(context.folder.into(), PathBuf::from).join(STATE_FOLDER)
 }
 
 pub fn min_free(table: &Table) -> Result<u64> {

@@ -1,7 +1,5 @@
 //! `type = "udp"`.
 
-use std::net::Ipv4Addr;
-
 use ozyd_outputs::{Framing, Shape, StreamInfo, udp};
 use ozyd_protocols::Format;
 
@@ -14,12 +12,7 @@ use crate::settings::OutputConfig;
 
 pub fn read(table: &Table, stream: &StreamInfo, _context: &mut Context) -> Result<OutputConfig> {
     table.allow(&["type", "to", "format", "framing", "ttl", "interface"])?;
-    let value = table.required("to", "\"127.0.0.1:5002\"")?;
-    let to = address::read(value)?;
-    if to.port() == 0 || to.ip().is_unspecified() || to.ip() == Ipv4Addr::BROADCAST {
-        let fix = "give the address and port of one host, or of a multicast group";
-        return Err(value.mistake(format!("cannot send to {to}"), fix));
-    }
+    let to = address::destination(table.required("to", "\"127.0.0.1:5002\"")?)?;
     let ttl = table.optional("ttl", Value::whole)?;
     let interface = table.optional("interface", Value::literal)?;
     if ttl.is_some() && !to.ip().is_multicast() {

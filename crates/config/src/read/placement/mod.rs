@@ -1,118 +1,120 @@
 //! Centres for a radio whose table gives none.
 
+mod arrange;
 mod fit;
 mod keep;
+mod wants;
 
-use std::collections::HashMap;
-
-use fit::{Placed, place};
-use ozyd_audio::Mode;
-use ozyd_dsp::{ChainSpec, Geometry, Hz, Latency, Layout};
+use arrange::{Arrangement, Receivers};
+use fit::Placed;
+use ozyd_dsp::{Geometry, Hz, Latency, Layout};
 use ozyd_sources::Settings;
+use wants::WantedChain;
 
-use super::chain;
-use super::chain::MAX_CHAINS;
+use super::context::Context;
+use super::skimmer::SkimmerTable;
 use crate::document::Table;
 use crate::error::{Mistake, Result};
-use crate::settings::SourceConfig;
 
 /// A radio's centre can end up this far from the one asked for.
 const TUNING_STEP: Hz = Hz::new(1);
 const MOST_NAMED: usize = 8;
+/// What `"all"` counts on until a board is named. A radio with fewer than it is asked for does not start.
+const USUAL_RECEIVERS: usize = 4;
 
-/// One frequency of a chain's table.
-struct WantedChain<'a> {
-    name: &'a str,
-    table: &'a Table<'a>,
-    frequency: Hz,
-    settings: ozyd_audio::Settings,
-    band: [Hz; 2],
+/// The tables that want something of one source.
+pub struct Wanting<'a> {
+    pub chains: Vec<&'a (&'a str, Table<'a>)>,
+    pub skimmers: Vec<&'a SkimmerTable<'a>>,
 }
 
-/// Fills in the centres of a radio that has none, for those `chains` that are its own.
+/// Fills in the centres of a radio that has none.
 pub fn complete(
+    name: &str,
     settings: &mut Settings,
     table: &Table,
-    chains: &[&(&str, Table)],
+    wanting: &Wanting,
     latency: Latency,
-    running: Option<&SourceConfig>,
+    context: &mut Context,
 ) -> Result<()> {
-    let Some(radio) = settings.radio_mut().filter(|radio| radio.center.is_empty()).map(|radio| radio.clone()) else {
-        return Ok(());
-    };
-    let wants = wants(chains)?;
-    if wants.is_empty() {
+    let Some(radio) = settings.radio().filter(|radio| radio.center.is_empty()).cloned() else { return Ok(()) };
+    let mut wants = wants::of_chains(&wanting.chains)?;
+    if wants.is_empty() && wanting.skimmers.is_empty() {
         return Ok(());
     } else if radio.adc.len() > 1 {
         return Err(table.mistake("adc", "a list of ADCs needs a list of centres", "add `center`, or give one ADC"));
     }
-    let bands: Vec<_> = wants.iter().map(|want| want.band).collect();
-    let running = running.and_then(|source| Some((&source.settings.radio()?.center, held(&wants, source))));
-    let attempt = |rate: Hz, centers: &[Hz]| {
+    let attempt = |rate: Hz, center: Hz| {
         let mut trial = settings.clone();
         let radio = trial.radio_mut().expect("it is a radio");
-        (radio.sample_rate, radio.center) = (rate, centers.into());
+        (radio.sample_rate, radio.center) = (rate, vec![center]);
         trial.describe()
     };
-    // The receivers that it takes at a rate, and those that there are.
-    let plan = |rate: Hz| {
-        let input = attempt(rate, &[Hz::ZERO]).map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
+    let (running, now) = (context.running_source(name), context.sun.map(|(_, now)| now));
+    let receivers_at = |rate: Hz| {
+        let input = attempt(rate, Hz::ZERO).map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
         let most = input.capabilities.expect("it is a radio").most_receivers;
         let reach = |layout| Geometry::new(layout, input.rate, latency).map(|geometry| geometry.coverage()[1]);
         let reaches = (1..=most).map(Layout::ozy).chain([input.layout]).filter_map(|layout| reach(layout).ok());
-        let (reach, free) =
-            (reaches.chain(input.usable_offset).min().unwrap_or_default() - TUNING_STEP, most - radio.spare_receivers);
-        let kept = running.as_ref().map(|(centers, held)| keep::replace(&bands, held, centers, reach, free));
-        let afresh = place(&bands, reach);
-        let fits_afresh = afresh.len() <= free;
-        Ok::<_, Mistake>((kept.unwrap_or(afresh), free, fits_afresh))
+        let reach = reaches.chain(input.usable_offset).min().unwrap_or_default() - TUNING_STEP;
+        Ok::<_, Mistake>(Receivers { reach, free: most - radio.spare_receivers, running, now })
+    };
+    let check_tunable = |want: &WantedChain, center: Hz| {
+        let cause = format!("the radio cannot receive {}", want.frequency);
+        attempt(radio.sample_rate, center).map(drop).map_err(|error| want.table.mistake(want.key, cause, error.fix))
     };
 
-    let (placed, free, fits_afresh) = plan(radio.sample_rate)?;
-    for Placed { center, bands } in placed.iter().filter(|placed| !placed.bands.is_empty()) {
-        if let Err(error) = attempt(radio.sample_rate, &[*center]) {
-            let WantedChain { table, frequency, .. } = wants[bands[0]];
-            return Err(table.mistake("frequency", format!("the radio cannot receive {frequency}"), error.fix));
+    let (receivers, mut optional) = (receivers_at(radio.sample_rate)?, Vec::new());
+    for (skimmer, dial) in wanting.skimmers.iter().flat_map(|&it| it.dials.iter().map(move |dial| (it, dial))) {
+        let want = wants::of_dial(skimmer, dial);
+        match (check_tunable(&want, want.frequency), dial.named_by) {
+            (tunable, Some(_)) => wants.push(tunable.map(|()| want)?),
+            (Ok(()), None) => optional.push(want),
+            (Err(_), None) => _ = context.unplaced.insert(want.name.into(), "the radio cannot tune there"),
         }
     }
-    if placed.len() > free {
+    let is_unknown = matches!(&*settings, Settings::Hpsdr(hpsdr) if hpsdr.board.is_none());
+    let usual = is_unknown.then(|| USUAL_RECEIVERS.saturating_sub(radio.spare_receivers).max(1));
+    add_what_fits(&mut wants, optional, receivers, usual, context);
+
+    let Arrangement { placed, moves_with_the_sun } = receivers.arrange(&wants);
+    placed
+        .iter()
+        .try_for_each(|one| one.bands.first().map_or(Ok(()), |&want| check_tunable(&wants[want], one.center)))?;
+    if placed.len() > receivers.free {
         let mut faster = (1..=5).map(|doublings| radio.sample_rate * (1 << doublings));
-        let enough = faster.find(|&rate| plan(rate).is_ok_and(|(placed, free, _)| placed.len() <= free));
-        return Err(too_many(&wants, placed, free, enough, radio.spare_receivers, fits_afresh));
+        let enough = faster.find(|&rate| receivers_at(rate).is_ok_and(|it| it.arrange(&wants).placed.len() <= it.free));
+        let fits_afresh = receivers.suffice_for(&wants);
+        return Err(too_many(&wants, placed, receivers.free, enough, radio.spare_receivers, fits_afresh));
     }
+    context.moving_sources.extend(moves_with_the_sun.then(|| name.into()));
     settings.radio_mut().expect("it is a radio").center = placed.iter().map(|placed| placed.center).collect();
     Ok(())
 }
 
-fn wants<'a>(chains: &[&'a (&'a str, Table<'a>)]) -> Result<Vec<WantedChain<'a>>> {
-    let mut wants = Vec::new();
-    for (name, table) in chains {
-        let settings = chain::settings(table)?;
-        let passband = match settings.passband {
-            None if settings.mode == Mode::Iq => ChainSpec::iq(Hz::ZERO, settings.rate()).passband,
-            _ => settings.needs(),
-        };
-        for value in table.required("frequency", "\"7.074 MHz\"")?.items().take(MAX_CHAINS - wants.len()) {
-            let frequency = value.on_the_air()?;
-            // A passband that is back to front is refused later, by name.
-            let [low, high] = passband.map(|end| frequency + end);
-            wants.push(WantedChain { name, table, frequency, settings, band: [low.min(high), low.max(high)] });
+/// Takes the `optional` ones in their order, on no more receivers than the `usual` number or than `wants` need anyway.
+fn add_what_fits<'a>(
+    wants: &mut Vec<WantedChain<'a>>,
+    optional: Vec<WantedChain<'a>>,
+    receivers: Receivers,
+    usual: Option<usize>,
+    context: &mut Context,
+) {
+    if optional.is_empty() {
+        return;
+    }
+    let suffice = |&free: &usize| Receivers { free, ..receivers }.suffice_for(wants);
+    let (free, why) = match usual.and_then(|usual| (usual..receivers.free).find(suffice)) {
+        Some(free) => (free, "no receiver is left; with the source's `board` named, ozyd uses all that it has"),
+        None => (receivers.free, "no receiver is left"),
+    };
+    for want in optional {
+        wants.push(want);
+        if !(Receivers { free, ..receivers }).suffice_for(wants) {
+            wants.pop();
+            context.unplaced.insert(want.name.into(), why);
         }
     }
-    Ok(wants)
-}
-
-/// For each want that is running as it is, the receiver of the radio's own that serves it.
-fn held(wants: &[WantedChain], running: &SourceConfig) -> Vec<Option<usize>> {
-    let own = running.chains.iter().filter(|chain| chain.plan.spec.receiver < running.input.centers.len());
-    let chains: HashMap<_, _> = own.map(|chain| (&*chain.info.name, chain)).collect();
-    let serving = |want: &WantedChain| {
-        let names = [want.name.into(), chain::listed_name(want.name, want.frequency)];
-        let mut named = names.iter().filter_map(|name| chains.get(&**name));
-        let same = named.find(|chain| (chain.info.frequency, chain.settings) == (want.frequency, want.settings));
-        same.map(|chain| chain.plan.spec.receiver)
-    };
-    wants.iter().map(serving).collect()
 }
 
 /// Names the chains on the receivers that serve the fewest.
@@ -140,5 +142,5 @@ fn too_many(
         (placed.len() <= free + spares).then(|| format!("set spare_receivers = {}", free + spares - placed.len())),
         Some("move those chains to another radio".into()),
     ];
-    left_out[0].table.mistake("frequency", cause, fixes.into_iter().flatten().collect::<Vec<_>>().join(", or "))
+    left_out[0].table.mistake(left_out[0].key, cause, fixes.into_iter().flatten().collect::<Vec<_>>().join(", or "))
 }

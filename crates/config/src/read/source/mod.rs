@@ -10,6 +10,7 @@ use ozyd_dsp::{Geometry, Latency};
 use ozyd_sources::Settings;
 
 use super::context::Context;
+use super::placement::Wanting;
 use super::{combine, history, placement};
 use crate::document::Table;
 use crate::error::Result;
@@ -26,17 +27,17 @@ const TYPES: &[(&str, ReadSource)] = &[
     ("demo", demo::read),
 ];
 
-/// `chains` are the tables of its own, around which a radio's receivers may have to be placed.
+/// A radio's receivers may have to be placed around what is `wanting`.
 pub fn read(
     name: &str,
     table: &Table,
-    chains: &[&(&str, Table)],
+    wanting: &Wanting,
     latency: Latency,
     context: &mut Context,
 ) -> Result<SourceConfig> {
     let table = &Table { common: &["output", "combine", "history"], ..table.clone() };
     let mut settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
-    placement::complete(&mut settings, table, chains, latency, context.running_source(name))?;
+    placement::complete(name, &mut settings, table, wanting, latency, context)?;
     let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
     let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
     let receivers = combine::receivers(table, &input)?;

@@ -3,7 +3,7 @@
 use std::net::SocketAddr;
 
 use ozyd_config::server::{Http, Protocol};
-use ozyd_config::{Config, OutputConfig, ServerConfig, SourceConfig};
+use ozyd_config::{Config, OutputConfig, ReportConfig, ServerConfig, SourceConfig};
 
 const MOST_NAMED: usize = 8;
 
@@ -25,7 +25,12 @@ pub fn notes(config: &Config) -> Vec<String> {
             _ => None,
         })
     });
-    let mut open: Vec<_> = servers.chain(outputs).collect();
+    let clusters = config.skimming.skimmers.iter().flat_map(|skimmer| {
+        let is_open = |report: &&_| matches!(report, &&ReportConfig::Cluster { listen } if is_public(listen));
+        let open = skimmer.reports.iter().filter(is_open);
+        open.map(|report| format!("skimmer.{}'s {report}: anyone who can reach it can read the spots", skimmer.name))
+    });
+    let mut open: Vec<_> = servers.chain(outputs).chain(clusters).collect();
     if open.len() > MOST_NAMED {
         let more = open.drain(MOST_NAMED..).count();
         open.push(format!("and {more} more"));

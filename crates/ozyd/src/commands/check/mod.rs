@@ -2,6 +2,7 @@
 
 mod exposure;
 mod recording;
+mod skimmer;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -39,9 +40,17 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
             line(out, "output", OutputConfig::File(settings.clone()))?;
             recording::raw_details(source, settings).iter().try_for_each(|detail| line(out, "", detail))?;
         }
-        source.chains.iter().try_for_each(|chain| print_chain(out, source, chain))?;
+        source
+            .chains
+            .iter()
+            .filter(|chain| !chain.is_skimmed())
+            .try_for_each(|chain| print_chain(out, source, chain))?;
         source.spectra.iter().try_for_each(|spectrum| print_spectrum(out, source, spectrum))?;
         source.bandscopes.iter().try_for_each(|spectrum| print_bandscope(out, source, spectrum))?;
+    }
+    for one in &config.skimming.skimmers {
+        writeln!(out, "\nskimmer.{}", one.name)?;
+        skimmer::details(&config.skimming, one).iter().try_for_each(|(label, text)| line(out, label, text))?;
     }
     config.servers.iter().try_for_each(|server| print_server(out, server))?;
     let hardware =

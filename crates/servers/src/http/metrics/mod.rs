@@ -1,6 +1,7 @@
 //! `/metrics`, as `docs/service.md` lists them. Labels hold names from the configuration, and nothing of any client.
 
 mod sheet;
+mod skimmers;
 
 use std::sync::Arc;
 
@@ -35,6 +36,7 @@ fn measure(client: &Client) -> Sheet {
     engines(&mut sheet, station, &sources);
     clients(&mut sheet, station);
     outputs(&mut sheet, &station.supervisor);
+    skimmers::measure(&mut sheet, client);
     sheet
 }
 
@@ -133,7 +135,8 @@ fn clients(sheet: &mut Sheet, station: &Station) {
     let queued = Consumer::VARIANTS.iter().map(|&consumer| (to(consumer), QUEUED_BYTES.of(consumer) as f64));
     sheet.gauge("queued_bytes", "Frames that wait for their readers", queued);
     // Files and programs count their own losses, of which a full queue is only one cause.
-    let skipped = [Consumer::Client, Consumer::Udp, Consumer::Radio].map(|it| (to(it), SKIPPED_SAMPLES.of(it)));
+    let skipped = [Consumer::Client, Consumer::Udp, Consumer::Radio, Consumer::Skimmer]
+        .map(|it| (to(it), SKIPPED_SAMPLES.of(it)));
     sheet.counter("skipped_samples", "Samples that a slow reader or the network did not take", skipped);
     let slow = [(Labels::new(), DISCONNECTED.of(Consumer::Client))];
     sheet.counter("disconnected_clients", "Clients of bare samples that were too slow", slow);
