@@ -53,5 +53,5 @@ macro_rules! tests {
 
 tests!(
     frames: 20_000, radio: 3_000, clients: 30_000, requests: 2_000, wav: 2_000, sigmf: 2_000, expressions: 30_000,
-    quantities: 10_000, configuration: 1_500
+    quantities: 10_000, configuration: 1_500, decodes: 20_000
 );

@@ -10,12 +10,16 @@ import { showHealth, showStatus } from "./panel/status-view.js";
 import { Radio } from "./radio/radio.js";
 import { fetchHealth } from "./radio/status.js";
 import { Scope } from "./scope/scope.js";
+import { SpotLabels } from "./spots/labels.js";
+import { replay } from "./spots/replay.js";
+import { SpotsView } from "./spots/spots-view.js";
 
 const METER_MS = 60;
 /** Browsers limit how often a page may rewrite its address. */
 const LINK_MS = 400;
 const STATUS_MS = 1000;
 const HEALTH_MS = 4000;
+const SPOTS_MS = 2000;
 
 let isDrawDue = false;
 
@@ -25,6 +29,8 @@ function drawSoon() {
   requestAnimationFrame(() => {
     isDrawDue = false;
     scope.draw();
+    spotLabels.draw();
+    spotsView.configure(radio.status?.skimming ?? undefined);
     deck.show();
     showCondition(radio);
   });
@@ -40,7 +46,21 @@ const radio = new Radio({ shape: () => scope.shape, link: currentLink, tell, onC
 const deck = new Deck(radio);
 const scope = new Scope(radio, () => deck.wake(), drawSoon);
 const meter = new Meter();
+const spotLabels = new SpotLabels(radio, scope.waterfall, hearSpot);
+const spotsView = new SpotsView(hearSpot);
 const statusDialog = byId("status", HTMLDialogElement);
+
+/** @param {import("./spots/feed.js").Spot} spot */
+function hearSpot(spot) {
+  deck.wake();
+  return replay(radio, spot);
+}
+
+function updateSpots() {
+  if (!radio.status?.skimming) return;
+  spotLabels.feed.update().then(drawSoon, () => {});
+  void spotsView.update();
+}
 
 async function updateStatusDialog() {
   if (!statusDialog.open) return;
@@ -57,6 +77,7 @@ byId("show-status").onclick = () => {
   void updateStatusDialog();
 };
 addEventListener("hashchange", () => radio.open(readLink(radio)));
+setInterval(updateSpots, SPOTS_MS);
 setInterval(updateStatusDialog, STATUS_MS);
 // The lamp says when the daemon cannot be reached.
 setInterval(() => fetchHealth().then(showHealth, () => {}), HEALTH_MS);

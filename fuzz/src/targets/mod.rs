@@ -2,6 +2,7 @@
 
 mod clients;
 mod configuration;
+mod decodes;
 mod expressions;
 mod frames;
 mod quantities;
@@ -22,4 +23,5 @@ pub const TARGETS: &[Target] = &[
     expressions::TARGET,
     quantities::TARGET,
     configuration::TARGET,
+    decodes::TARGET,
 ];

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use http::{HeaderMap, HeaderName, Uri};
-use ozyd_config::{Config, SourceConfig, covering};
+use ozyd_config::{Config, SourceConfig, covering, spot_query};
 use ozyd_dsp::Hz;
 use ozyd_runtime::{Request, Wanted, try_plan};
 use ozyd_servers::headers;
@@ -33,6 +33,8 @@ fn check(input: &[u8], _: &Path) {
     if let Ok(uri) = format!("/?{first}").parse::<Uri>() {
         let stream = query::stream(&uri).ok().map(|stream| stream.request);
         let download = query::download(&uri).ok().map(|download| download.request);
+        let pairs = first.split('&').filter_map(|pair| pair.split_once('=')).map(|(key, value)| (key.into(), value.into()));
+        assert!(spot_query::read(&Vec::from_iter(pairs)).err().is_none_or(|error| !error.fix.is_empty()));
         stream.or(download).inspect(plan);
     }
     if let (_, Ok(Order::Tune(request))) = query::command(first) {
@@ -77,6 +79,7 @@ fn seeds() -> Vec<Vec<u8>> {
         frequency=7100000&mode=view&span=384000&pixels=1024&interval=0.1&start=2026-01-02T03:04:05Z
         {"command":"tune","id":1,"frequency":7074000,"mode":"usb","passband":[200,3000],"gain":null}
         {"command":"tune","id":2,"frequency":7.1e6,"mode":"view","span":2000,"pixels":500}
+        since=-1h&band=20m&mode=fst4w-120&call=PJ4/K1ABC&after=7&limit=100&format=csv
         {"command":"close","id":2}"#,
     );
     let headers = "\nhost: radio.local:7373\norigin: http://radio.local:7373\nsec-fetch-site: same-origin\n\

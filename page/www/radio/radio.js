@@ -121,6 +121,18 @@ export class Radio {
   }
 
   /**
+   * Puts a receiver of this source on the screen, so that the next tuning is on it.
+   * @param {string} source
+   * @param {number} frequency
+   */
+  showSource(source, frequency) {
+    const suits = (/** @type {Receiver | undefined} */ one) => one?.source === source && covers(one, frequency);
+    const receiver = [this.receiver, ...this.receivers].find(suits);
+    if (receiver) this.#show(receiver);
+    this.viewport.reveal(frequency);
+  }
+
+  /**
    * The view that the screen needs has changed.
    * @param {number} afterMs
    */

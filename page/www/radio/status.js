@@ -8,6 +8,7 @@
  * @property {string} device
  * @property {number} sample_rate
  * @property {ReceiverStatus[]} receivers
+ * @property {string} oldest
  * @property {number} load
  * @property {number} client_streams
  * @property {number} gaps
@@ -35,6 +36,13 @@
  * @property {number} failed_runs
  */
 /**
+ * @typedef {object} Skimming
+ * @property {string | null} callsign
+ * @property {string | null} locator
+ * @property {string[]} bands
+ * @property {Record<string, number>} modes With the seconds of a slot.
+ */
+/**
  * @typedef {object} Status
  * @property {string} version
  * @property {string} backend
@@ -44,6 +52,7 @@
  * @property {Record<string, ChainStatus>} chains
  * @property {Record<string, { clients: number, refused: number }>} servers
  * @property {OutputStatus[]} outputs
+ * @property {Skimming | null} skimming
  */
 
 /** @typedef {{ ok: boolean, verdict: string }} Health */

@@ -1,12 +1,12 @@
 // Tells taps, drags, pinches and the wheel apart, for a mouse and for fingers alike.
 
-/** @typedef {{ x: number, y: number }} Spot In the window. */
+/** @typedef {{ x: number, y: number }} Point In the window. */
 /**
  * @typedef {object} Handlers
  * @property {(down: PointerEvent) => void} tap
- * @property {(down: PointerEvent) => (to: Spot) => void} drag Returns what follows the pointer.
- * @property {(middle: Spot) => (middle: Spot, factor: number) => void} pinch The factor scales the span.
- * @property {(at: Spot | undefined) => void} hover
+ * @property {(down: PointerEvent) => (to: Point) => void} drag Returns what follows the pointer.
+ * @property {(middle: Point) => (middle: Point, factor: number) => void} pinch The factor scales the span.
+ * @property {(at: Point | undefined) => void} hover
  */
 
 /** Pixels that a pointer may slip in a tap. */
@@ -20,11 +20,11 @@ const LINE_PIXELS = 32;
  * @param {Handlers} handlers
  */
 export function watchGestures(surface, handlers) {
-  /** @type {Map<number, Spot>} */
+  /** @type {Map<number, Point>} */
   const pointers = new Map();
   /** @type {PointerEvent | undefined} While it may yet be a tap. */
   let down;
-  /** @type {((to: Spot) => void) | undefined} */
+  /** @type {((to: Point) => void) | undefined} */
   let follow;
 
   const spread = () => {

@@ -12,7 +12,7 @@ import { Waterfall } from "./waterfall.js";
 
 /** @import { Radio } from "../radio/radio.js" */
 /** @import { ChainStatus } from "../radio/status.js" */
-/** @import { Spot } from "./gestures.js" */
+/** @import { Point } from "./gestures.js" */
 
 /** A click this near the top of the waterfall means now. */
 const LIVE_PIXELS = 16;
@@ -26,11 +26,10 @@ export class Scope {
   #boxTool = byId("box-tool");
   #speed = byId("speed", HTMLSelectElement);
   #spectrum = new Spectrum();
-  /** @type {Spot | undefined} */
+  /** @type {Point | undefined} */
   #hover;
   #labelled = "";
   #radio;
-  #waterfall;
   #onTune;
 
   /**
@@ -41,7 +40,7 @@ export class Scope {
   constructor(radio, onTune, onChange) {
     this.#radio = radio;
     this.#onTune = onTune;
-    this.#waterfall = new Waterfall(radio.rows, radio.viewport);
+    this.waterfall = new Waterfall(radio.rows, radio.viewport);
     this.box = new Box(radio, onChange);
     watchGestures(this.#surface, {
       tap: (down) => this.#tap(down),
@@ -61,7 +60,7 @@ export class Scope {
   }
 
   get shape() {
-    return { ...this.#waterfall.size, interval: Number(this.#speed.value) };
+    return { ...this.waterfall.size, interval: Number(this.#speed.value) };
   }
 
   get #pixelHz() {
@@ -86,8 +85,8 @@ export class Scope {
     if (!receiver) return;
     const { frequency, passband } = listener.tuning;
     this.#spectrum.draw(listener.isLive ? rows.newest : rows.at(listener.playhead), viewport, frequency);
-    this.#waterfall.draw();
-    drawMarks(this.#radio, this.#waterfall, this.box, this.#hover && this.#aim(this.#hover).frequency);
+    this.waterfall.draw();
+    drawMarks(this.#radio, this.waterfall, this.box, this.#hover && this.#aim(this.#hover).frequency);
     const [left, right] = passband.map((edge) => 100 * clamp(viewport.placeOf(frequency + edge), -1, 2));
     Object.assign(byId("passband").style, { left: `${left}%`, width: `${right - left}%` });
     byId("passband").classList.toggle("narrow", passband[1] - passband[0] < LEAST_GRIP_PIXELS * this.#pixelHz);
@@ -125,19 +124,19 @@ export class Scope {
     Object.assign(tip.style, { left: `${left}px`, top: `${Math.min(y + 14, frame.height - tip.offsetHeight)}px` });
   }
 
-  /** @param {Spot} spot */
+  /** @param {Point} point */
   #locate({ x, y }) {
     const frame = byId("lower").getBoundingClientRect();
     const [place, depth] = [(x - frame.x) / frame.width, y - frame.y];
-    return { place, depth, frequency: this.#radio.viewport.frequencyAt(place), utc: this.#waterfall.timeAt(depth) };
+    return { place, depth, frequency: this.#radio.viewport.frequencyAt(place), utc: this.waterfall.timeAt(depth) };
   }
 
   /**
-   * The round frequency that centres the passband on a spot, and its moment unless that is now.
-   * @param {Spot} spot
+   * The round frequency that centres the passband on a point, and its moment unless that is now.
+   * @param {Point} point
    */
-  #aim(spot) {
-    const { frequency, utc, depth } = this.#locate(spot);
+  #aim(point) {
+    const { frequency, utc, depth } = this.#locate(point);
     const [low, high] = this.#radio.listener.tuning.passband;
     const step = Math.max(1, niceStep(Math.min(2 * this.#pixelHz, (high - low) / 5)));
     const isPast = depth > LIVE_PIXELS && utc > (this.#radio.rows.since ?? Infinity);
@@ -155,12 +154,12 @@ export class Scope {
 
   /**
    * @param {PointerEvent} down
-   * @returns {(to: Spot) => void}
+   * @returns {(to: Point) => void}
    */
   #drag(down) {
     const { listener, rows } = this.#radio;
     const [from, { frequency, passband }] = [this.#locate(down), listener.tuning];
-    const moved = (/** @type {number} */ hertz, /** @type {Spot} */ to) =>
+    const moved = (/** @type {number} */ hertz, /** @type {Point} */ to) =>
       roundTo(hertz + (to.x - down.x) * this.#pixelHz, Math.max(1, niceStep(this.#pixelHz / 3)));
     const { id, dataset } = /** @type {HTMLElement} */ (down.target);
     if (dataset.edge) {
@@ -177,11 +176,11 @@ export class Scope {
 
   /**
    * Keeps the frequency that was grabbed under the pointer.
-   * @param {Spot} spot
+   * @param {Point} point
    */
-  #grab(spot) {
-    const [{ frequency }, { span }] = [this.#locate(spot), this.#radio.viewport];
-    return (/** @type {Spot} */ to, factor = 1) =>
+  #grab(point) {
+    const [{ frequency }, { span }] = [this.#locate(point), this.#radio.viewport];
+    return (/** @type {Point} */ to, factor = 1) =>
       this.#radio.viewport.put(frequency, this.#locate(to).place, span * factor);
   }
 }

@@ -22,4 +22,5 @@ mod programs;
 mod recording;
 mod reload;
 mod service;
+mod skimmer;
 mod support;

@@ -78,7 +78,7 @@ fn every_link_leads_somewhere() {
 fn the_configurations_to_start_with_pass_check() {
     let pages = read("README.md") + &read("docs/getting-started.md");
     let blocks = pages.split("```toml\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
-    let configurations: Vec<_> = blocks.filter(|block| block.starts_with("[source")).collect();
+    let configurations: Vec<_> = blocks.filter(|block| block.starts_with("[source") || block.starts_with("[station")).collect();
     assert!(configurations.len() > 4);
     for configuration in configurations {
         let folder = Folder::new(&configuration.replace("rtl_sdr", "true"));

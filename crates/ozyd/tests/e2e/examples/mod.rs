@@ -39,13 +39,13 @@ fn lines(entries: &[Value], hertz: f64) -> impl Iterator<Item = &str> {
     at_noon.filter(move |entry| entry["frequency"] == hertz).map(|entry| entry["line"].as_str().unwrap())
 }
 
-const SKIMMER: &str = include_str!("../../../../../config/skimmer.toml");
+const DECODERS: &str = include_str!("../../../../../config/decoders.toml");
 
 #[test]
 #[ignore = "needs jt9, sox, python3-numpy and OZYD_RECORDINGS"]
-fn the_skimmer_decodes_ft8_and_ft4_on_several_bands() {
+fn plain_decoders_find_ft8_and_ft4_on_several_bands() {
     let stations = ["usb 1 14000 210703_133430.wav", "usb 2 9000 210703_133430.wav", "usb 0 15000 000000_000002.wav"];
-    let folder = process(SKIMMER, &["ft8", "ft4", "wspr"], 15, &stations);
+    let folder = process(DECODERS, &["ft8", "ft4", "wspr"], 15, &stations);
     let entries = entries(&folder, "spots/2026-01-01.jsonl");
     let messages = |hertz, marker| -> BTreeSet<_> {
         let decodes = lines(&entries, hertz).filter(|line| line.starts_with("120000"));
@@ -61,8 +61,8 @@ fn the_skimmer_decodes_ft8_and_ft4_on_several_bands() {
 
 #[test]
 #[ignore = "needs wsprd, sox, python3-numpy and OZYD_RECORDINGS"]
-fn the_skimmer_spots_wspr_with_its_time_and_frequency() {
-    let folder = process(SKIMMER, &["wspr"], 120, &["usb 2 30600 150426_0918.wav"]);
+fn a_plain_decoder_spots_wspr_with_its_time_and_frequency() {
+    let folder = process(DECODERS, &["wspr"], 120, &["usb 2 30600 150426_0918.wav"]);
     let entries = entries(&folder, "spots/2026-01-01.jsonl");
     let spots: Vec<Vec<_>> = lines(&entries, 14_095_600.0).map(|line| line.split_whitespace().collect()).collect();
     let spots: Vec<_> = spots.iter().filter(|spot| spot[0] == "1200").collect();
