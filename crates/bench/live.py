@@ -3,7 +3,6 @@
 delay  from a read's arrival to a TCP client: 16 chains at 384 kS/s, each with a client
 quiet  the processor time and memory of the same, from a capture of Ozy frames, without the clients and with them
 start  from a request over HTTP to the first sample of a new chain, by mode
-crowd  30.72 MS/s into 1024 chains, 1000 of them with a client, for a minute
 """
 
 import argparse
@@ -164,14 +163,8 @@ def quiet(arguments: argparse.Namespace) -> None:
         watch(pid, 16, 10)
 
 
-def crowd(arguments: argparse.Namespace) -> None:
-    Path("noise.cs24").write_bytes(os.urandom(6 * 30_720_000))
-    with daemon(arguments, "type = 'file'\npath = 'noise.cs24'\nloop = true", 30_720_000, 1024) as pid:
-        watch(pid, 1000, 60)
-
-
 def main() -> None:
-    jobs = {job.__name__: job for job in (delay, quiet, start, crowd)}
+    jobs = {job.__name__: job for job in (delay, quiet, start)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("ozyd", type=os.path.abspath, help="the binary")
     parser.add_argument("job", choices=jobs)

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use pulp::Simd;
+
 use crate::{StagePlan, lanes};
 
 /// Where peaks are put: -6 dBFS.
@@ -65,8 +67,9 @@ impl Agc {
     }
 
     /// Swaps `slice` for the one before it, levelled. A slice in a gap teaches it nothing.
-    pub fn process(&mut self, slice: &mut Vec<f32>, in_gap: bool) {
-        let peak = lanes::peak(slice);
+    #[inline(always)]
+    pub fn process<S: Simd>(&mut self, simd: S, slice: &mut Vec<f32>, in_gap: bool) {
+        let peak = lanes::peak(simd, slice);
         if !in_gap {
             self.follow(peak);
         }
@@ -83,6 +86,7 @@ impl Agc {
         self.ducked.contains(&true)
     }
 
+    #[inline(always)]
     fn follow(&mut self, peak: f32) {
         if peak > self.level * MARGIN {
             let rise = self.rise.take().unwrap_or(Rise { peak, base: peak, loud_slices: 0, calm_slices: 0 });

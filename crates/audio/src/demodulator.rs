@@ -1,6 +1,7 @@
 //! One slice of I/Q to one slice of output, before any gain.
 
 use ozyd_dsp::Complex32;
+use pulp::Simd;
 
 use crate::carrier_loop::CarrierLoop;
 use crate::decimator::Decimator;
@@ -33,21 +34,22 @@ impl Demodulator {
     }
 
     /// `out` trails `samples` by [`StagePlan::filter_slices`].
-    pub fn process(&mut self, samples: &[Complex32], power: f32, in_gap: bool, out: &mut [f32]) {
+    #[inline(always)]
+    pub fn process<S: Simd>(&mut self, simd: S, samples: &[Complex32], power: f32, in_gap: bool, out: &mut [f32]) {
         match self {
             Self::Iq => out.copy_from_slice(bytemuck::cast_slice(samples)),
             Self::RealPart => out.iter_mut().zip(samples).for_each(|(out, sample)| *out = sample.re),
             Self::Envelope(decimator) => {
                 decimator.input().iter_mut().zip(samples).for_each(|(out, sample)| *out = sample.norm_sqr().sqrt());
-                decimator.process(out);
+                decimator.process(simd, out);
             }
             Self::Synchronous(carrier, decimator) => {
                 carrier.process(samples, power, in_gap, decimator.input());
-                decimator.process(out);
+                decimator.process(simd, out);
             }
             Self::Frequency(discriminator, decimator) => {
                 discriminator.process(samples, decimator.input());
-                decimator.process(out);
+                decimator.process(simd, out);
                 // No signal in the passband deviates further; only the clicks of noise do.
                 out.iter_mut().for_each(|value| *value = value.clamp(-1.0, 1.0));
             }

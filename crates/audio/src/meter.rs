@@ -20,18 +20,22 @@ impl Meter {
         self.noise_density().map(decibels)
     }
 
+    #[inline]
     pub(crate) fn power(&self) -> Option<f32> {
         load(&self.power)
     }
 
+    #[inline]
     pub(crate) fn noise_density(&self) -> Option<f32> {
         load(&self.noise_density)
     }
 
+    #[inline]
     pub(crate) fn set_power(&self, power: f32) {
         self.power.store(power.to_bits(), Ordering::Relaxed);
     }
 
+    #[inline]
     pub(crate) fn set_noise_density(&self, density: f32) {
         self.noise_density.store(density.to_bits(), Ordering::Relaxed);
     }

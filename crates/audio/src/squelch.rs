@@ -55,6 +55,7 @@ impl Squelch {
     }
 
     /// Opens and closes over one slice, so that neither clicks.
+    #[inline(always)]
     pub fn gate(&mut self, slice: &mut [f32]) {
         let gain = f32::from(self.open_for > 0);
         lanes::ramp(slice, self.gain, gain);

@@ -1,9 +1,10 @@
 //! One chain's way from the engine's I/Q to its output.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use ozyd_dsp::Complex32;
+use pulp::{Arch, Simd, WithSimd};
 
 use crate::agc::Agc;
 use crate::dc_block::DcBlock;
@@ -14,6 +15,8 @@ use crate::squelch::Squelch;
 use crate::{Gain, Meter, Noise, StagePlan, lanes};
 
 const LEVEL_SECONDS: f32 = 0.05;
+
+static ARCH: LazyLock<Arch> = LazyLock::new(Arch::new);
 
 /// Output sample *n* is the signal at *n* / rate, as in the engine: the stage's own delay is taken out.
 pub struct Stage {
@@ -153,33 +156,35 @@ impl Path {
         }
     }
 
-    /// Returns the mean power of `samples`.
-    fn measure(&mut self, samples: &[Complex32], in_gap: bool) -> f32 {
-        let (values, count) = (bytemuck::cast_slice(samples), samples.len() as f32);
-        let power = lanes::dot(values, values) / count;
-        if !in_gap && power.is_finite() {
-            self.peak = self.peak.max(power);
-            let level = self.meter.power().unwrap_or(power);
-            self.meter.set_power(level + (power - level) * count / (count + self.level_samples));
-        }
-        power
+    fn measure(&mut self, samples: &[Complex32], in_gap: bool) {
+        ARCH.dispatch(Slice { path: self, samples, in_gap, out: None });
     }
 
     /// Appends the slice that went in `delay` slices ago, if one did.
     fn process(&mut self, samples: &[Complex32], in_gap: bool, out: &mut Vec<f32>) {
-        let power = self.measure(samples, in_gap);
-        if !power.is_finite() {
+        if !ARCH.dispatch(Slice { path: self, samples, in_gap, out: Some(out) }) {
             // One NaN would stay in the recursive filters for good.
-            return self.process(&vec![Complex32::ZERO; samples.len()], true, out);
+            self.process(&vec![Complex32::ZERO; samples.len()], true, out);
         }
+    }
+
+    #[inline(always)]
+    fn note_power(&mut self, power: f32, count: f32) {
+        self.peak = self.peak.max(power);
+        let level = self.meter.power().unwrap_or(power);
+        self.meter.set_power(level + (power - level) * (count / (count + self.level_samples)));
+    }
+
+    #[inline(always)]
+    fn demodulate<S: Simd>(&mut self, simd: S, samples: &[Complex32], power: f32, in_gap: bool, out: &mut Vec<f32>) {
         self.gaps.truncate(self.delay);
         self.gaps.push_front(in_gap);
         if let Some(squelch) = self.squelch.as_mut().filter(|_| !in_gap) {
             squelch.listen(power, self.meter.noise_density());
         }
-        self.demodulator.process(samples, power, in_gap, &mut self.slice);
+        self.demodulator.process(simd, samples, power, in_gap, &mut self.slice);
         if let Some(agc) = &mut self.agc {
-            agc.process(&mut self.slice, self.gaps.get(self.filter_slices).is_none_or(|&in_gap| in_gap));
+            agc.process(simd, &mut self.slice, self.gaps.get(self.filter_slices).is_none_or(|&in_gap| in_gap));
         }
 
         let Some(&in_gap) = self.gaps.get(self.delay) else { return };
@@ -195,6 +200,39 @@ impl Path {
         if let Some(squelch) = &mut self.squelch {
             squelch.gate(&mut self.slice);
         }
-        out.extend(self.slice.iter().map(|value| value * self.gain));
+        if self.gain != 1.0 {
+            self.slice.iter_mut().for_each(|value| *value *= self.gain);
+        }
+        out.extend_from_slice(&self.slice);
+    }
+}
+
+/// One slice on its way through a [`Path`], for `pulp` to compile for each instruction set.
+struct Slice<'a> {
+    path: &'a mut Path,
+    samples: &'a [Complex32],
+    in_gap: bool,
+    /// `None` if it is only measured.
+    out: Option<&'a mut Vec<f32>>,
+}
+
+impl WithSimd for Slice<'_> {
+    /// Whether its samples were numbers. If not, nothing was done.
+    type Output = bool;
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> bool {
+        let Self { path, samples, in_gap, out } = self;
+        let values = bytemuck::cast_slice(samples);
+        let power = lanes::dots(simd, values, [values])[0] / samples.len() as f32;
+        if !power.is_finite() {
+            return false;
+        } else if !in_gap {
+            path.note_power(power, samples.len() as f32);
+        }
+        if let Some(out) = out {
+            path.demodulate(simd, samples, power, in_gap, out);
+        }
+        true
     }
 }

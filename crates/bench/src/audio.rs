@@ -1,9 +1,9 @@
 //! What demodulating adds to the cost of a chain.
 
-use cpu_time::{ProcessTime, ThreadTime};
-use ozyd_audio::{Mode, Settings, Stage, StagePlan};
-use ozyd_datasheet::{decoded, noise_frames, open_cpu};
-use ozyd_dsp::{ChainPlan, Complex32, Encoding, Hz, Latency, Layout, Planner, narrowed};
+use cpu_time::ProcessTime;
+use ozyd_audio::{Mode, Settings, Stage};
+use ozyd_datasheet::open_cpu;
+use ozyd_dsp::{Hz, Latency, Planner};
 use ozyd_engine::{Step, with_workers};
 
 use crate::figure::percentile;
@@ -36,24 +36,6 @@ pub fn against_iq(machine: &Machine) -> Result<Vec<Figure>> {
         ))
     };
     [Mode::Usb, Mode::Am, Mode::Sam, Mode::Fm].map(measure).into_iter().collect()
-}
-
-/// CPU seconds a second that these stages take while all have a listener, each on a tenth of a second of noise.
-pub fn demodulating<'a>(chains: impl Iterator<Item = (&'a ChainPlan, &'a StagePlan)>) -> f64 {
-    const SECONDS: f64 = 0.1;
-    let layout = Layout::bare(Encoding::Cf32, 1);
-    let frames = noise_frames(&layout, 256);
-    let noise: Vec<Complex32> = (0..256).map(decoded(&layout, &frames, 0)).map(narrowed).collect();
-    let mut output = Vec::new();
-    let cost = |(chain, plan): (&ChainPlan, &StagePlan)| {
-        let (mut stage, rate, start) = (Stage::new(plan.clone()), chain.rate().as_f64(), ThreadTime::now());
-        let pieces = (SECONDS * rate / noise.len() as f64).ceil();
-        for index in (0..).step_by(noise.len()).take(pieces as usize) {
-            std::hint::black_box(stage.process(index, &noise, false, &mut output));
-        }
-        start.elapsed().as_secs_f64() * rate / (pieces * noise.len() as f64)
-    };
-    chains.map(cost).sum()
 }
 
 /// The `band` job's chains, with these settings.

@@ -14,7 +14,6 @@ mod workload;
 
 use std::sync::Arc;
 
-pub use audio::demodulating;
 pub use demand::Demand;
 pub use figure::{Figure, Value};
 use ozyd_cuda::{CudaBackend, Gpu};

@@ -1,5 +1,6 @@
 //! A block's output: borrowed from the back end, or copied for another thread.
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use ozyd_dsp::Complex32;
@@ -21,9 +22,23 @@ pub struct Block<'a> {
 impl<'a> Block<'a> {
     /// For each chain that has samples in this block: its id, the index of the first, and the samples.
     pub fn chains(self) -> impl Iterator<Item = (StreamId, u64, &'a [Complex32])> {
-        self.roster.chains.iter().filter_map(move |chain| {
+        self.some_chains(0..self.chain_count())
+    }
+
+    /// Those that have no samples in this block are counted too.
+    pub fn chain_count(self) -> usize {
+        self.roster.chains.len()
+    }
+
+    /// As [`Self::chains`], for these positions among all.
+    pub fn some_chains(self, positions: Range<usize>) -> impl Iterator<Item = (StreamId, u64, &'a [Complex32])> {
+        // Chains of one filter are adjacent.
+        let (mut filter, mut made) = (std::ptr::null(), 0..0);
+        self.roster.chains[positions].iter().filter_map(move |chain| {
             let plan = &chain.plan;
-            let made = plan.filter.outputs(self.number);
+            if std::mem::replace(&mut filter, Arc::as_ptr(&plan.filter)) != filter {
+                made = plan.filter.outputs(self.number);
+            }
             let last = self.end.map_or(i64::MAX, |end| plan.geometry.rate.rescale(end, plan.rate()) as i64);
             let kept = made.start.max(chain.first as i64)..made.end.min(last);
             let at = |index: i64| chain.output + 2 * (index - made.start) as usize;

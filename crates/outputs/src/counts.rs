@@ -50,6 +50,9 @@ pub struct Counts {
     /// Of a write that the disk or the program has yet to take.
     #[serde(skip)]
     pub writing_since: Option<Instant>,
+    /// The log has been told that this write hangs.
+    #[serde(skip)]
+    pub is_stall_reported: bool,
 }
 
 impl Counts {

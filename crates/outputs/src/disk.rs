@@ -1,9 +1,11 @@
 //! Free space on a disk, and errors that name the file.
 
 use std::io::{self, ErrorKind};
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use bytesize::ByteSize;
+use rustix::fs::StatVfs;
 
 pub fn naming(path: &Path, error: io::Error) -> io::Error {
     io::Error::new(error.kind(), format!("cannot write {}: {error}", path.display()))
@@ -11,7 +13,12 @@ pub fn naming(path: &Path, error: io::Error) -> io::Error {
 
 /// Fails if the disk where `path` is or would be has less than `least` bytes free.
 pub fn check_space(path: &Path, least: u64) -> io::Result<()> {
-    let free = free_bytes(path).map_err(|error| naming(path, error))?;
+    check_free(path, free_bytes(path), least)
+}
+
+/// Likewise, where the free bytes have been asked for already.
+pub fn check_free(path: &Path, free: io::Result<u64>, least: u64) -> io::Result<()> {
+    let free = free.map_err(|error| naming(path, error))?;
     if free >= least {
         return Ok(());
     }
@@ -22,11 +29,20 @@ pub fn check_space(path: &Path, least: u64) -> io::Result<()> {
 
 /// The free bytes on the disk where `path` is or would be. A pipe or a device has no limit.
 pub fn free_bytes(path: &Path) -> io::Result<u64> {
-    let existing = path.ancestors().find(|place| place.exists()).unwrap_or(Path::new("."));
-    if !existing.is_file() && !existing.is_dir() {
-        return Ok(u64::MAX);
-    }
-    let disk = rustix::fs::statvfs(existing)?;
+    let existing = nearest_existing(path);
+    if existing.is_file() || existing.is_dir() { Ok(free_of(&rustix::fs::statvfs(existing)?)) } else { Ok(u64::MAX) }
+}
+
+pub fn free_of(disk: &StatVfs) -> u64 {
     // Some network file systems do not say.
-    Ok(if disk.f_blocks == 0 { u64::MAX } else { disk.f_bavail.saturating_mul(disk.f_frsize) })
+    if disk.f_blocks == 0 { u64::MAX } else { disk.f_bavail.saturating_mul(disk.f_frsize) }
+}
+
+/// Tells the disk where `path` is or would be from the others.
+pub fn device_of(path: &Path) -> u64 {
+    nearest_existing(path).metadata().map_or(0, |place| place.dev())
+}
+
+fn nearest_existing(path: &Path) -> &Path {
+    path.ancestors().find(|place| place.exists()).unwrap_or(Path::new("."))
 }

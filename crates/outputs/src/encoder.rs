@@ -4,17 +4,16 @@ use std::time::Duration;
 
 use ozyd_dsp::Hz;
 
-use crate::quantizer::Quantizer;
+use crate::quantizer::{Quantizer, little_endian};
 use crate::{Chunk, Shape, StreamInfo};
 use ozyd_protocols::Format;
-use ozyd_protocols::frame::{Flags, Frame, Header, Kind, Levels};
+use ozyd_protocols::frame::{Flags, HEADER_BYTES, Header, Kind, Levels};
 
 pub struct Encoder {
     format: Format,
     /// The most that one frame carries.
     frame_samples: usize,
     quantizer: Option<Quantizer>,
-    payload: Vec<u8>,
     pub levels: Levels,
     pub dbm_offset: Option<f32>,
 }
@@ -27,7 +26,6 @@ impl Encoder {
             format,
             frame_samples: max_payload_bytes / format.sample_bytes(),
             quantizer,
-            payload: Vec::new(),
             levels: Levels::default(),
             dbm_offset: None,
         }
@@ -49,22 +47,24 @@ impl Encoder {
         }
         let mut all_clipped = 0;
         for (part, values) in chunk.values.chunks(self.frame_samples * self.format.parts()).enumerate() {
-            self.payload.clear();
+            let start = out.len();
+            out.resize(start + HEADER_BYTES, 0);
             let mut header = self.header(stream, chunk, part * self.frame_samples);
             if let Some(quantizer) = &mut self.quantizer {
-                let clipped = quantizer.write(values, &mut self.payload);
+                let clipped = quantizer.write(values, out);
                 header.flags.set(Flags::CLIPPED, clipped > 0);
                 all_clipped += clipped;
             } else if self.format == Format::U8 {
                 let offset = self.dbm_offset.unwrap_or_default();
                 header.scale = Format::U8_STEP_DB;
-                self.payload.extend(values.iter().map(|dbfs| ((dbfs + offset) / Format::U8_STEP_DB + 0.5) as u8));
+                out.extend(values.iter().map(|dbfs| ((dbfs + offset) / Format::U8_STEP_DB + 0.5) as u8));
             } else if let (Kind::Spectrum, Some(offset)) = (header.kind, self.dbm_offset) {
-                self.payload.extend(values.iter().flat_map(|dbfs| (dbfs + offset).to_le_bytes()));
+                out.extend(values.iter().flat_map(|dbfs| (dbfs + offset).to_le_bytes()));
             } else {
-                self.payload.extend_from_slice(little_endian(values));
+                out.extend_from_slice(little_endian(values));
             }
-            Frame { header, payload: &self.payload }.encode(out);
+            let (head, payload) = out[start..].split_at_mut(HEADER_BYTES);
+            head.copy_from_slice(&header.encode(payload.len()));
         }
         all_clipped
     }
@@ -105,11 +105,6 @@ impl Encoder {
         }
         header
     }
-}
-
-fn little_endian(values: &[f32]) -> &[u8] {
-    const { assert!(cfg!(target_endian = "little")) };
-    bytemuck::cast_slice(values)
 }
 
 #[cfg(test)]

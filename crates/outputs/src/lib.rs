@@ -7,6 +7,7 @@ pub mod consumer;
 mod counts;
 pub mod decoder;
 mod disk;
+mod disk_threads;
 mod encoder;
 pub mod file;
 pub mod listener;

@@ -1,5 +1,6 @@
 //! The half of an output that runs beside the samples.
 
+use std::cell::RefCell;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -21,6 +22,11 @@ const QUEUE_BYTES: (usize, usize) = (1 << 16, 1 << 28);
 /// Room for a header every 2 ms.
 const HEADER_BYTES_PER_SECOND: f64 = 500.0 * HEADER_BYTES as f64;
 
+thread_local! {
+    /// All of a thread's publishers encode into this, so it stays in the cache.
+    static FRAMES: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) };
+}
+
 /// Encodes a stream once for all of an output's readers. Their streams end once it and its successors are
 /// dropped.
 pub struct Publisher {
@@ -29,7 +35,6 @@ pub struct Publisher {
     encoder: Encoder,
     subscribers: Subscribers,
     presence: Arc<Presence>,
-    frames: Vec<u8>,
     clipped: Tally,
     reports_peaks: bool,
     stays_in_dbfs: bool,
@@ -60,7 +65,6 @@ impl Publisher {
             encoder: Encoder::new(stream, format, max_payload_bytes),
             presence: Arc::new(Presence(subscribers.clone())),
             subscribers,
-            frames: Vec::new(),
             clipped: Tally::default(),
             reports_peaks: false,
             stays_in_dbfs: false,
@@ -75,7 +79,6 @@ impl Publisher {
             encoder: self.encoder.afresh(stream),
             subscribers: self.subscribers.clone(),
             presence: self.presence.clone(),
-            frames: Vec::new(),
             clipped: Tally::default(),
             reports_peaks: self.reports_peaks,
             stays_in_dbfs: self.stays_in_dbfs,
@@ -122,9 +125,12 @@ impl Publisher {
         let Some(queues) = queues.as_mut().filter(|queues| !queues.is_empty() && !chunk.values.is_empty()) else {
             return;
         };
-        self.frames.clear();
-        let clipped = self.encoder.encode(&self.stream, chunk, &mut self.frames);
-        queues.retain(|queue| queue.push(&self.frames));
+        let clipped = FRAMES.with_borrow_mut(|frames| {
+            frames.clear();
+            let clipped = self.encoder.encode(&self.stream, chunk, frames);
+            queues.retain(|queue| queue.push(frames));
+            clipped
+        });
         if clipped > 0
             && let Some(sum) = self.clipped.add(clipped, Instant::now())
         {
@@ -251,10 +257,33 @@ mod tests {
         assert_eq!(seen, (0..200).map(|index| (index, Flags::empty())).collect::<Vec<_>>());
     }
 
+    #[tokio::test]
+    async fn frames_are_merged_for_a_reader_that_asks_unless_one_has_something_to_say() {
+        let mut publisher = publisher();
+        let reader = publisher.subscribers().subscribe(Duration::from_secs(1), WhenFull::Skip).merging();
+        let (none, gap, start) = (Flags::empty(), Flags::GAP, Flags::PHASE_BREAK);
+        // Each chunk is a millisecond long.
+        let chunks = [
+            (0, 0, start),
+            (1, 1, none),
+            (2, 2, gap),
+            (3, 3, gap),
+            (4, 4, none),
+            (6, 6, none),
+            (7, 8, none),
+            (8, 9, start),
+        ];
+        for (number, millisecond, flags) in chunks {
+            let chunk = Chunk::example(12 * number, &VALUES[..24]);
+            publisher.publish(&Chunk { flags, utc: chunk.utc + Duration::from_millis(millisecond), ..chunk });
+        }
+        assert_eq!(take(&reader).await, [(0, start), (24, gap), (48, none), (72, none), (84, none), (96, start)]);
+    }
+
     #[test]
     fn nothing_is_encoded_for_nobody() {
         let mut publisher = publisher();
         publisher.publish(&Chunk::example(0, &VALUES));
-        assert_eq!(publisher.frames.capacity(), 0);
+        assert_eq!(FRAMES.with_borrow(Vec::capacity), 0);
     }
 }

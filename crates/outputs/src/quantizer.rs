@@ -1,8 +1,7 @@
 //! Floats to dithered integers, at a scale that follows the signal.
 
 use std::ops::Range;
-
-use rand::{RngCore, SeedableRng, rngs::SmallRng};
+use std::sync::LazyLock;
 
 use ozyd_protocols::Format;
 
@@ -13,9 +12,11 @@ const HOLD_SECONDS: f64 = 10.0;
 const SPLATTER_SECONDS: f64 = 0.2;
 /// Steps stop at -240 dBFS, far below any receiver's noise.
 pub const FINEST_SCALE: f32 = 1.0 / (1u64 << 40) as f32;
-const RUN: usize = 64;
+const RUN: usize = 256;
 /// Added to a float of up to 2²², it leaves the nearest integer in the sum's low bits. `round` is a call on x86-64.
 const ROUNDER: f32 = 12_582_912.0;
+
+static ARCH: LazyLock<pulp::Arch> = LazyLock::new(pulp::Arch::new);
 
 pub struct Quantizer {
     format: Format,
@@ -25,7 +26,8 @@ pub struct Quantizer {
     /// No step is smaller than this.
     finest: f32,
     follower: Option<PeakTracker>,
-    dither: SmallRng,
+    /// The dither is a hash of this count, so it needs no state that would keep a loop from being vectorised.
+    values_written: u32,
 }
 
 #[derive(Default)]
@@ -48,14 +50,14 @@ impl Quantizer {
         }
         let values_per_second = samples_per_second * format.parts() as f64;
         let follower = PeakTracker { values_per_second, ..PeakTracker::default() };
-        let (follower, dither) = ((!fixed_gain).then_some(follower), SmallRng::seed_from_u64(0));
+        let follower = (!fixed_gain).then_some(follower);
         Some(Self {
             format,
             scale: 1.0 / format.full_scale(),
             in_decibels: false,
             finest: FINEST_SCALE,
             follower,
-            dither,
+            values_written: 0,
         })
     }
 
@@ -130,31 +132,49 @@ impl Quantizer {
 
     /// Appends `values`, and returns how many of them clipped.
     pub fn write(&mut self, values: &[f32], out: &mut Vec<u8>) -> u64 {
-        let (gain, mut clipped) = (self.scale.recip(), 0);
-        let (zero, low, high) = if self.format == Format::Cu8 { (127.5, 0.0, 255.0) } else { (0.0, -32768.0, 32767.0) };
-        // A copy stays in registers.
-        let mut generator = self.dither.clone();
-        // Each loop over a run does one thing, so that the compiler can vectorise it.
+        let (mut steps, mut clipped) = ([0; RUN], 0);
         for values in values.chunks(RUN) {
-            let (mut randoms, mut steps) = ([0; RUN], [0; RUN]);
-            randoms[..values.len()].fill_with(|| generator.next_u32());
-            for ((&value, &random), step) in values.iter().zip(&randoms).zip(&mut steps) {
-                // Triangular, ±1 step, which makes the error independent of the signal. Digital silence stays silent.
-                let dither = if value == 0.0 { 0 } else { (random >> 16) as i32 - (random & 0xffff) as i32 };
-                let exact = if value.is_nan() { 0.0 } else { value * gain + zero };
-                clipped += u32::from((exact < low - 1.0) | (exact > high + 1.0));
-                *step = ((exact + dither as f32 / 65536.0).clamp(low, high) + ROUNDER).to_bits() as i16;
-            }
-            let steps = steps[..values.len()].iter();
+            let steps = &mut steps[..values.len()];
+            clipped += u64::from(ARCH.dispatch(
+                #[inline(always)]
+                || self.round(values, steps),
+            ));
+            self.values_written = self.values_written.wrapping_add(values.len() as u32);
             match self.format {
-                Format::Cu8 => out.extend(steps.map(|&step| step as u8)),
-                Format::Ulaw => out.extend(steps.map(|&step| audio_codec_algorithms::encode_ulaw(step))),
-                _ => out.extend(steps.flat_map(|step| step.to_le_bytes())),
+                Format::Cu8 => out.extend(steps.iter().map(|&step| step as u8)),
+                Format::Ulaw => out.extend(steps.iter().map(|&step| audio_codec_algorithms::encode_ulaw(step))),
+                _ => out.extend_from_slice(little_endian(steps)),
             }
         }
-        self.dither = generator;
-        clipped.into()
+        clipped
     }
+
+    #[inline(always)]
+    fn round(&self, values: &[f32], steps: &mut [i16]) -> u32 {
+        let (gain, first, mut clipped) = (self.scale.recip(), self.values_written, 0);
+        let (zero, low, high) = if self.format == Format::Cu8 { (127.5, 0.0, 255.0) } else { (0.0, -32768.0, 32767.0) };
+        for (position, (&value, step)) in values.iter().zip(steps).enumerate() {
+            let random = hash(first.wrapping_add(position as u32));
+            // Triangular, ±1 step, which makes the error independent of the signal. Digital silence stays silent.
+            let dither = if value == 0.0 { 0 } else { (random >> 16) as i32 - (random & 0xffff) as i32 };
+            let exact = if value.is_nan() { 0.0 } else { value * gain + zero };
+            clipped += u32::from((exact < low - 1.0) | (exact > high + 1.0));
+            *step = ((exact + dither as f32 / 65536.0).clamp(low, high) + ROUNDER).to_bits() as i16;
+        }
+        clipped
+    }
+}
+
+/// Makes bits that pass for random out of a count, by rounds of multiplying and folding.
+#[inline(always)]
+fn hash(count: u32) -> u32 {
+    let round = |bits: u32, factor: u32| bits.wrapping_mul(factor) ^ (bits.wrapping_mul(factor) >> 15);
+    round(round(round(count, 0x9e37_79b9), 0x85eb_ca6b), 0xc2b2_ae35)
+}
+
+pub fn little_endian<T: bytemuck::Pod>(values: &[T]) -> &[u8] {
+    const { assert!(cfg!(target_endian = "little")) };
+    bytemuck::cast_slice(values)
 }
 
 /// The largest magnitude, NaN aside.

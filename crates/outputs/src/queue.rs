@@ -54,6 +54,11 @@ struct QueueState {
     skipped: u64,
     closed: bool,
     consumer: Consumer,
+    /// The reader is not woken for fewer bytes than this.
+    batch_bytes: usize,
+    merges: bool,
+    /// Where the last frame starts, if the next may be merged with it.
+    last: Option<usize>,
 }
 
 /// How a reader is keeping up.
@@ -66,6 +71,24 @@ pub struct Progress {
 }
 
 impl QueueState {
+    fn has_batch(&self) -> bool {
+        self.frames.len() >= self.batch_bytes.max(1)
+    }
+
+    fn append(&mut self, frames: &[u8]) {
+        let (start, owed) = (self.frames.len(), std::mem::take(&mut self.owed));
+        let last = self.last.filter(|_| owed.is_empty()).and_then(|at| self.frames[at..].first_chunk_mut());
+        if let Some(payload) = last.and_then(|last| frame::merge(last, frames)) {
+            self.frames.extend_from_slice(payload);
+        } else {
+            self.frames.extend_from_slice(frames);
+            frame::add_flags(&mut self.frames[start..], owed);
+            self.last = (self.merges && frame::split(frames).count() == 1).then_some(start);
+        }
+        self.queued_at.get_or_insert_with(Instant::now);
+        QUEUED_BYTES.add(self.consumer, self.frames.len() - start);
+    }
+
     fn skip(&mut self, samples: usize) {
         self.skipped += samples as u64;
         SKIPPED_SAMPLES.add(self.consumer, samples);
@@ -87,7 +110,7 @@ impl Queue {
     /// Queues all of `frames` or none, so that a row stays whole. Returns whether the reader is still there.
     pub fn push(&self, frames: &[u8]) -> bool {
         let mut state = self.state.lock();
-        while !state.closed && !state.frames.is_empty() && state.frames.len() + frames.len() > self.capacity_bytes {
+        while !state.closed && state.has_batch() && state.frames.len() + frames.len() > self.capacity_bytes {
             match self.when_full {
                 WhenFull::Wait => self.emptied.wait(&mut state),
                 WhenFull::Skip => {
@@ -107,14 +130,12 @@ impl Queue {
         if state.closed {
             return false;
         }
-        let start = state.frames.len();
-        state.frames.extend_from_slice(frames);
-        state.queued_at.get_or_insert_with(Instant::now);
-        QUEUED_BYTES.add(state.consumer, frames.len());
-        let owed = std::mem::take(&mut state.owed);
-        frame::add_flags(&mut state.frames[start..], owed);
-        drop(state);
-        self.filled.notify_one();
+        let had_batch = state.has_batch();
+        state.append(frames);
+        if !had_batch && state.has_batch() {
+            drop(state);
+            self.filled.notify_one();
+        }
         true
     }
 
@@ -154,24 +175,48 @@ impl Subscription {
         self
     }
 
+    /// For a reader that has no use for each frame's levels: frames that merely follow on come as one.
+    pub fn merging(self) -> Self {
+        self.0.state.lock().merges = true;
+        self
+    }
+
+    /// Has [`Self::filled`] wait for this many bytes, or for half of what the queue holds.
+    pub fn in_batches_of(self, bytes: usize) -> Self {
+        self.0.state.lock().batch_bytes = bytes.min(self.0.capacity_bytes / 2);
+        self
+    }
+
     /// Replaces `frames` with all that are queued, waiting for one if need be. False at the end of the stream.
     pub async fn next(&self, frames: &mut Vec<u8>) -> bool {
         frames.clear();
+        self.filled().await;
+        self.take(frames)
+    }
+
+    /// Returns once there is something to take, or the stream has ended. The reader has finished with what it took.
+    pub async fn filled(&self) {
         loop {
             {
                 let mut state = self.0.state.lock();
-                state.taken_queued_at = state.queued_at.take();
-                if !state.frames.is_empty() {
-                    std::mem::swap(&mut state.frames, frames);
-                    QUEUED_BYTES.subtract(state.consumer, frames.len());
-                    self.0.emptied.notify_all();
-                    return true;
-                } else if state.closed {
-                    return false;
+                state.taken_queued_at = None;
+                if state.closed || state.has_batch() {
+                    return;
                 }
             }
             self.0.filled.notified().await;
         }
+    }
+
+    /// Replaces `frames` with all that are queued, which may be none. False at the end of the stream.
+    pub fn take(&self, frames: &mut Vec<u8>) -> bool {
+        frames.clear();
+        let mut state = self.0.state.lock();
+        std::mem::swap(&mut state.frames, frames);
+        (state.taken_queued_at, state.last) = (state.queued_at.take(), None);
+        QUEUED_BYTES.subtract(state.consumer, frames.len());
+        self.0.emptied.notify_all();
+        !(state.closed && frames.is_empty())
     }
 
     /// Counts samples that the reader took, but could not send on.

@@ -1,4 +1,4 @@
-//! What all of a daemon's recordings and decoders share: the pool, the request to stop, and the counts.
+//! What all of a daemon's recordings and decoders share: the pool, the disks' threads, the request to stop, and the counts.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,6 +8,7 @@ use tokio::sync::watch;
 
 use crate::consumer::Consumer;
 use crate::counts::{CounterRegistry, Counters, Counts};
+use crate::disk_threads::DiskThreads;
 use crate::owners::FileOutputs;
 use crate::pool::{Permit, Pool, PoolUser};
 
@@ -16,6 +17,8 @@ pub struct Supervisor(Arc<Shared>);
 
 struct Shared {
     pool: Pool,
+    /// By the number of the disk's device.
+    disks: Mutex<BTreeMap<u64, Arc<DiskThreads>>>,
     file_outputs: Mutex<Arc<FileOutputs>>,
     stopping: watch::Sender<bool>,
     counters: Mutex<CounterRegistry>,
@@ -24,8 +27,8 @@ struct Shared {
 impl Supervisor {
     /// At most `decoders` programs run on finished files at once.
     pub fn new(decoders: usize) -> Self {
-        let (file_outputs, stopping, counters) = Default::default();
-        Self(Arc::new(Shared { pool: Pool::new(decoders), file_outputs, stopping, counters }))
+        let (disks, file_outputs, stopping, counters) = Default::default();
+        Self(Arc::new(Shared { pool: Pool::new(decoders), disks, file_outputs, stopping, counters }))
     }
 
     /// Changes how many programs may run at once. Those that are running go on.
@@ -70,6 +73,10 @@ impl Supervisor {
 
     pub(crate) fn file_outputs(&self) -> Arc<FileOutputs> {
         self.0.file_outputs.lock().clone()
+    }
+
+    pub(crate) fn threads_of(&self, device: u64) -> Arc<DiskThreads> {
+        self.0.disks.lock().entry(device).or_insert_with(DiskThreads::new).clone()
     }
 
     pub(crate) async fn acquire(&self, user: &PoolUser) -> Permit<'_> {

@@ -1,6 +1,6 @@
 //! The dispatch thread: takes the engine's batches apart and feeds each stream's sinks.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -9,6 +9,8 @@ use crossbeam_channel::{Receiver, RecvTimeoutError, Sender};
 use ozyd_diagnostics::RECURRING;
 use ozyd_engine::{Batch, StreamId};
 use ozyd_ring::Ring;
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
 use tracing::{info, warn};
 
 use super::gauges::ThreadMeter;
@@ -16,7 +18,8 @@ use super::handle::{Addition, Command, Handover};
 use super::losses::Losses;
 use super::noise::NoiseEstimates;
 use super::replay::Join;
-use super::route::{PreviousEnd, Route, Scratch};
+use super::route::{PreviousEnd, Route};
+use super::workers::Workers;
 
 /// The pace of silence in an outage.
 const TICK: Duration = Duration::from_millis(20);
@@ -35,16 +38,17 @@ pub(crate) enum Message {
     Blanks(Vec<(StreamId, Range<u64>)>),
 }
 
-pub struct Dispatcher {
+pub(crate) struct Dispatcher {
     source: String,
     ring: Arc<Ring>,
-    routes: HashMap<StreamId, Route>,
+    /// A worker locks each route that it feeds. No two ever want the same one.
+    routes: FxHashMap<StreamId, Mutex<Route>>,
     /// By the stream that is to take over; the oldest comes first.
     handovers: BTreeMap<StreamId, Handover>,
     /// Replays that have yet to catch up.
-    joins: Vec<Join>,
+    joins: FxHashMap<StreamId, Vec<Join>>,
     noise: NoiseEstimates,
-    scratch: Scratch,
+    workers: Workers,
     batches: u64,
     losses: Losses,
     /// Until the first batch.
@@ -54,17 +58,17 @@ pub struct Dispatcher {
 }
 
 impl Dispatcher {
-    pub fn new(source: &str, ring: Arc<Ring>, noise: NoiseEstimates) -> Self {
+    pub fn new(source: &str, ring: Arc<Ring>, noise: NoiseEstimates, workers: Workers) -> Self {
         Self {
             source: source.into(),
             losses: Losses::new(source, ring.totals()),
             previous_end: None,
             ring,
-            routes: HashMap::new(),
+            routes: FxHashMap::default(),
             handovers: BTreeMap::new(),
-            joins: Vec::new(),
+            joins: FxHashMap::default(),
             noise,
-            scratch: Scratch::default(),
+            workers,
             batches: 0,
             outage: None,
         }
@@ -96,7 +100,7 @@ impl Dispatcher {
                 Ok(Message::Commands(commands)) => commands.into_iter().for_each(|command| self.obey(command)),
                 Ok(Message::Blanks(blanks)) => {
                     for (stream, samples) in blanks {
-                        self.routes.entry(stream).and_modify(|route| route.blank(samples));
+                        self.routes.entry(stream).and_modify(|route| route.get_mut().blank(samples));
                     }
                 }
                 Ok(Message::Outage) | Err(RecvTimeoutError::Timeout) => {}
@@ -105,38 +109,46 @@ impl Dispatcher {
             self.keep_silence();
             self.losses.report(&self.ring, false);
         }
-        let taken = self.joins.iter_mut().filter_map(|join| Some(&mut join.taken.as_mut()?.route));
-        self.routes.values_mut().chain(taken).for_each(|route| route.finish(&self.ring, &mut self.scratch));
+        let taken = self.joins.values_mut().flatten().filter_map(|join| Some(&mut join.taken.as_mut()?.route));
+        self.routes
+            .values_mut()
+            .map(Mutex::get_mut)
+            .chain(taken)
+            .for_each(|route| route.finish(&self.ring, self.workers.scratch()));
         self.losses.report(&self.ring, true);
     }
 
     fn deliver(&mut self, batch: &Batch) {
-        if self.outage.take().is_some() {
+        // A stop during an outage brings the last of the filters' output.
+        if self.outage.take().is_some() && !self.ring.is_closed() {
             info!(target: RECURRING, "source.{}: the outage is over", self.source);
         }
         if let Some(previous_end) = self.previous_end.take() {
-            self.routes.values_mut().for_each(|route| route.resume(previous_end, &self.ring));
+            self.routes.values_mut().map(Mutex::get_mut).for_each(|route| route.resume(previous_end, &self.ring));
         }
-        for (stream, index, samples) in batch.chains() {
-            if let Some(route) = self.routes.get_mut(&stream) {
-                take_over(&mut self.joins, route, stream, index);
-                route.samples(&self.ring, index, samples, &mut self.scratch);
+        if !self.joins.is_empty() {
+            batch.chains().for_each(|(stream, index, _)| self.take_over_replays(stream, index));
+        }
+        let (block, routes, ring) = (batch.block(), &self.routes, &self.ring);
+        self.workers.share_out(block.chain_count(), |positions, scratch| {
+            for (stream, index, samples) in block.some_chains(positions) {
+                routes.get(&stream).inspect(|route| route.lock().samples(ring, index, samples, scratch));
             }
-        }
+        });
         while let Some(&stream) = self.handovers.keys().find(|&&stream| self.may_take_over(stream)) {
             self.hand_over(stream);
         }
         for (stream, index, values) in batch.rows() {
+            self.take_over_replays(stream, index);
             if let Some(route) = self.routes.get_mut(&stream) {
-                take_over(&mut self.joins, route, stream, index);
-                route.row(&self.ring, index, values);
+                route.get_mut().row(&self.ring, index, values);
             } else if let Some(noise) = self.noise.row(|samples| self.ring.flags(samples), stream, index, values) {
-                self.routes.values().for_each(|route| route.read_noise(noise));
+                self.routes.values_mut().map(Mutex::get_mut).for_each(|route| route.read_noise(noise));
             }
         }
         self.batches += 1;
         if self.batches.is_multiple_of(GATHER_EVERY) {
-            self.routes.values_mut().for_each(|route| route.gather_marks(&self.ring));
+            self.routes.values_mut().map(Mutex::get_mut).for_each(|route| route.gather_marks(&self.ring));
         }
     }
 
@@ -144,7 +156,8 @@ impl Dispatcher {
     fn may_take_over(&self, stream: StreamId) -> bool {
         let line = std::iter::successors(Some(stream), |later| Some(self.handovers.get(later)?.predecessor.stream));
         let holder = line.last().and_then(|holder| self.routes.get(&holder));
-        self.routes[&stream].has_early_output() && !holder.is_some_and(Route::has_more_to_deliver)
+        self.routes[&stream].lock().has_early_output()
+            && !holder.is_some_and(|holder| holder.lock().has_more_to_deliver())
     }
 
     /// A chain may have been replaced again before it took over, so there can be a line of predecessors.
@@ -153,9 +166,10 @@ impl Dispatcher {
         let line = std::iter::successors(Some(predecessor), |guard| {
             self.handovers.remove(&guard.stream).map(|earlier| earlier.predecessor)
         });
-        let predecessors: Vec<_> = line.filter_map(|guard| self.routes.remove(&guard.stream)).collect();
+        let predecessors: Vec<_> =
+            line.filter_map(|guard| self.routes.remove(&guard.stream)).map(Mutex::into_inner).collect();
         if let Some(route) = self.routes.get_mut(&stream) {
-            route.succeed(predecessors, frequency, keeps_count, &self.ring, &mut self.scratch);
+            route.get_mut().succeed(predecessors, frequency, keeps_count, &self.ring, self.workers.scratch());
         }
     }
 
@@ -166,21 +180,21 @@ impl Dispatcher {
                 let mut route = Route::new(job, center, &self.ring);
                 self.noise.iter().for_each(|noise| route.read_noise(noise));
                 if let Some(handover) = handover {
-                    self.routes.entry(handover.predecessor.stream).and_modify(|old| old.stop_at(first));
+                    self.routes.entry(handover.predecessor.stream).and_modify(|old| old.get_mut().stop_at(first));
                     self.handovers.insert(stream, handover);
                     route.await_sinks();
                 }
-                self.routes.insert(stream, route);
+                self.routes.insert(stream, route.into());
             }
             Command::Remove { stream } => drop((self.routes.remove(&stream), self.handovers.remove(&stream))),
             Command::Play { .. } | Command::ChangeBackend(_) => {}
-            Command::Join(join) => self.joins.push(join),
+            Command::Join(join) => self.joins.entry(join.stream).or_default().push(join),
             Command::Attach { stream, sink } => {
-                self.routes.entry(stream).and_modify(|route| route.sinks.push(sink));
+                self.routes.entry(stream).and_modify(|route| route.get_mut().sinks.push(sink));
             }
             Command::Detach { stream, sink } => {
-                self.joins.retain(|join| join.sink != sink);
-                let detach = |route: &mut Route| route.sinks.retain(|other| other.id != sink);
+                self.retain_joins(stream, |join| join.sink != sink);
+                let detach = |route: &mut Mutex<Route>| route.get_mut().sinks.retain(|other| other.id != sink);
                 match self.routes.get_mut(&stream) {
                     Some(route) => detach(route),
                     // Its stream has been replaced.
@@ -194,14 +208,24 @@ impl Dispatcher {
         let Some((tick, sent)) = self.outage.filter(|(tick, _)| tick.elapsed() >= TICK) else { return };
         let now = Instant::now();
         let during = sent..sent + (now - tick).min(LONGEST_TICK);
-        self.routes.values_mut().for_each(|route| route.silence(&during, &mut self.scratch));
+        self.routes.values_mut().map(Mutex::get_mut).for_each(|route| route.silence(&during, self.workers.scratch()));
         self.outage = Some((now, during.end));
     }
-}
 
-/// Takes on those replays of `stream` that need its sample or row `index` next.
-fn take_over(joins: &mut Vec<Join>, route: &mut Route, stream: StreamId, index: u64) {
-    joins.retain_mut(|join| {
-        join.stream != stream || join.take_at(index).map(|replayed| route.adopt(replayed)).is_none()
-    });
+    /// Takes on those replays of `stream` that need its sample or row `index` next.
+    fn take_over_replays(&mut self, stream: StreamId, index: u64) {
+        let mut replayed = Vec::new();
+        self.retain_joins(stream, |join| join.take_at(index).map(|route| replayed.push(route)).is_none());
+        for replayed in replayed {
+            self.routes.entry(stream).and_modify(|route| route.get_mut().adopt(replayed));
+        }
+    }
+
+    fn retain_joins(&mut self, stream: StreamId, stays: impl FnMut(&mut Join) -> bool) {
+        let Some(joins) = self.joins.get_mut(&stream) else { return };
+        joins.retain_mut(stays);
+        if joins.is_empty() {
+            self.joins.remove(&stream);
+        }
+    }
 }

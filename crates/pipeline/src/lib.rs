@@ -13,10 +13,10 @@ mod losses;
 mod noise;
 mod replay;
 mod route;
-mod stretches;
 #[cfg(test)]
 mod tests;
 pub mod view;
+mod workers;
 
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
@@ -47,6 +47,7 @@ use noise::NoiseEstimates;
 pub use replay::{Replay, ReplayGuard, Replayer};
 use route::PreviousEnd;
 pub use route::Sink;
+use workers::Workers;
 
 /// Beyond the history: for the engine to fall behind by, and for the run-up of a replay from its far end.
 const RING_SECONDS: f64 = 2.0;
@@ -118,7 +119,9 @@ impl Pipeline {
     /// Starts the threads. The future that it yields ends when the stream has, and every sink has been given all of it.
     pub async fn start(self) -> Result<impl Future<Output = Result<()>>> {
         let label = format!("source.{}", self.name);
-        let dispatcher = Dispatcher::new(&self.name, self.ring().clone(), self.noise).beginning_at(self.previous_end);
+        let (cores, is_live) = (thread::available_parallelism().map_or(1, usize::from), self.speed == Speed::RealTime);
+        let dispatcher = Dispatcher::new(&self.name, self.ring().clone(), self.noise, Workers::new(cores, is_live))
+            .beginning_at(self.previous_end);
         let (to_dispatch, messages) = crossbeam_channel::bounded(BATCHES);
         let (recycle, spare_batches) = crossbeam_channel::bounded(BATCHES + 2);
         let (report_installed, installed) = oneshot::channel();
@@ -130,10 +133,9 @@ impl Pipeline {
             gauges: self.gauges.clone(),
             meter: ThreadMeter::new(&self.gauges.engine),
             failover: self.failover,
-            is_live: self.speed == Speed::RealTime,
+            is_live,
         };
-        let workers = thread::available_parallelism().map_or(1, usize::from);
-        let engine = spawn("engine", move || with_workers(workers, || engine.run(report_installed)))?;
+        let engine = spawn("engine", move || with_workers(cores, || engine.run(report_installed)))?;
         let meter = ThreadMeter::new(&self.gauges.dispatch);
         let dispatch = spawn("dispatch", move || dispatcher.run(&messages, &recycle, meter))?;
         if installed.await.is_err() {

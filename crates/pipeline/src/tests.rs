@@ -86,7 +86,9 @@ async fn in_an_outage_only_raw_readers_hear_silence_and_never_ahead_of_the_clock
     let started = Instant::now();
     let gauges = Gauges::new(ring.clone(), Duration::ZERO, &CpuBackend::new(source.geometry));
     let meter = ThreadMeter::new(&gauges.dispatch);
-    thread::spawn(move || Dispatcher::new("hf", ring, NoiseEstimates::default()).run(&messages, &recycle, meter));
+    thread::spawn(move || {
+        Dispatcher::new("hf", ring, NoiseEstimates::default(), Workers::new(1, true)).run(&messages, &recycle, meter)
+    });
 
     let silence = read(&raw, 2400).await;
     assert!((2400.0..=12_000.0 * started.elapsed().as_secs_f64()).contains(&(silence.len() as f64)));

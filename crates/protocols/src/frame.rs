@@ -11,6 +11,12 @@ pub const HEADER_BYTES: usize = 80;
 pub const MAX_PAYLOAD_BYTES: usize = 1 << 24;
 const MAGIC: [u8; 4] = *b"OZYD";
 const VERSION: u8 = 1;
+// Where some of the header's fields are.
+const LENGTH_AT: usize = 8;
+const INDEX_AT: usize = 16;
+const UTC_AT: usize = 24;
+const FREQUENCY_AT: usize = 32;
+const RATE_AT: usize = 40;
 const FLAGS_AT: usize = 52;
 
 bitflags::bitflags! {
@@ -104,24 +110,36 @@ pub enum FrameError {
     Length,
 }
 
+impl Header {
+    #[inline]
+    pub fn encode(&self, payload_bytes: usize) -> [u8; HEADER_BYTES] {
+        let (mut bytes, mut at) = ([0; HEADER_BYTES], 0);
+        let mut put = |field: &[u8]| {
+            bytes[at..at + field.len()].copy_from_slice(field);
+            at += field.len();
+        };
+        put(&MAGIC);
+        put(&[VERSION, HEADER_BYTES as u8, self.kind as u8, self.format as u8]);
+        put(&(payload_bytes as u32).to_le_bytes());
+        put(&self.stream.to_le_bytes());
+        put(&self.index.to_le_bytes());
+        put(&(self.utc.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64).to_le_bytes());
+        put(&self.frequency.microhertz().to_le_bytes());
+        put(&self.rate.microhertz().to_le_bytes());
+        put(&self.scale.to_le_bytes());
+        put(&self.flags.bits().to_le_bytes());
+        put(&self.first_bin.to_le_bytes());
+        put(&self.bins.to_le_bytes());
+        put(&(self.interval.as_nanos() as u64).to_le_bytes());
+        put(&self.levels.signal_dbfs.unwrap_or(f32::NAN).to_le_bytes());
+        put(&self.levels.noise_dbfs_per_hz.unwrap_or(f32::NAN).to_le_bytes());
+        bytes
+    }
+}
+
 impl Frame<'_> {
     pub fn encode(&self, out: &mut Vec<u8>) {
-        let header = &self.header;
-        out.extend(MAGIC);
-        out.extend([VERSION, HEADER_BYTES as u8, header.kind as u8, header.format as u8]);
-        out.extend((self.payload.len() as u32).to_le_bytes());
-        out.extend(header.stream.to_le_bytes());
-        out.extend(header.index.to_le_bytes());
-        out.extend((header.utc.as_nanosecond().clamp(i64::MIN.into(), i64::MAX.into()) as i64).to_le_bytes());
-        out.extend(header.frequency.microhertz().to_le_bytes());
-        out.extend(header.rate.microhertz().to_le_bytes());
-        out.extend(header.scale.to_le_bytes());
-        out.extend(header.flags.bits().to_le_bytes());
-        out.extend(header.first_bin.to_le_bytes());
-        out.extend(header.bins.to_le_bytes());
-        out.extend((header.interval.as_nanos() as u64).to_le_bytes());
-        out.extend(header.levels.signal_dbfs.unwrap_or(f32::NAN).to_le_bytes());
-        out.extend(header.levels.noise_dbfs_per_hz.unwrap_or(f32::NAN).to_le_bytes());
+        out.extend_from_slice(&self.header.encode(self.payload.len()));
         out.extend_from_slice(self.payload);
     }
 
@@ -154,10 +172,10 @@ pub fn decode(bytes: &[u8]) -> Result<Option<(Frame<'_>, usize)>, FrameError> {
         kind: kind.ok_or(FrameError::Unknown("kind", head[6]))?,
         format: format.ok_or(FrameError::Unknown("format", head[7]))?,
         stream: word(12),
-        index: long(16),
-        utc: Timestamp::from_nanosecond((long(24) as i64).into()).expect("64 bits of nanoseconds are a valid time"),
-        frequency: Hz::from_microhertz(long(32) as i64),
-        rate: Hz::from_microhertz(long(40) as i64),
+        index: long(INDEX_AT),
+        utc: Timestamp::from_nanosecond((long(UTC_AT) as i64).into()).expect("64 bits of nanoseconds are a valid time"),
+        frequency: Hz::from_microhertz(long(FREQUENCY_AT) as i64),
+        rate: Hz::from_microhertz(long(RATE_AT) as i64),
         scale: f32::from_bits(word(48)),
         flags: Flags::from_bits_truncate(word(FLAGS_AT)),
         first_bin: word(56),
@@ -165,7 +183,7 @@ pub fn decode(bytes: &[u8]) -> Result<Option<(Frame<'_>, usize)>, FrameError> {
         interval: Duration::from_nanos(long(64)),
         levels: Levels { signal_dbfs: level(72), noise_dbfs_per_hz: level(76) },
     };
-    let (start, length) = (usize::from(head[5]), word(8) as usize);
+    let (start, length) = (usize::from(head[5]), word(LENGTH_AT) as usize);
     if start < HEADER_BYTES || length > MAX_PAYLOAD_BYTES || !length.is_multiple_of(header.format.sample_bytes()) {
         return Err(FrameError::Length);
     }
@@ -177,6 +195,28 @@ pub fn split(mut bytes: &[u8]) -> impl Iterator<Item = (Frame<'_>, &[u8])> {
     std::iter::from_fn(move || {
         let (frame, length) = decode(bytes).expect("our own frames are valid")?;
         Some((frame, bytes.split_off(..length)?))
+    })
+}
+
+/// Makes one frame of a chain's two, if `next` is one frame that simply follows on from the one with the header `last`.
+/// Both were encoded by this process. It returns the payload that must then follow the first one's.
+pub fn merge<'a>(last: &mut [u8; HEADER_BYTES], next: &'a [u8]) -> Option<&'a [u8]> {
+    let (head, payload) = next.split_first_chunk::<HEADER_BYTES>()?;
+    let word = |head: &[u8; HEADER_BYTES], at| u32::from_le_bytes(std::array::from_fn(|i| head[at + i]));
+    let long = |head: &[u8; HEADER_BYTES], at| i64::from_le_bytes(std::array::from_fn(|i| head[at + i]));
+    let (length, sample_bytes) = (word(last, LENGTH_AT) as usize, Format::ALL[usize::from(head[7]) - 1].sample_bytes());
+    let [samples, nanoseconds] = [INDEX_AT, UTC_AT].map(|at| long(head, at).wrapping_sub(long(last, at)));
+    // A radio's clock is steered, so counting samples goes astray after a while.
+    let samples_astray = nanoseconds as f64 * 1e-15 * long(head, RATE_AT) as f64 - samples as f64;
+    let goes_on = word(head, LENGTH_AT) as usize == payload.len()
+        && length + payload.len() <= MAX_PAYLOAD_BYTES
+        && (samples as usize).wrapping_mul(sample_bytes) == length
+        && samples_astray.abs() < 0.25
+        && head[FREQUENCY_AT..FLAGS_AT] == last[FREQUENCY_AT..FLAGS_AT]
+        && word(head, FLAGS_AT) == word(last, FLAGS_AT) & !Flags::AT_START.bits();
+    goes_on.then(|| {
+        last[LENGTH_AT..][..4].copy_from_slice(&((length + payload.len()) as u32).to_le_bytes());
+        payload
     })
 }
 

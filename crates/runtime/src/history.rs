@@ -64,11 +64,16 @@ impl Source {
         Moment { index: source.ring.origin(), source }
     }
 
-    /// Takes over the history of the source that it replaces.
-    pub(crate) fn inherit_history(&self, replaced: &Arc<Self>) {
+    /// Takes over the history of the source that it replaces, as far as that fits into `bytes`.
+    pub(crate) fn inherit_history(&self, replaced: &Arc<Self>, mut bytes: f64) {
         let all = [vec![replaced.clone()], std::mem::take(&mut *replaced.earlier.lock())].concat();
         let has_samples = |source: &Arc<Self>| source.ring.totals().samples > source.ring.origin();
-        *self.earlier.lock() = all.into_iter().filter(has_samples).take(MOST_EARLIER).collect();
+        let fits = |source: &Arc<Self>| {
+            let memory = source.ring.address_range();
+            bytes -= (memory.end.addr() - memory.start.addr()) as f64;
+            bytes >= 0.0
+        };
+        *self.earlier.lock() = all.into_iter().filter(has_samples).take_while(fits).take(MOST_EARLIER).collect();
     }
 
     /// Frees the rings whose samples have all become too old.

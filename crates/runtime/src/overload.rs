@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use cpu_time::ProcessTime;
 use ozyd_diagnostics::Tally;
+use ozyd_dsp::Latency;
 use tracing::warn;
 
 use crate::cost::Cost;
@@ -19,6 +21,7 @@ const UNMEASURED: Duration = Duration::from_secs(3);
 /// they are too light to be the cause, or nothing is configured, the second applies.
 const SHED_FROM: [Duration; 2] = [Duration::from_millis(150), Duration::from_millis(500)];
 const LIGHT: f64 = 0.02;
+const MEASURE_EVERY: Duration = Duration::from_secs(1);
 const LOOK_EVERY: Duration = Duration::from_millis(50);
 
 static CORES: LazyLock<f64> = LazyLock::new(|| std::thread::available_parallelism().map_or(1, usize::from) as f64);
@@ -45,12 +48,10 @@ impl Station {
                 unmeasured_here = if is_here(stream) { unmeasured_here + cost } else { unmeasured_here };
             }
         }
-        let (load, loads) = (source.gauges().load(), self.sources().into_iter().map(|source| source.gauges().load()));
-        let threads: f64 = loads.map(|load| load.engine + load.dispatch).sum();
-        let machine = (threads + unmeasured.engine + unmeasured.dispatch + all.delivery) / *CORES;
+        let (load, machine) = (source.gauges().load(), (*self.cores_in_use.lock() + unmeasured.time()) / *CORES);
         let shares = [
             ("the engine's time", load.engine + unmeasured_here.engine, THREAD_FULL),
-            ("the demodulators' time", load.dispatch + unmeasured_here.dispatch, THREAD_FULL),
+            ("the demodulators' time", load.dispatch + unmeasured_here.dispatch / *CORES, THREAD_FULL),
             ("the processor's time", machine, MACHINE_FULL),
             ("the memory for clients", all.bytes / *self.client_memory.lock(), 1.0),
         ];
@@ -60,6 +61,18 @@ impl Station {
                 100.0 * share
             ))),
             None => Ok(()),
+        }
+    }
+
+    /// Keeps the measure of the processor time that the whole process takes. It never ends.
+    pub(crate) async fn measure_cores_in_use(self: Arc<Self>) {
+        loop {
+            let (started, used) = (Instant::now(), ProcessTime::now());
+            tokio::time::sleep(MEASURE_EVERY).await;
+            // An engine that spins while it waits for input would give that time up for work.
+            let spinning = self.sources().into_iter().filter(|source| source.geometry.latency == Latency::Lowest);
+            let spare: f64 = spinning.map(|source| 1.0 - source.gauges().load().engine).sum();
+            *self.cores_in_use.lock() = used.elapsed().div_duration_f64(started.elapsed()) - spare;
         }
     }
 

@@ -24,6 +24,8 @@ pub struct Station {
     pub(crate) reloads: Mutex<Reloads>,
     /// The bytes that all clients' streams may take.
     pub(crate) client_memory: Mutex<f64>,
+    /// The processor time that the whole process has lately taken in a second.
+    pub(crate) cores_in_use: Mutex<f64>,
     /// Whoever plans or moves a stream holds this, so no plan is overtaken by a reload or by another's admission.
     pub(crate) planning: tokio::sync::Mutex<()>,
     events: broadcast::Sender<Event>,
@@ -61,6 +63,7 @@ impl Station {
             health: Mutex::default(),
             reloads: Mutex::default(),
             client_memory: Mutex::default(),
+            cores_in_use: Mutex::default(),
             planning: Default::default(),
             events: broadcast::Sender::new(EVENTS_KEPT),
         })

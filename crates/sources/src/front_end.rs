@@ -20,7 +20,7 @@ impl fmt::Display for ReceiverId {
 }
 
 /// What a front end can do, as far as that is known before it answers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Capabilities {
     /// Spare ones are included.
     pub most_receivers: usize,

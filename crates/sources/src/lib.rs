@@ -13,6 +13,7 @@ mod front_end;
 mod handle;
 mod hpsdr;
 mod live;
+mod noise;
 mod ozy;
 mod pace;
 mod radio;

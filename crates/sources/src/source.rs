@@ -19,6 +19,8 @@ pub enum Settings {
     Command(CommandSettings),
     Relay(RelaySettings),
     Demo(DemoSettings),
+    /// No user writes this one. It stands in for a source that would deliver this.
+    Noise(Input),
 }
 
 impl Settings {
@@ -53,6 +55,7 @@ impl Settings {
             Self::Command(command) => command.open(),
             Self::Relay(relay) => relay.open(),
             Self::Demo(demo) => demo.open(),
+            Self::Noise(input) => Ok(crate::noise::like(input)),
         }
     }
 }
@@ -66,7 +69,7 @@ pub enum Speed {
 }
 
 /// What a source delivers, with everything filled in.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Input {
     pub layout: Layout,
     pub rate: Hz,

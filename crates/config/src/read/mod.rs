@@ -36,8 +36,6 @@ const MAX_SOURCES: usize = 64;
 const MAX_SPECTRA: usize = 256;
 const MAX_SERVERS: usize = 64;
 const MAX_NAME_BYTES: usize = 1000;
-/// Clients may take this share of the memory that the configuration leaves.
-const CLIENTS_SHARE: f64 = 0.25;
 
 impl Config {
     pub fn load(file: &Path) -> std::result::Result<Self, Error> {
@@ -120,7 +118,7 @@ impl Config {
             decoders: root.optional("decoders", Value::whole)?.unwrap_or_else(cores),
             sources,
             servers,
-            client_memory: CLIENTS_SHARE * memory_left,
+            memory_left,
         })
     }
 }

@@ -35,8 +35,8 @@ pub struct Config {
     /// In the file's order, each with its chains and spectra.
     pub sources: Vec<SourceConfig>,
     pub servers: Vec<ServerConfig>,
-    /// The bytes that all clients' streams may take together.
-    pub client_memory: f64,
+    /// The bytes of memory that it leaves for whatever else the daemon does.
+    pub memory_left: f64,
 }
 
 impl Config {

@@ -31,11 +31,12 @@ use recorder::Recorder;
 use run::RecordedStream;
 use scaler::Scaler;
 use store::Store;
+use task::Writing;
 pub use trigger::Trigger;
 
 use crate::consumer::Consumer;
 use crate::decoder::{self, then};
-use crate::disk::naming;
+use crate::disk::{device_of, naming};
 pub use crate::owners::{FileOutputs, Owner};
 pub use crate::template::{MAX_PATH_BYTES, PathTemplate, STATE_FOLDER, TemplateError, fitted, resolve};
 use crate::{Framing, Output, Publisher, Shape, StreamInfo, Supervisor, WhenFull};
@@ -70,17 +71,21 @@ pub struct Policy<'a> {
 
 /// A file is made with its first sample, whose time may be part of its name.
 pub fn open(stream: &StreamInfo, settings: &Settings, policy: Policy) -> io::Result<Output> {
-    let (recorder, worker) = prepare(stream, RecordedStream::of(stream, settings.contents), settings, policy)?;
+    let writing = prepare(stream, RecordedStream::of(stream, settings.contents), settings, policy)?;
     let mut publisher =
         Publisher::new(stream, queued_format(stream, settings.contents), Framing::Framed, MAX_PAYLOAD_BYTES);
-    let subscription = publisher.subscribers().subscribe(BACKLOG, policy.when_full).read_by(Consumer::File);
+    let mut subscription = publisher.subscribers().subscribe(BACKLOG, policy.when_full).read_by(Consumer::File);
     if stream.shape == (Shape::Iq { fixed_gain: false }) {
         publisher.stay_in_dbfs();
     }
     if settings.trigger.is_some() {
         publisher.report_peaks();
+    } else if !matches!(stream.shape, Shape::Spectrum { .. })
+        && Scaler::new(stream, settings.contents.format()).is_none()
+    {
+        subscription = subscription.merging();
     }
-    Ok(Output { publisher, task: Box::pin(task::record(recorder, subscription, worker)) })
+    Ok(Output { publisher, task: Box::pin(writing.run(subscription)) })
 }
 
 /// That of the frames in which the stream reaches the recorder.
@@ -88,20 +93,21 @@ fn queued_format(stream: &StreamInfo, contents: Contents) -> Format {
     Scaler::new(stream, contents.format()).map_or(contents.format(), |_| Format::Cf32)
 }
 
-fn prepare(
-    stream: &StreamInfo,
-    track: RecordedStream,
-    settings: &Settings,
-    policy: Policy,
-) -> io::Result<(Recorder, Option<then::DecodeWorker>)> {
+fn prepare(stream: &StreamInfo, track: RecordedStream, settings: &Settings, policy: Policy) -> io::Result<Writing> {
     refuse_existing(settings, policy)?;
     let (counters, live) = (policy.supervisor.register(&track.owner, Consumer::File), policy.when_full.is_live());
     let then =
         settings.then.as_ref().map(|then| then::open(stream, then, settings.every, live, policy.supervisor, &counters));
-    let (decode_queue, worker) = then.transpose()?.unzip();
+    let (decode_queue, decoder) = then.transpose()?.unzip();
     let store = Store::new(settings.clone(), policy, decode_queue, counters.clone());
     let scaler = Scaler::new(stream, settings.contents.format());
-    Ok((Recorder::new(track, settings, scaler, live, store, counters), worker))
+    let recorder = Recorder::new(track, settings, scaler, live, store, counters);
+    Ok(Writing {
+        recorder,
+        decoder,
+        supervisor: policy.supervisor.clone(),
+        device: device_of(&settings.path.fixed_folder()),
+    })
 }
 
 /// Before any work is done, where the name is known by then.

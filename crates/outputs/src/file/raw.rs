@@ -12,7 +12,7 @@ use ozyd_formats::sigmf::{Frames, Metadata};
 use ozyd_ring::{Mark, Piece, Reader, Ring};
 
 use super::run::RecordedStream;
-use super::{BACKLOG, Policy, Settings, prepare, task};
+use super::{BACKLOG, Policy, Settings, prepare};
 use crate::consumer::Consumer;
 use crate::queue::Queue;
 use crate::{StreamInfo, Subscription, Task};
@@ -44,7 +44,7 @@ pub fn open(
     settings: &Settings,
     policy: Policy,
 ) -> io::Result<(RawRecording, Task)> {
-    let (recorder, worker) = prepare(source, track(source, &ring, centers), settings, policy)?;
+    let writing = prepare(source, track(source, &ring, centers), settings, policy)?;
     let bytes = (bytes_per_second(&ring.layout(), ring.rate()) * BACKLOG.as_secs_f64()) as usize;
     let queue = Queue::new(bytes.clamp(QUEUE_BYTES.0, QUEUE_BYTES.1), policy.when_full);
     let (index, subscription) = (ring.totals().samples, Subscription(queue.clone()).read_by(Consumer::File));
@@ -52,7 +52,7 @@ pub fn open(
     let copier =
         FrameCopier { reader: Reader::new(ring), queue, frequency: source.frequency, index, frame: Vec::new() };
     thread::Builder::new().name("record".into()).spawn(move || copier.run())?;
-    Ok((recording, Box::pin(task::record(recorder, subscription, worker))))
+    Ok((recording, Box::pin(writing.run(subscription))))
 }
 
 fn track(source: &StreamInfo, ring: &Ring, centers: &[Hz]) -> RecordedStream {

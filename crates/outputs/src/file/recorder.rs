@@ -81,6 +81,11 @@ impl Recorder {
         self.count_lost(&frames);
     }
 
+    /// How much of the stream is still to come before the open slot is full.
+    pub fn left_of_slot(&self) -> Option<Duration> {
+        self.store.open()?.slot?.next().start().duration_since(self.due?.1).try_into().ok()
+    }
+
     /// No frames have come for a while.
     pub fn idle(&mut self) -> io::Result<()> {
         let saved = self.save().inspect_err(|_| self.store.abandon(&self.track));

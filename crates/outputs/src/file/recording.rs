@@ -14,7 +14,9 @@ use super::picture::Picture;
 use super::run::{RecordedStream, Run};
 use super::samples::{SampleFile, wav_header};
 use super::slots::Slot;
-use crate::disk::naming;
+use crate::disk::{check_free, check_space, naming};
+
+const SMALL_BUFFER_BYTES: usize = 100 << 10;
 
 pub struct Recording {
     pub path: PathBuf,
@@ -105,13 +107,11 @@ impl Recording {
         self.samples += run.samples;
     }
 
-    /// Fails if somebody has removed the file, and what is written would be lost. A picture is whole each time.
-    pub fn check(&self) -> io::Result<()> {
+    /// Fails if the disk has less than `least_bytes` free, or the file has gone. A picture is made anew each time.
+    pub fn check(&self, least_bytes: u64) -> io::Result<()> {
         match &self.body {
-            Body::Samples(file) if file.is_removed() => {
-                Err(naming(&self.path, io::Error::other("it has been removed")))
-            }
-            _ => Ok(()),
+            Body::Samples(file) => check_free(&self.path, file.room(), least_bytes),
+            Body::Picture(_) => check_space(&self.path, least_bytes),
         }
     }
 
@@ -141,9 +141,13 @@ impl Recording {
             replace(apart, |file| file.write_all(&metadata.to_json()))?;
         }
         if !self.unsaved.is_empty() {
-            file.append(&self.unsaved, metadata)?;
+            file.append(&self.unsaved, metadata, self.notes_changed)?;
         }
         self.unsaved.clear();
+        // Thousands of slow streams then pass the same warm memory on. A large buffer is too dear to get anew.
+        if self.unsaved.capacity() < SMALL_BUFFER_BYTES {
+            self.unsaved = Vec::new();
+        }
         self.notes_changed = false;
         Ok(false)
     }

@@ -9,6 +9,7 @@ use ozyd_formats::sigmf::Metadata;
 use ozyd_formats::wav::{self, Coding, SizeLimit, WavHeader};
 
 use super::create::replace;
+use crate::disk::free_of;
 use ozyd_protocols::Format;
 
 /// A WAV file trades its plain header for one that can pass 4 GiB at this size, while the copy is still quick.
@@ -44,15 +45,20 @@ impl SampleFile {
         Self { file, path, bytes: 0, wav: wav.map(|header| Wav { header, trailer: Vec::new() }) }
     }
 
-    pub fn is_removed(&self) -> bool {
+    /// The free bytes on its disk. It fails if somebody has removed the file, and what is written would be lost.
+    pub fn room(&self) -> io::Result<u64> {
+        let file = self.file.metadata()?;
         // Some network file systems count no links at all.
-        self.file.metadata().is_ok_and(|file| file.nlink() == 0) && !self.path.exists()
+        if file.nlink() == 0 && !self.path.exists() {
+            return Err(io::Error::other("it has been removed"));
+        }
+        Ok(if file.is_file() { free_of(&rustix::fs::fstatvfs(&self.file)?) } else { u64::MAX })
     }
 
-    /// All of `samples` or none.
-    pub fn append(&mut self, samples: &[u8], metadata: &Metadata) -> io::Result<()> {
+    /// All of `samples` or none. `is_news` says whether `metadata` has changed since the last time.
+    pub fn append(&mut self, samples: &[u8], metadata: &Metadata, is_news: bool) -> io::Result<()> {
         let appended = match &mut self.wav {
-            Some(wav) => wav.append(&self.file, self.bytes, samples, metadata),
+            Some(wav) => wav.append(&self.file, self.bytes, samples, metadata, is_news),
             None => self.file.write_all(samples),
         };
         appended.inspect_err(|_| drop(self.take_back()))?;
@@ -85,13 +91,22 @@ impl SampleFile {
 
 impl Wav {
     /// In an order that leaves samples and metadata readable, whichever write is the last.
-    fn append(&mut self, file: &File, written: u64, samples: &[u8], metadata: &Metadata) -> io::Result<()> {
+    fn append(
+        &mut self,
+        file: &File,
+        written: u64,
+        samples: &[u8],
+        metadata: &Metadata,
+        is_news: bool,
+    ) -> io::Result<()> {
         let (start, total) = (self.header.bytes(), written + samples.len() as u64);
-        let trailer = wav::trailer(total, metadata);
-        file.write_all_at(&trailer, start + total)?;
+        // An odd length takes a byte of padding, which is part of the trailer.
+        let new = (is_news || written % 2 != total % 2).then(|| wav::trailer(total, metadata));
+        let trailer = new.as_ref().unwrap_or(&self.trailer);
+        file.write_all_at(trailer, start + total)?;
         file.write_all_at(samples, start + written)?;
         file.write_all_at(&self.header.encode(total, trailer.len() as u64), 0)?;
-        self.trailer = trailer;
+        new.into_iter().for_each(|new| self.trailer = new);
         Ok(())
     }
 }
@@ -112,7 +127,7 @@ mod tests {
             // A hole stands in for the earlier samples.
             file.bytes = (4 << 30) - 6000;
             for (magic, first_chunk) in [(b"RIFF", b"fmt "), (b"RF64", b"ds64")] {
-                file.append(&[1; 4000], &metadata).unwrap();
+                file.append(&[1; 4000], &metadata, true).unwrap();
                 let (written, mut start) = (File::open(&path).unwrap(), [0; 16]);
                 written.read_exact_at(&mut start, 0).unwrap();
                 let (stated, bytes) = read_wav(written, None).unwrap();

@@ -80,8 +80,7 @@ impl Store {
         {
             kept_files.make_way(free, incoming, utc, Now::read());
         }
-        let Some(open) = &self.open else { return Ok(()) };
-        open.check().and_then(|()| check_space(&open.files[0], self.settings.min_free_bytes))
+        self.open.as_ref().map_or(Ok(()), |open| open.check(self.settings.min_free_bytes))
     }
 
     /// Whether the open recording must end before `run`, since it could not state the change of scale. A pipe goes on.

@@ -1,19 +1,26 @@
-//! Feeds a recorder from its queue, off the runtime's threads, and sees it through a disk's troubles.
+//! Feeds a recorder from its queue, on its disk's threads, and sees it through that disk's troubles.
 
 use std::io;
+use std::pin::pin;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
-use tokio::task::spawn_blocking;
-use tokio::time::{sleep, timeout};
+use ozyd_diagnostics::{RECURRING, Tally};
+use tokio::time::{timeout, timeout_at};
 use tracing::{error, info, warn};
 
 use super::recorder::Recorder;
-use crate::Subscription;
+use crate::counts::Counters;
 use crate::decoder::then::DecodeWorker;
-use ozyd_diagnostics::{RECURRING, Tally};
+use crate::{Subscription, Supervisor};
 
-/// A live stream is gathered for this long between writes, which is the most that a crash can cost.
-const GATHER: Duration = Duration::from_millis(200);
+/// A stream is gathered for this long between writes. With a [`TICK`] and a block, that is the most that a crash costs.
+const GATHER: Duration = Duration::from_millis(700);
+/// Writes fall on multiples of this, so that one wake serves many files.
+const TICK: Duration = Duration::from_millis(50);
+/// A write does not wait once so many bytes have gathered. `ozyd process` takes few enough to stay in the cache.
+const LIVE_BATCH_BYTES: usize = 1 << 20;
+const PROCESS_BATCH_BYTES: usize = 64 << 10;
 /// Between two tries at a disk that is full or failing.
 const RETRY: Duration = Duration::from_secs(2);
 /// A write that takes this long is reported while it lasts.
@@ -21,40 +28,64 @@ const STALL: Duration = Duration::from_secs(5);
 /// Without samples, `keep` is applied and a picture is caught up this often.
 const IDLE: Duration = Duration::from_secs(5);
 
-pub async fn record(recorder: Recorder, subscription: Subscription, worker: Option<DecodeWorker>) -> io::Result<()> {
-    let decode = async {
-        if let Some(worker) = worker {
-            worker.run().await;
-        }
+/// All of a file output but its queue.
+pub struct Writing {
+    pub recorder: Recorder,
+    pub decoder: Option<DecodeWorker>,
+    pub supervisor: Supervisor,
+    /// That of its disk.
+    pub device: u64,
+}
+
+impl Writing {
+    pub async fn run(self, subscription: Subscription) -> io::Result<()> {
+        let Self { recorder, decoder, supervisor, device } = self;
+        let (threads, counters, live) = (supervisor.threads_of(device), recorder.counters.clone(), recorder.live);
+        let subscription = subscription.in_batches_of(if live { LIVE_BATCH_BYTES } else { PROCESS_BATCH_BYTES });
+        let write = async {
+            let writing = threads.clone().spawn(write(recorder, subscription));
+            if live { reporting_stalls(writing, &counters).await } else { writing.await }
+        };
+        let decode = async {
+            if let Some(decoder) = decoder {
+                decoder.run().await;
+            }
+            Ok(())
+        };
+        let (mut recorder, ()) = tokio::try_join!(write, decode)?;
+        threads.spawn(async move { recorder.prune() }).await;
         Ok(())
-    };
-    let (recorder, ()) = tokio::try_join!(write(recorder, subscription), decode)?;
-    off_thread(recorder, Recorder::prune).await.map(drop)
+    }
 }
 
 async fn write(mut recorder: Recorder, subscription: Subscription) -> io::Result<Recorder> {
-    let (mut frames, mut trouble, live) = (Vec::new(), WriteFailures::default(), recorder.live);
+    let (mut frames, mut trouble) = (Vec::new(), WriteFailures::default());
+    // The first write comes soon, so that a path which cannot be written shows at once.
+    let (mut due, mut busy_at, mut has_begun) = (Instant::now() + TICK, Instant::now(), false);
     loop {
-        match timeout(IDLE, subscription.next(&mut frames)).await {
-            Ok(false) => break,
-            Ok(true) if trouble.tried_at.is_some_and(|then| then.elapsed() < RETRY) => recorder.skip(&frames),
-            Ok(true) => {
-                let written;
-                (recorder, (written, frames)) = off_thread(recorder, move |it| (it.write(&frames), frames)).await?;
-                trouble.note(written, &recorder)?;
-            }
-            Err(_) => {
-                let saved;
-                (recorder, saved) = off_thread(recorder, Recorder::idle).await?;
-                saved.or_else(|error| trouble.note(Err(error), &recorder))?;
-            }
+        timeout_at(next_tick(due).into(), subscription.filled()).await.ok();
+        let taken_at = Instant::now();
+        if !subscription.take(&mut frames) {
+            break;
         }
-        if live {
-            sleep(GATHER).await;
+        has_begun |= !frames.is_empty() || taken_at - busy_at > GATHER;
+        due = taken_at + if has_begun { GATHER } else { TICK };
+        if frames.is_empty() {
+            if taken_at - busy_at >= IDLE {
+                busy_at = taken_at;
+                on_the_disk(&mut recorder, Recorder::idle).or_else(|error| trouble.note(Err(error), &recorder))?;
+            }
+        } else if trouble.tried_at.is_some_and(|then| then.elapsed() < RETRY) {
+            recorder.skip(&frames);
+        } else {
+            busy_at = taken_at;
+            let written = on_the_disk(&mut recorder, |recorder| recorder.write(&frames));
+            trouble.note(written, &recorder)?;
+            // A decoder is waiting for the end of a slot.
+            due = recorder.left_of_slot().map_or(due, |left| due.min(taken_at + left));
         }
     }
-    let (recorder, ended) = off_thread(recorder, Recorder::end).await?;
-    ended.or_else(|error| trouble.note(Err(error), &recorder))?;
+    on_the_disk(&mut recorder, Recorder::end).or_else(|error| trouble.note(Err(error), &recorder))?;
     if let lost @ 1.. = recorder.counters.lock().lost_samples {
         let (owner, seconds) = (&recorder.track.owner, recorder.track.seconds(lost));
         warn!("{owner}: in all, {lost} samples ({seconds:.1} s) were not recorded");
@@ -62,29 +93,37 @@ async fn write(mut recorder: Recorder, subscription: Subscription) -> io::Result
     Ok(recorder)
 }
 
-async fn off_thread<T: Send + 'static>(
-    mut recorder: Recorder,
-    work: impl FnOnce(&mut Recorder) -> T + Send + 'static,
-) -> io::Result<(Recorder, T)> {
-    let (counters, live) = (recorder.counters.clone(), recorder.live);
-    counters.lock().writing_since = Some(Instant::now());
-    let mut working = spawn_blocking(move || {
-        let outcome = work(&mut recorder);
-        recorder.counters.lock().writing_since = None;
-        (recorder, outcome)
-    });
-    match timeout(STALL, &mut working).await {
-        Ok(done) => Ok(done?),
-        Err(_) if !live => Ok(working.await?),
-        Err(_) => {
-            let (owner, started) = (counters.lock().owner.clone(), Instant::now() - STALL);
-            error!("{owner}: the disk has not answered for {STALL:?}; samples are lost if this lasts");
-            counters.lock().paused = true;
-            let done = working.await?;
-            let mut counts = counters.lock();
-            counts.paused = counts.log_paused;
-            info!(target: RECURRING, "{owner}: the disk answered after {:.1?}", started.elapsed());
-            Ok(done)
+fn next_tick(time: Instant) -> Instant {
+    static FIRST: LazyLock<Instant> = LazyLock::new(Instant::now);
+    *FIRST
+        + Duration::from_nanos((time.duration_since(*FIRST).as_nanos() as u64).next_multiple_of(TICK.as_nanos() as u64))
+}
+
+/// Lets others see for how long `work` has been blocked.
+fn on_the_disk<T>(recorder: &mut Recorder, work: impl FnOnce(&mut Recorder) -> T) -> T {
+    recorder.counters.lock().writing_since = Some(Instant::now());
+    let outcome = work(recorder);
+    let mut counts = recorder.counters.lock();
+    let taken = counts.writing_since.take().map_or(Duration::ZERO, |since| since.elapsed());
+    if std::mem::take(&mut counts.is_stall_reported) {
+        counts.paused = counts.log_paused;
+        info!(target: RECURRING, "{}: the disk answered after {taken:.1?}", counts.owner);
+    }
+    outcome
+}
+
+async fn reporting_stalls<T>(writing: impl Future<Output = T>, counters: &Counters) -> T {
+    let (mut writing, mut patience) = (pin!(writing), STALL);
+    loop {
+        if let Ok(outcome) = timeout(patience, &mut writing).await {
+            return outcome;
+        }
+        let mut counts = counters.lock();
+        let blocked = counts.writing_since.map_or(Duration::ZERO, |since| since.elapsed());
+        patience = STALL.checked_sub(blocked).unwrap_or(STALL);
+        if blocked > STALL && !std::mem::replace(&mut counts.is_stall_reported, true) {
+            counts.paused = true;
+            error!("{}: the disk has not answered for {STALL:?}; samples are lost if this lasts", counts.owner);
         }
     }
 }

@@ -47,7 +47,7 @@ impl Rig {
     fn record_tuned(&self, chunks: &[Chunk], frequency: impl Fn(&Chunk) -> Hz) -> Counts {
         let policy = Policy { if_exists: IfExists::Renumber, when_full: self.when_full, supervisor: &self.supervisor };
         let track = RecordedStream::of(&self.stream, self.settings.contents);
-        let (mut recorder, _) = prepare(&self.stream, track, &self.settings, policy).unwrap();
+        let Writing { mut recorder, .. } = prepare(&self.stream, track, &self.settings, policy).unwrap();
         let mut encoder =
             Encoder::new(&self.stream, queued_format(&self.stream, self.settings.contents), MAX_PAYLOAD_BYTES);
         for chunk in chunks {

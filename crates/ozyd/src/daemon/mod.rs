@@ -39,16 +39,7 @@ struct Daemon {
 
 /// Runs until the sources end, a signal comes or anything fails. `on_ready` gets each source's ring.
 pub fn run(origin: &Origin, mode: RunMode, on_ready: impl FnOnce(&[Arc<Ring>])) -> Result<StopReason> {
-    // A listener, a client and a file each take a descriptor, and the usual soft limit is 1024.
-    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
-        debug!("cannot raise the limit on open files: {error}");
-    }
-    allocator::give_freed_buffers_back();
-    let tokio = tokio::runtime::Builder::new_multi_thread()
-        .thread_name("outputs")
-        .thread_keep_alive(IDLE_THREAD)
-        .enable_all()
-        .build()?;
+    let tokio = threads()?;
     let ending = tokio.block_on(async {
         // Until it has a handler, SIGHUP ends the process. One that comes during the start is answered after it.
         let hangups = (mode == RunMode::Live).then(|| signal(SignalKind::hangup())).transpose()?;
@@ -75,6 +66,20 @@ pub fn run(origin: &Origin, mode: RunMode, on_ready: impl FnOnce(&[Arc<Ring>])) 
     // A write to a stalled disk may never return, nor the reading of a configuration.
     tokio.shutdown_background();
     ending
+}
+
+/// Sets the process up for a runtime, and starts the threads for its outputs.
+pub fn threads() -> std::io::Result<tokio::runtime::Runtime> {
+    // A listener, a client and a file each take a descriptor, and the usual soft limit is 1024.
+    if let Err(error) = rlimit::increase_nofile_limit(u64::MAX) {
+        debug!("cannot raise the limit on open files: {error}");
+    }
+    allocator::give_freed_buffers_back();
+    tokio::runtime::Builder::new_multi_thread()
+        .thread_name("outputs")
+        .thread_keep_alive(IDLE_THREAD)
+        .enable_all()
+        .build()
 }
 
 impl Daemon {

@@ -6,6 +6,7 @@ mod rate_limit;
 mod style;
 
 use std::io::{self, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{LazyLock, OnceLock};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -17,6 +18,7 @@ use rate_limit::{LogStatement, RateLimits};
 use style::Style;
 use tracing::{Level, Metadata};
 use tracing_subscriber::fmt::MakeWriter;
+use tracing_subscriber::fmt::writer::MakeWriterExt;
 
 /// How often sums of lines that were left out are looked for.
 const TICK: Duration = Duration::from_secs(1);
@@ -27,6 +29,7 @@ const LAST_LINES: Duration = Duration::from_millis(250);
 pub static BARS: LazyLock<MultiProgress> = LazyLock::new(MultiProgress::new);
 static STYLE: LazyLock<Style> = LazyLock::new(Style::of_standard_error);
 static RATE_LIMITS: OnceLock<Mutex<RateLimits>> = OnceLock::new();
+static ONLY_ERRORS: AtomicBool = AtomicBool::new(false);
 static BACKLOG: OnceLock<Backlog> = OnceLock::new();
 
 pub fn start(verbose: bool, is_daemon: bool) {
@@ -47,8 +50,15 @@ pub fn start(verbose: bool, is_daemon: bool) {
         .with_max_level(if verbose { Level::DEBUG } else { Level::INFO })
         .with_ansi(false)
         .event_format(message::MessageField)
-        .with_writer(LogWriter)
+        .with_writer(
+            LogWriter.with_filter(|line| *line.level() == Level::ERROR || !ONLY_ERRORS.load(Ordering::Relaxed)),
+        )
         .init();
+}
+
+/// From now on. It is for a trial run, whose news would be taken for the real daemon's.
+pub fn keep_to_errors() {
+    ONLY_ERRORS.store(true, Ordering::Relaxed);
 }
 
 /// Why the command has failed.

@@ -5,10 +5,10 @@ use std::ops::Range;
 use ozyd_audio::Stage;
 use ozyd_outputs::Chunk;
 use ozyd_protocols::frame::{self, Levels};
-use ozyd_ring::{Mark, OUTAGE_AFTER, Ring};
+use ozyd_ring::{OUTAGE_AFTER, Ring};
 
 use super::Sink;
-use crate::stretches::stretches;
+use super::stretches::{Stretch, Stretches};
 
 /// How far a chain has come in delivering to its sinks.
 pub(super) struct Delivery {
@@ -40,7 +40,7 @@ impl Delivery {
         output: (u64, &[f32]),
         ring: &Ring,
         blanks: &[Range<u64>],
-        marks: &mut Vec<Mark>,
+        stretches: &mut Stretches,
         sinks: &mut [Sink],
     ) {
         let (index, values) = output;
@@ -56,10 +56,10 @@ impl Delivery {
             return;
         }
         (self.indices.start, self.is_flowing) = (due.end, true);
-        for (stretch, flags) in stretches(ring, blanks, rate, due, marks) {
+        for &Stretch { samples: ref stretch, flags, utc } in stretches.of(ring, blanks, rate, due) {
             let values = &values[parts * (stretch.start - index) as usize..parts * (stretch.end - index) as usize];
             let flags = flags | std::mem::take(&mut self.flags);
-            let chunk = Chunk { index: stretch.start, utc: ring.utc(stretch.start, rate), flags, values };
+            let chunk = Chunk { index: stretch.start, utc, flags, values };
             for Sink { publisher, .. } in &mut *sinks {
                 publisher.set_levels(levels, peak);
                 publisher.publish(&chunk);

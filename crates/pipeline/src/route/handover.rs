@@ -53,6 +53,6 @@ impl Route {
         }
         self.sinks.iter_mut().for_each(|sink| sink.publisher.retune(frequency));
         delivery.flags = frame::Flags::PHASE_BREAK;
-        delivery.publish(stage, (index, &values), ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
+        delivery.publish(stage, (index, &values), ring, &self.blanks, &mut scratch.outputs, &mut self.sinks);
     }
 }

@@ -6,6 +6,7 @@ mod center;
 mod delivery;
 mod handover;
 mod sink;
+mod stretches;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -14,14 +15,14 @@ use ozyd_audio::{Noise, Stage};
 use ozyd_dsp::{Complex32, Hz, SpectrumPlan};
 use ozyd_outputs::Chunk;
 use ozyd_protocols::frame;
-use ozyd_ring::{Flags, Mark, Ring};
+use ozyd_ring::{Flags, Ring};
 
-use self::center::RequiredCenter;
+use self::center::{CenterCheck, RequiredCenter, at_source};
 use self::delivery::Delivery;
 pub use self::sink::Sink;
 pub(crate) use self::sink::SinkId;
+use self::stretches::{Stretch, Stretches};
 use crate::Job;
-use crate::stretches::stretches;
 use crate::view::Zoom;
 
 /// More than a filter or a row can span.
@@ -59,11 +60,12 @@ pub(crate) struct PreviousEnd {
     pub rate: Hz,
 }
 
-/// Buffers that all routes share.
+/// What all the routes of one thread share.
 #[derive(Default)]
 pub(crate) struct Scratch {
-    input_marks: Vec<Mark>,
-    output_marks: Vec<Mark>,
+    center: CenterCheck,
+    inputs: Stretches,
+    outputs: Stretches,
     values: Vec<f32>,
 }
 
@@ -148,20 +150,19 @@ impl Route {
 
     pub fn samples(&mut self, ring: &Ring, index: u64, samples: &[Complex32], scratch: &mut Scratch) {
         let indices = index..index + samples.len() as u64;
-        let is_on_center = |rate| {
-            self.required_center
-                .is_none_or(|required_center| required_center.holds(ring, at_source(ring, rate, &indices)))
-        };
+        let mut is_on_center = |rate| scratch.center.holds(self.required_center, ring, rate, &indices);
         match &mut self.processing {
             Processing::Chain { input_rate, stage, delivery } if is_on_center(*input_rate) => {
                 let is_heard = delivery.early.is_some() || self.sinks.iter().any(|sink| sink.publisher.has_readers());
                 delivery.is_flowing &= is_heard;
-                for (stretch, flags) in stretches(ring, &self.blanks, *input_rate, indices, &mut scratch.input_marks) {
+                for Stretch { samples: stretch, flags, .. } in
+                    scratch.inputs.of(ring, &self.blanks, *input_rate, indices)
+                {
                     let samples = &samples[(stretch.start - index) as usize..(stretch.end - index) as usize];
                     let in_gap = flags.contains(frame::Flags::GAP);
                     if is_heard {
                         let output = stage.process(stretch.start, samples, in_gap, &mut scratch.values);
-                        delivery.publish(stage, output, ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
+                        delivery.publish(stage, output, ring, &self.blanks, &mut scratch.outputs, &mut self.sinks);
                     } else {
                         stage.measure(samples, in_gap);
                     }
@@ -185,7 +186,7 @@ impl Route {
     pub fn finish(&mut self, ring: &Ring, scratch: &mut Scratch) {
         if let Processing::Chain { stage, delivery, .. } = &mut self.processing {
             let output = stage.finish(&mut scratch.values);
-            delivery.publish(stage, output, ring, &self.blanks, &mut scratch.output_marks, &mut self.sinks);
+            delivery.publish(stage, output, ring, &self.blanks, &mut scratch.outputs, &mut self.sinks);
         }
     }
 
@@ -228,10 +229,6 @@ impl Route {
 fn flags_of(ring: &Ring, blanks: &[Range<u64>], samples: Range<u64>) -> Flags {
     let is_blank = blanks.iter().any(|blank| blank.end > samples.start && blank.start < samples.end);
     ring.flags(samples) | if is_blank { Flags::GAP } else { Flags::empty() }
-}
-
-fn at_source(ring: &Ring, rate: Hz, samples: &Range<u64>) -> Range<u64> {
-    rate.rescale(samples.start, ring.rate())..rate.rescale(samples.end, ring.rate())
 }
 
 fn row_samples(plan: &SpectrumPlan, row: u64) -> Range<u64> {

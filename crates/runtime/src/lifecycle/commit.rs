@@ -22,6 +22,10 @@ use crate::station::Entry;
 use crate::stream::{Change, StreamOutput};
 use crate::{Event, Source, Stream};
 
+/// Shares of the memory that the configuration leaves: for clients' streams, and for rings from before a restart.
+const CLIENTS_MEMORY: f64 = 0.25;
+const EARLIER_RINGS_MEMORY: f64 = 0.5;
+
 impl Runtime {
     /// An error is one that would end a daemon that was not reloading, too.
     pub async fn commit(&mut self, Prepared { next, diff, sources }: Prepared) -> Result<()> {
@@ -30,12 +34,13 @@ impl Runtime {
         let is_reload = self.in_force.replace(next).is_some();
         station.supervisor.allow(config.decoders.get().into());
         station.supervisor.set_file_outputs(config.file_outputs());
-        *station.client_memory.lock() = config.client_memory;
+        *station.client_memory.lock() = CLIENTS_MEMORY * config.memory_left;
+        let history_bytes = EARLIER_RINGS_MEMORY * config.memory_left / config.sources.len() as f64;
 
         // A radio may pass from one source to another, so all that end do so before any starts.
         self.end_sources(&config, &diff).await;
         for ((source, diff), prepared) in config.sources.iter().zip(&diff.sources).zip(sources) {
-            self.install(source, diff, prepared).await?;
+            self.install(source, diff, prepared, history_bytes).await?;
         }
         station.entries.lock().sort_by_key(|entry| position(&config, entry));
         if is_reload {
@@ -66,14 +71,20 @@ impl Runtime {
     }
 
     /// Arranges a source's streams and recordings, and starts it unless it is kept.
-    async fn install(&mut self, config: &SourceConfig, diff: &SourceDiff, prepared: PreparedSource) -> Result<()> {
+    async fn install(
+        &mut self,
+        config: &SourceConfig,
+        diff: &SourceDiff,
+        prepared: PreparedSource,
+        history_bytes: f64,
+    ) -> Result<()> {
         let PreparedSource { source, mut pipeline, streams, recordings } = prepared;
         let earlier = self.station.entry(&config.name);
         let moved = if let SourceChange::Kept { moved } = &diff.change { &moved[..] } else { &[] };
         source.move_receivers(config, moved);
         if let Some((earlier, pipeline)) = earlier.as_ref().zip(pipeline.as_mut()) {
             pipeline.follow(&earlier.source.ring);
-            source.inherit_history(&earlier.source);
+            source.inherit_history(&earlier.source, history_bytes);
         }
 
         let streams = config.streams().zip(&diff.streams).zip(streams).map(|((stream_config, diff), prepared)| {

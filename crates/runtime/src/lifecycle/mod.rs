@@ -44,6 +44,7 @@ impl Runtime {
         let (station, mut monitors) = (Station::new(), JoinSet::new());
         if mode == RunMode::Live {
             monitors.spawn(station.clone().shed_when_late());
+            monitors.spawn(station.clone().measure_cores_in_use());
             monitors.spawn(station.clone().monitor_health());
         }
         Self { mode, station, in_force: None, tasks: JoinSet::new(), _monitors: monitors, failure: None }

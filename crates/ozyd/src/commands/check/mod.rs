@@ -1,13 +1,14 @@
 //! `ozyd check`.
 
 mod exposure;
+mod measure;
 mod recording;
 
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Error, Result};
+use anyhow::Result;
 use indicatif::{DecimalBytes, HumanBytes};
 use ozyd_audio::Mode;
 use ozyd_bench::Workload;
@@ -16,15 +17,15 @@ use ozyd_config::{
 };
 use ozyd_dsp::{ChainSpec, SpectrumSpec};
 use ozyd_outputs::StreamInfo;
-use ozyd_pipeline::{Hardware, ring_samples};
+use ozyd_pipeline::ring_samples;
 use ozyd_ring::Ring;
-use ozyd_runtime::{ReceiverId, choose_hardware};
+use ozyd_runtime::ReceiverId;
 
 #[derive(clap::Args)]
 pub struct Arguments {
     /// A TOML file of sources, chains and spectra
     config: PathBuf,
-    /// Also run each source's chains and spectra on noise, and report the load on this machine
+    /// Also run its chains, spectra and outputs on noise for five seconds, and report the load on this machine
     #[arg(long)]
     measure: bool,
 }
@@ -44,10 +45,12 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
         source.bandscopes.iter().try_for_each(|spectrum| print_bandscope(out, source, spectrum))?;
     }
     config.servers.iter().try_for_each(|server| print_server(out, server))?;
-    let hardware =
-        arguments.measure.then(|| choose_hardware(config.backend, config.gpu, config.latency)).transpose()?;
-    config.sources.iter().try_for_each(|source| print_demand(out, source, hardware.as_ref()))?;
+    config.sources.iter().try_for_each(|source| print_demand(out, source))?;
     exposure::notes(&config).iter().try_for_each(|note| writeln!(out, "\n{note}"))?;
+    if arguments.measure {
+        out.flush()?;
+        print_measured(out, &measure::measure(config)?)?;
+    }
     writeln!(out, "\nThe configuration is valid.")?;
     Ok(out.flush()?)
 }
@@ -136,10 +139,17 @@ fn print_server(out: &mut impl Write, server: &ServerConfig) -> io::Result<()> {
     line(out, "listen", server.listen)?;
     let allow = server.allow.as_ref().map(|networks| Vec::from_iter(networks.iter().map(ToString::to_string)));
     line(out, "allow", allow.map_or("all who can reach it".into(), |networks| format!("[{}]", networks.join(", "))))?;
-    line(out, "limits", format_args!("{} clients, each with {} in all", server.limits.clients, server.limits.rate))
+    line(
+        out,
+        "limits",
+        format_args!(
+            "{} clients; the sample rates of one client may add up to {}",
+            server.limits.clients, server.limits.rate
+        ),
+    )
 }
 
-fn print_demand(out: &mut impl Write, source: &SourceConfig, hardware: Option<&Hardware>) -> Result<()> {
+fn print_demand(out: &mut impl Write, source: &SourceConfig) -> io::Result<()> {
     let workload = Workload {
         geometry: source.geometry,
         programs: source.programs(),
@@ -151,17 +161,19 @@ fn print_demand(out: &mut impl Write, source: &SourceConfig, hardware: Option<&H
     writeln!(out, "\nsource.{} demands", source.name)?;
     line(out, "bus", format_args!("{upload}/s to a GPU, {download}/s back"))?;
     line(out, "memory", format_args!("{} in the back end, beside the ring", HumanBytes(demand.memory as u64)))?;
-    line(out, "FFT work", format_args!("{:.2} million points a second", demand.points / 1e6))?;
-    let Some(hardware) = hardware else { return Ok(()) };
-    let cores = std::thread::available_parallelism()?.get();
-    let load =
-        workload.measure(&|geometry, ring| hardware.backend(geometry, ring), cores).map_err(Error::from_boxed)?;
-    let (busy, speed) = (100.0 * load.wall, 1.0 / load.wall);
-    line(out, "engine", format_args!("{busy:.2}% busy, {speed:.1} × real time on {}", load.backend))?;
-    let demodulators = ozyd_bench::demodulating(source.chains.iter().map(|chain| (&chain.plan, &chain.stage)));
-    line(out, "demodulators", format_args!("{:.2}% of the one core that they can use", 100.0 * demodulators))?;
-    let fits = load.wall < 1.0 && demodulators < 1.0 && load.cpu + demodulators < cores as f64;
-    Ok(line(out, "measured", if fits { "it fits" } else { "it does NOT fit" })?)
+    line(out, "FFT work", format_args!("{:.2} million points a second", demand.points / 1e6))
+}
+
+fn print_measured(out: &mut impl Write, measured: &measure::Measured) -> io::Result<()> {
+    for measure::MeasuredSource { name, backend, engine, dispatch } in &measured.sources {
+        writeln!(out, "\nsource.{name} on noise")?;
+        line(out, "engine", format_args!("{:.2}% busy on {backend}", 100.0 * engine))?;
+        line(out, "demodulators", format_args!("{:.2}% busy", 100.0 * dispatch))?;
+    }
+    writeln!(out, "\nthe whole daemon, with a listener on each network output")?;
+    let cores = std::thread::available_parallelism()?;
+    line(out, "processor", format_args!("{:.1}% of a core; this machine has {cores}", 100.0 * measured.cores))?;
+    line(out, "measured", if measured.fits { "it fits" } else { "it does NOT fit" })
 }
 
 fn print_outputs(out: &mut impl Write, stream: &StreamInfo, outputs: &[OutputConfig]) -> io::Result<()> {

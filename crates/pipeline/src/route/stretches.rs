@@ -1,16 +1,58 @@
-//! Carries the marks on a source's samples over to a chain's.
+//! Carries the marks and the times of a source's samples over to a chain's.
 
 use std::ops::Range;
 
+use jiff::Timestamp;
 use ozyd_dsp::Hz;
 use ozyd_protocols::frame::Flags;
 use ozyd_ring::{Mark, Ring};
 
-/// Cuts a chain's `samples` where their flags change. `blanks` are gaps that the ring knows nothing of, and
-/// `marks` is scratch space.
-///
-/// A sample has the flags of its own instant. A mark that falls between two samples goes to the later one.
-pub fn stretches(
+/// Different questions that are remembered. Chains of one filter follow one another, so few are needed.
+const REMEMBERED: usize = 4;
+
+/// A chain's samples that share their flags.
+pub struct Stretch {
+    pub samples: Range<u64>,
+    pub flags: Flags,
+    /// That of the first.
+    pub utc: Timestamp,
+}
+
+/// A chain's rate, and its samples.
+type Question = (Hz, Range<u64>);
+
+/// Most of a block's chains ask the same, so this asks the ring only once for all of them.
+#[derive(Default)]
+pub struct Stretches {
+    answers: [(Option<Question>, Vec<Stretch>); REMEMBERED],
+    newest: usize,
+    marks: Vec<Mark>,
+}
+
+impl Stretches {
+    /// Cuts a chain's `samples` where their flags change. `blanks` are gaps that the ring knows nothing of.
+    pub fn of(&mut self, ring: &Ring, blanks: &[Range<u64>], rate: Hz, samples: Range<u64>) -> &[Stretch] {
+        let is_common =
+            blanks.iter().all(|blank| blank.end <= rate.rescale(samples.start.saturating_sub(1), ring.rate()));
+        let question = is_common.then(|| (rate, samples.clone()));
+        let known = self.answers.iter().position(|(asked, _)| is_common && *asked == question);
+        let position = known.unwrap_or_else(|| {
+            self.newest = (self.newest + 1) % REMEMBERED;
+            let (asked, answer) = &mut self.answers[self.newest];
+            let timed =
+                |(samples, flags): (Range<u64>, _)| Stretch { utc: ring.utc(samples.start, rate), samples, flags };
+            answer.clear();
+            answer.extend(stretches(ring, blanks, rate, samples, &mut self.marks).map(timed));
+            *asked = question;
+            self.newest
+        });
+        &self.answers[position].1
+    }
+}
+
+/// A sample has the flags of its own instant. A mark that falls between two samples goes to the later one. `marks` is
+/// scratch space.
+fn stretches(
     ring: &Ring,
     blanks: &[Range<u64>],
     rate: Hz,
