@@ -5,7 +5,6 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use jiff::Timestamp;
 use ozyd_spots::DigitalMode;
 
 use crate::decoder::Depth;
@@ -27,10 +26,10 @@ pub struct SlotQueue {
     turns: u64,
 }
 
-/// Of one chain. The least goes next: the one that has waited longest for any turn, and then for a full one.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+/// Of one chain, by their numbers. A turn goes to the chain that has waited longest for one of its kind.
+#[derive(Clone, Copy, Default)]
 struct LastTurns {
-    slot: Timestamp,
+    any: u64,
     full: u64,
 }
 
@@ -57,11 +56,12 @@ impl SlotQueue {
         };
         let chain = |slot: &Slot| (slot.skimmer.clone(), slot.info.mode, slot.info.dial);
         let last_turns = |&at: &usize| self.served.get(&chain(&self.waiting[at])).copied().unwrap_or_default();
-        let next = (0..self.waiting.len()).min_by_key(last_turns)?;
+        let next = (0..self.waiting.len())
+            .min_by_key(|at| if depth == Depth::Full { last_turns(at).full } else { last_turns(at).any })?;
         let slot = self.waiting.remove(next);
         let last = self.served.entry(chain(&slot)).or_default();
         self.turns += 1;
-        *last = LastTurns { slot: slot.info.time, full: if depth == Depth::Full { self.turns } else { last.full } };
+        *last = LastTurns { any: self.turns, full: if depth == Depth::Full { self.turns } else { last.full } };
         Some((slot, depth))
     }
 
@@ -87,6 +87,7 @@ fn measure(slot: &Slot) -> Duration {
 
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
     use ozyd_spots::{HamBand, SlotInfo};
 
     use super::*;

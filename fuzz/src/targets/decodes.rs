@@ -21,13 +21,16 @@ fn check(input: &[u8], _: &Path) {
     for mode in [DigitalMode::Ft8, DigitalMode::Wspr, DigitalMode::Fst4w120] {
         let Some(decode) = Decode::parse(&line, mode, DIAL) else { continue };
         let (time, source, band, noise_dbfs_per_hz) = (Timestamp::UNIX_EPOCH, "hf".into(), HamBand::M20, None);
-        let slot = SlotInfo { time, source, band, mode, dial: DIAL, noise_dbfs_per_hz, is_overloaded: false, is_on_air: true };
+        let slot =
+            SlotInfo { time, source, band, mode, dial: DIAL, noise_dbfs_per_hz, is_overloaded: false, is_on_air: true };
         let spot = Spot::new(&slot, &decode);
         assert!((DIAL..=DIAL + 6000).contains(&spot.frequency) && spot.dt.is_finite());
         // Reports put these into lines and forms unquoted.
         assert!(spot.call.iter().all(|call| Callsign::parse(call).is_some() && spot.message.contains(call)));
         assert!(spot.locator.iter().all(|locator| Locator::parse(locator).is_some()));
-        assert!(!spot.is_reportable || spot.call.is_some() && !spot.is_doubtful && spot.dbm().is_some() == mode.is_beacon());
+        assert!(
+            !spot.is_reportable || spot.call.is_some() && !spot.is_doubtful && spot.dbm().is_some() == mode.is_beacon()
+        );
         for format in [ListingFormat::Table, ListingFormat::Csv, ListingFormat::Json] {
             let text = String::from_utf8(format.text(vec![spot.clone()])).expect("it is text");
             assert!(text.strip_suffix('\n').is_some_and(|line| !line.contains(char::is_control)), "{text:?}");

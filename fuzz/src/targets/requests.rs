@@ -33,7 +33,8 @@ fn check(input: &[u8], _: &Path) {
     if let Ok(uri) = format!("/?{first}").parse::<Uri>() {
         let stream = query::stream(&uri).ok().map(|stream| stream.request);
         let download = query::download(&uri).ok().map(|download| download.request);
-        let pairs = first.split('&').filter_map(|pair| pair.split_once('=')).map(|(key, value)| (key.into(), value.into()));
+        let pairs =
+            first.split('&').filter_map(|pair| pair.split_once('=')).map(|(key, value)| (key.into(), value.into()));
         assert!(spot_query::read(&Vec::from_iter(pairs)).err().is_none_or(|error| !error.fix.is_empty()));
         stream.or(download).inspect(plan);
     }

@@ -40,8 +40,6 @@ const MAX_SPECTRA: usize = 256;
 const MAX_SERVERS: usize = 64;
 const MAX_SKIMMERS: usize = 64;
 const MAX_NAME_BYTES: usize = 1000;
-/// Clients may take this share of the memory that the configuration leaves.
-const CLIENTS_SHARE: f64 = 0.25;
 
 impl Config {
     pub fn load(file: &Path) -> std::result::Result<Self, Error> {
@@ -138,7 +136,7 @@ impl Config {
             servers,
             skimming: skimming.into(),
             text: text.into(),
-            client_memory: CLIENTS_SHARE * memory_left,
+            memory_left,
         })
     }
 }

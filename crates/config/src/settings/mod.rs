@@ -44,8 +44,8 @@ pub struct Config {
     pub skimming: Arc<SkimmingConfig>,
     /// What it was read from. The file may have changed since.
     pub text: Arc<str>,
-    /// The bytes that all clients' streams may take together.
-    pub client_memory: f64,
+    /// The bytes of memory that it leaves for whatever else the daemon does.
+    pub memory_left: f64,
 }
 
 impl Config {

@@ -71,6 +71,7 @@ impl Probe {
         match self.table.first() {
             None => "Top level".into(),
             Some(_) if self.table.contains(&"output".into()) => "Outputs".into(),
+            Some(kind) if self.table.len() == 1 => format!("`[{kind}]`"),
             Some(kind) => format!("`[{kind}.NAME]`"),
         }
     }
@@ -99,6 +100,10 @@ fn explore(probe: &Probe, chosen: Option<&str>, accepted: &mut Accepted) {
                 assert!(REFERENCE.contains(&format!("## `[{key}.NAME]`")), "[{key}.NAME] has no section");
                 explore(&probe.inside(&[&key, OTHER_NAME]), None, accepted);
             }
+            continue;
+        }
+        if probe.table.is_empty() && probe.inside(&[&key]).keys().is_some() {
+            explore(&probe.inside(&[&key]), None, accepted);
             continue;
         }
         let place = (probe.section(), key.clone());

@@ -86,10 +86,10 @@ fn is_on_air(table: &Table, source: &SourceConfig) -> Result<bool> {
     match source.settings {
         Settings::Ozy(_) | Settings::Hpsdr(_) => Ok(said.unwrap_or(true)),
         Settings::Command(_) | Settings::Relay(_) => Ok(said.unwrap_or(false)),
-        Settings::File(_) | Settings::Demo(_) if said == Some(true) => {
+        Settings::File(_) | Settings::Demo(_) | Settings::Noise(_) if said == Some(true) => {
             Err(table.mistake("on_air", format!("source.{} is no live radio", source.name), "remove `on_air`"))
         }
-        Settings::File(_) | Settings::Demo(_) => Ok(false),
+        Settings::File(_) | Settings::Demo(_) | Settings::Noise(_) => Ok(false),
     }
 }
 

@@ -23,6 +23,7 @@ fn the_package_is_clean_and_runs_the_demo_from_any_folder() {
     let read = |path: &str| text(&folder.read(&format!("root/{path}")));
     assert_eq!(read("DEBIAN/conffiles"), "/etc/ozyd/ozyd.toml\n");
     assert!(read("lib/systemd/system/ozyd.service").contains("ExecStart=/usr/bin/ozyd run /etc/ozyd/ozyd.toml"));
+    assert!(read("lib/systemd/system/ozyd-worker.service").contains("ExecStart=/usr/bin/ozyd worker"));
     assert!(
         read("lib/udev/rules.d/60-ozyd.rules").contains("fffe")
             && read("usr/share/doc/ozyd/examples/ozy.toml").contains("[source")
@@ -55,12 +56,15 @@ fn the_package_is_clean_and_runs_the_demo_from_any_folder() {
 
 #[test]
 #[ignore = "needs systemd-analyze"]
-fn systemd_finds_no_fault_in_the_unit_and_little_exposure() {
-    let (folder, unit) = (Folder::new(""), fs::read_to_string(format!("{REPOSITORY}/systemd/ozyd.service")).unwrap());
-    folder.write("ozyd.service", unit.replace("/usr/bin/ozyd", env!("CARGO_BIN_EXE_ozyd")));
-    let analyze = |arguments: &[&str]| {
-        Command::new("systemd-analyze").args(arguments).arg(folder.path("ozyd.service")).output().unwrap()
-    };
+fn systemd_finds_no_fault_in_the_units_and_little_exposure() {
+    ["ozyd.service", "ozyd-worker.service"].into_iter().for_each(analyze_unit);
+}
+
+fn analyze_unit(name: &str) {
+    let (folder, unit) = (Folder::new(""), fs::read_to_string(format!("{REPOSITORY}/systemd/{name}")).unwrap());
+    folder.write(name, unit.replace("/usr/bin/ozyd", env!("CARGO_BIN_EXE_ozyd")));
+    let analyze =
+        |arguments: &[&str]| Command::new("systemd-analyze").args(arguments).arg(folder.path(name)).output().unwrap();
     let verified = analyze(&["verify", "--man=no"]);
     assert_eq!((verified.status.code(), text(&verified.stderr)), (Some(0), String::new()));
     let scored = analyze(&["security", "--offline=true", "--threshold=25"]);

@@ -43,7 +43,8 @@ impl Collector {
         Self::start(listener.local_addr().unwrap(), move |own| {
             for socket in listener.incoming().flatten() {
                 let mut reader = BufReader::new(&socket);
-                let head: Vec<_> = reader.by_ref().lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
+                let head: Vec<_> =
+                    reader.by_ref().lines().map(Result::unwrap).take_while(|it| !it.is_empty()).collect();
                 assert_eq!(head[0], "POST /meptspots.php HTTP/1.1");
                 let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
                 let mut upload = (head[1..].join("\r\n") + "\r\n\r\n").into_bytes();
@@ -61,7 +62,8 @@ impl Collector {
         let mut socket = TcpStream::connect(address).unwrap();
         socket.write_all(b"G4ABC\r\n").unwrap();
         Self::start(address.parse().unwrap(), move |own| {
-            for line in BufReader::new(socket).split(b'\n').map_while(Result::ok).filter(|it| it.starts_with(b"DX de")) {
+            for line in BufReader::new(socket).split(b'\n').map_while(Result::ok).filter(|it| it.starts_with(b"DX de"))
+            {
                 own.got.lock().unwrap().push(line);
             }
         })

@@ -31,7 +31,8 @@ fn simulator(listen: &str) -> Daemon {
 }
 
 pub fn the_recordings_reach_every_collector_across_a_reboot_and_a_kill() {
-    let (mut sim, [pskreporter, wsjtx], wsprnet) = (simulator("127.0.0.1:0"), [0, 0].map(Collector::udp), Collector::wsprnet());
+    let (mut sim, [pskreporter, wsjtx], wsprnet) =
+        (simulator("127.0.0.1:0"), [0, 0].map(Collector::udp), Collector::wsprnet());
     let radio = sim.wait_for("listens on ");
     let changes = [
         ("192.168.1.20", radio.clone()),
@@ -65,7 +66,8 @@ pub fn the_recordings_reach_every_collector_across_a_reboot_and_a_kill() {
     hears_again("the rebooted radio");
     // Between two slots' reports, since one that is cut short by a kill cannot be known to have arrived.
     within(60, "a quiet moment", || {
-        let is_quiet = |line: &str| !line.starts_with("ozyd_unsent_spots") || line.ends_with(" 0.0") || line.ends_with(" 0");
+        let is_quiet =
+            |line: &str| !line.starts_with("ozyd_unsent_spots") || line.ends_with(" 0.0") || line.ends_with(" 0");
         get(&daemon, "/metrics").lines().all(is_quiet)
     });
     let stored = rig.spots("");
@@ -80,22 +82,28 @@ pub fn the_recordings_reach_every_collector_across_a_reboot_and_a_kill() {
     assert!(stored.iter().all(|spot| all.contains(spot)));
     assert_eq!(BTreeSet::from_iter(all.iter().map(identity)).len(), all.len());
     let counts = KNOWN.map(|(mode, ..)| {
-        BTreeSet::from_iter(all.iter().filter(|spot| spot["mode"] == mode).map(|spot| spot["message"].to_string())).len()
+        BTreeSet::from_iter(all.iter().filter(|spot| spot["mode"] == mode).map(|spot| spot["message"].to_string()))
+            .len()
     });
     println!("different messages in FT8, FT4 and WSPR: {counts:?}");
     assert!(counts[0] >= 20 && counts[1] >= 18 && counts[2] >= 9, "{counts:?}");
     assert!(!get(&daemon, "/api/health").contains("clock"));
 
     let mut page = Command::new("node");
-    page.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../page/tests/show-spots.js")).arg(daemon.wait_for("the page is at "));
+    page.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../page/tests/show-spots.js"))
+        .arg(daemon.wait_for("the page is at "));
     let rows = printed(page.args(KNOWN.map(|(_, call, _)| call)));
-    within(30, "the last reports", || !wsprnet.got().is_empty() && pskreporter.read("pskreporter").concat().contains("W3BI"));
+    within(30, "the last reports", || {
+        !wsprnet.got().is_empty() && pskreporter.read("pskreporter").concat().contains("W3BI")
+    });
     assert_eq!(daemon.stop("TERM"), Some(0));
     let [reported, uploaded, decodes] = [pskreporter.read("pskreporter"), wsprnet.read("wsprnet"), wsjtx.read("wsjtx")];
     let spotted = Vec::from_iter(clusters.iter().flat_map(|cluster| cluster.read("cluster")));
     for (mode, call, locator) in KNOWN {
         let (capitals, station) = (mode.to_uppercase(), format!("{call} {locator}"));
-        let count = |lines: &[String], words: [&str; 2]| lines.iter().filter(|it| words.iter().all(|word| it.contains(word))).count();
+        let count = |lines: &[String], words: [&str; 2]| {
+            lines.iter().filter(|it| words.iter().all(|word| it.contains(word))).count()
+        };
         assert!(rows.contains(&station), "{rows}");
         assert_eq!(count(&reported, [&format!("N0CALL JO51xl {capitals} "), &station]), 1, "{reported:#?}");
         assert!(count(&decodes, [&format!("ozyd hf 20m {mode}|"), &station]) > 0, "{decodes:#?}");

@@ -11,7 +11,8 @@ const FT4: &str = "[skimmer.all]\nmodes = 'ft4'\nbands = '20m'\n";
 fn server(folder: &Folder, port: &str, more: &[&str]) -> (Daemon, String) {
     let mut command = Command::new("nats-server");
     command.env("PATH", std::env::var("PATH").unwrap() + ":/usr/sbin");
-    let server = Daemon::spawn(command.args(["-js", "-a", "127.0.0.1", "-p", port, "-sd"]).arg(folder.path("nats")).args(more));
+    let server =
+        Daemon::spawn(command.args(["-js", "-a", "127.0.0.1", "-p", port, "-sd"]).arg(folder.path("nats")).args(more));
     let port = server.wait_for("Listening for client connections on 127.0.0.1:");
     (server, port)
 }
@@ -57,13 +58,16 @@ pub fn half_an_hour_fits_through_a_default_server_with_a_password() {
     let workers = Rig::new("", "echo \"0000 -20  0.0 1460 \\`  $(cksum <$wav)\"");
     let (_nats, port) = server(&workers.folder, "-1", &["--user", "club", "--pass", "open@sesame"]);
     let url = format!("nats://club:open%40sesame@127.0.0.1:{port}");
-    assert!(text(&workers.ozyd(&format!("worker {}", url.replace("open", "shut")), 1).stderr).contains("refuses the login"));
+    assert!(
+        text(&workers.ozyd(&format!("worker {}", url.replace("open", "shut")), 1).stderr).contains("refuses the login")
+    );
 
     let source = NOISE.replace("48000", "8000").replace("14.085", "14.096");
     let config = format!("{source}{NOON}{}", FT4.replace("ft4", "fst4w-1800"));
     let (worker, rig) = (worker(&workers, &url), Rig::without_decoders(&format!("{config}[farm]\nnats = '{url}'")));
     let rig = rig.with_noise(1800 * 8000);
-    let log = text(&rig.ozyd("process ozyd.toml", 0).stderr) + &worker.log() + &text(&rig.ozyd("check ozyd.toml", 0).stdout);
+    let log =
+        text(&rig.ozyd("process ozyd.toml", 0).stderr) + &worker.log() + &text(&rig.ozyd("check ozyd.toml", 0).stdout);
     assert!(!log.contains("sesame"), "{log}");
 
     workers.folder.write("ozyd.toml", config);

@@ -15,7 +15,8 @@ fn live(skimmers: &str, script: &str) -> Rig {
 /// The milliseconds from each spot's slot to the next's.
 fn steps(rig: &Rig, filters: &str) -> Vec<i64> {
     let spots = rig.spots(filters);
-    let times = Vec::from_iter(column(&spots, "time").iter().map(|it| it.parse::<Timestamp>().unwrap().as_millisecond()));
+    let times =
+        Vec::from_iter(column(&spots, "time").iter().map(|it| it.parse::<Timestamp>().unwrap().as_millisecond()));
     times.windows(2).map(|pair| pair[1] - pair[0]).collect()
 }
 
@@ -32,7 +33,10 @@ pub fn a_hung_decoder_costs_its_own_slot_and_a_wrong_clock_shows() {
     assert!(!is_running(hung.trim()) && steps.len() >= 2 && steps.iter().all(|&step| step == 7500), "{steps:?}");
     let metrics = get(&daemon, "/metrics");
     let labels = "source=\"hf\",band=\"20m\",mode=\"ft4\"";
-    for series in [format!("slots_total{{{labels},result=\"failed\"}} 1\n"), format!("band_noise_dbfs_per_hertz{{{labels}}} -48.")] {
+    for series in [
+        format!("slots_total{{{labels},result=\"failed\"}} 1\n"),
+        format!("band_noise_dbfs_per_hertz{{{labels}}} -48."),
+    ] {
         assert!(metrics.contains(&series), "{series}\n{metrics}");
     }
     assert_eq!(daemon.stop("TERM"), Some(0));
@@ -65,7 +69,8 @@ pub fn a_receiver_moves_with_the_sun_and_the_band_that_stays_loses_nothing() {
 
     let sim = "sim --listen 127.0.0.1:0 --board anan-10e --tone 7.075M --tone 14.075M,3 --tone 21.075M";
     let sim = Daemon::spawn(std::process::Command::new(env!("CARGO_BIN_EXE_ozyd")).args(sim.split(' ')));
-    let radio = format!("type = 'hpsdr'\naddress = '{}'\nboard = 'anan-10e'\nsample_rate = 48000", sim.wait_for("listens on "));
+    let radio =
+        format!("type = 'hpsdr'\naddress = '{}'\nboard = 'anan-10e'\nsample_rate = 48000", sim.wait_for("listens on "));
     let skimmer = "[skimmer.all]\nmodes = 'ft8'\nday = ['20m', '15m']\nnight = ['20m', '40m']";
     let rig = Rig::new(&format!("[station]\nlocator = '{locator}'\n[source.hf]\n{radio}\n{skimmer}{HTTP}"), ONE_CQ);
     let daemon = rig.run();

@@ -29,7 +29,8 @@ fn the_scenarios_that_need_real_time_or_outside_programs() {
     ];
     let chosen = std::env::var("OZYD_SCENARIOS").ok();
     let chosen = scenarios.into_iter().filter(|(name, _)| chosen.as_ref().is_none_or(|chosen| chosen.contains(name)));
-    let running = Vec::from_iter(chosen.map(|(name, run)| (name, thread::Builder::new().name(name.into()).spawn(run).unwrap())));
+    let running =
+        Vec::from_iter(chosen.map(|(name, run)| (name, thread::Builder::new().name(name.into()).spawn(run).unwrap())));
     let failed = Vec::from_iter(running.into_iter().filter_map(|(name, thread)| thread.join().err().map(|_| name)));
     assert!(failed.is_empty(), "{failed:?}");
 }

@@ -19,12 +19,17 @@ esac"#;
 
 pub fn a_batch_fails_after_half_a_minute_and_the_next_sends_what_has_waited() {
     let (wsprnet, port) = (Collector::wsprnet(), UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
-    let reports = format!("{{ type = 'pskreporter', to = {port} }}, {{ type = 'wsprnet', to = 'http://{}' }}", wsprnet.address);
-    let config = format!("{STATION}{NOISE}{NOON}[skimmer.all]\nmodes = ['ft8', 'wspr']\nbands = '20m'\nreport = [{reports}]");
+    let reports =
+        format!("{{ type = 'pskreporter', to = {port} }}, {{ type = 'wsprnet', to = 'http://{}' }}", wsprnet.address);
+    let config =
+        format!("{STATION}{NOISE}{NOON}[skimmer.all]\nmodes = ['ft8', 'wspr']\nbands = '20m'\nreport = [{reports}]");
     let (rig, started) = (Rig::new(&config, CROWD).with_noise(480 * 48_000), Instant::now());
     wsprnet.is_down.store(true, Ordering::Relaxed);
     let log = text(&rig.ozyd("process ozyd.toml", 1).stderr);
-    assert!(started.elapsed().as_secs() >= 30 && log.contains("has failed for 30s; its spots wait in the store"), "{log}");
+    assert!(
+        started.elapsed().as_secs() >= 30 && log.contains("has failed for 30s; its spots wait in the store"),
+        "{log}"
+    );
 
     let pskreporter = Collector::udp(port);
     wsprnet.is_down.store(false, Ordering::Relaxed);
@@ -43,7 +48,8 @@ pub fn a_batch_fails_after_half_a_minute_and_the_next_sends_what_has_waited() {
 /// The reports have their public defaults, so this runs where there is no way out.
 pub fn public_services_get_nothing_from_a_simulator_on_the_network() {
     let radio = "[source.hf]\ntype = 'hpsdr'\naddress = '192.0.2.2'\nsample_rate = 48000\n";
-    let skimmer = "[skimmer.all]\nmodes = 'ft4'\nbands = '20m'\nreport = [{ type = 'pskreporter' }, { type = 'wsprnet' }]";
+    let skimmer =
+        "[skimmer.all]\nmodes = 'ft4'\nbands = '20m'\nreport = [{ type = 'pskreporter' }, { type = 'wsprnet' }]";
     let (lan, rig) = (Lan::new(), Rig::new(&format!("{STATION}{radio}{skimmer}\n[server.http]"), ONE_CQ));
     let ozyd = env!("CARGO_BIN_EXE_ozyd");
     let sim = "sim --listen 0.0.0.0 --mac 00:1c:c0:a2:13:dd --tone 14.081M";
@@ -52,7 +58,8 @@ pub fn public_services_get_nothing_from_a_simulator_on_the_network() {
     let daemon = Daemon::spawn(rig.prepare(Lan::inside(&lan.host, ozyd).args(["run", "ozyd.toml"])).env("PATH", path));
     daemon.wait_for("its radio may be a simulator, so public services get no spots");
     within(60, "three slots", || rig.spots("").len() >= 3);
-    let metrics = printed(Lan::inside(&lan.host, "curl").args(["--silent", "--noproxy", "*", "http://127.0.0.1:7373/metrics"]));
+    let metrics =
+        printed(Lan::inside(&lan.host, "curl").args(["--silent", "--noproxy", "*", "http://127.0.0.1:7373/metrics"]));
     for series in ["unsent_spots", "reported_spots_total"] {
         assert!(metrics.contains(&format!("ozyd_{series}{{to=\"pskreporter\"}} 0")), "{metrics}");
     }

@@ -16,7 +16,9 @@ fn spots_are_stored_once_and_listed_in_every_format_with_hostile_text_left_as_te
     let rig = Rig::new(&format!("{NOISE}{NOON}{FT8}"), &script).with_noise(30 * 48_000);
     assert!(rig.spots("").is_empty());
     for new in [4, 0] {
-        assert!(text(&rig.ozyd("process ozyd.toml", 0).stderr).contains(&format!("stored {new} new spots from 2 slots")));
+        assert!(
+            text(&rig.ozyd("process ozyd.toml", 0).stderr).contains(&format!("stored {new} new spots from 2 slots"))
+        );
     }
     assert_eq!(fs::read_dir(rig.folder.path("tmp")).unwrap().count(), 0);
 
@@ -31,7 +33,10 @@ fn spots_are_stored_once_and_listed_in_every_format_with_hostile_text_left_as_te
     assert!(["--band 40m", "--mode ft4", "--call x'OR'1", "--since 1s"].iter().all(|it| rig.spots(it).is_empty()));
     let [table, csv] = ["table", "csv"].map(|it| text(&rig.ozyd(&format!("spots ozyd.toml --format {it}"), 0).stdout));
     assert!(table.contains("2026-01-01 12:00:00.0    20m  ft8         14075.000  -10   0.1  K1ABC "), "{table}");
-    assert!(csv.lines().nth(2).unwrap().starts_with(r#"2026-01-01T12:00:00Z,14076000,ft8,3,0.0,"'=1+1,""');"#), "{csv}");
+    assert!(
+        csv.lines().nth(2).unwrap().starts_with(r#"2026-01-01T12:00:00Z,14076000,ft8,3,0.0,"'=1+1,""');"#),
+        "{csv}"
+    );
     assert!(text(&rig.ozyd("spots ozyd.toml --band 21m", 2).stderr).contains("`band` cannot be \"21m\""));
 
     rig.folder.write("ozyd.toml", format!("[source.hf]\ntype = 'demo'\nsample_rate = 48000{HTTP}"));
@@ -46,7 +51,8 @@ fn spots_are_stored_once_and_listed_in_every_format_with_hostile_text_left_as_te
 
 #[test]
 fn slots_of_a_recording_follow_the_sun_at_its_own_time() {
-    let skimmers = "[skimmer.a]\nmodes = 'ft8'\nday = '20m'\nnight = []\n[skimmer.b]\nmodes = 'ft4'\nday = []\nnight = 'all'";
+    let skimmers =
+        "[skimmer.a]\nmodes = 'ft8'\nday = '20m'\nnight = []\n[skimmer.b]\nmodes = 'ft4'\nday = []\nnight = 'all'";
     // On Svalbard.
     for (date, modes) in [("06-21T00", &["ft8"][..]), ("12-21T12", &["ft4", "ft4"])] {
         let config = format!("[station]\nlocator = 'JQ78tf'\n{NOISE}start_time = '2026-{date}:00:00Z'\n{skimmers}");
