@@ -25,7 +25,7 @@ pub type Samples = Box<dyn Iterator<Item = Complex32> + Send>;
 pub struct RecordedSamples {
     pub center: Hz,
     pub rate: Hz,
-    is_real: bool,
+    pub is_real: bool,
 }
 
 pub struct Playback {

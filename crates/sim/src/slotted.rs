@@ -7,7 +7,7 @@ use anyhow::Result;
 use ozyd_dsp::{Complex32, Hz};
 use ozyd_sources::ReadySource;
 
-use crate::recording::{Playback, RecordedSamples, Samples};
+use crate::recording::{self, Playback, RecordedSamples, Samples};
 
 /// Clones share the samples.
 #[derive(Clone)]
@@ -23,7 +23,10 @@ impl SlottedRecording {
     pub fn load(source: &ReadySource, length: u64, slot: Duration) -> Result<Self> {
         let signal = RecordedSamples::of(source);
         let count = length.min((slot.as_secs_f64() * signal.rate.as_f64()) as u64);
-        Ok(Self { signal, slot, samples: crate::recording::read(source)?.take(count as usize).collect() })
+        let samples: Arc<[Complex32]> = recording::read(source)?.take(count as usize).collect();
+        // Audio goes on the upper sideband alone, since its mirror image would lie on another mode's dial.
+        let is_real = samples.iter().all(|sample| sample.im == 0.0);
+        Ok(Self { signal: RecordedSamples { is_real, ..signal }, slot, samples })
     }
 
     /// From where it is by the host's clock. `None` if a receiver at `center` hears none of it.
