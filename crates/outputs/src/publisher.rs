@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -51,13 +52,20 @@ struct Shared {
     bytes_per_second: f64,
     /// `None` once the publisher has gone.
     queues: Mutex<Option<Vec<Arc<Queue>>>>,
+    /// Whether there are any queues. It spares each block a lock.
+    has_readers: AtomicBool,
     ended: Notify,
 }
 
 impl Publisher {
     pub fn new(stream: &StreamInfo, format: Format, framing: Framing, max_payload_bytes: usize) -> Self {
         let bytes_per_second = stream.bytes_per_second(format) + HEADER_BYTES_PER_SECOND;
-        let shared = Shared { bytes_per_second, queues: Mutex::new(Some(Vec::new())), ended: Notify::new() };
+        let shared = Shared {
+            bytes_per_second,
+            queues: Mutex::new(Some(Vec::new())),
+            has_readers: false.into(),
+            ended: Notify::new(),
+        };
         let subscribers = Subscribers(Arc::new(shared));
         Self {
             stream: stream.clone(),
@@ -105,7 +113,7 @@ impl Publisher {
     }
 
     pub fn has_readers(&self) -> bool {
-        self.subscribers.0.queues.lock().as_ref().is_some_and(|queues| !queues.is_empty())
+        self.subscribers.0.has_readers.load(Ordering::Relaxed)
     }
 
     /// For a trigger: a frame's level is then that of its own loudest moment, in a hertz like its noise.
@@ -131,6 +139,9 @@ impl Publisher {
             queues.retain(|queue| queue.push(frames));
             clipped
         });
+        if queues.is_empty() {
+            self.subscribers.0.has_readers.store(false, Ordering::Relaxed);
+        }
         if clipped > 0
             && let Some(sum) = self.clipped.add(clipped, Instant::now())
         {
@@ -171,6 +182,7 @@ impl Subscribers {
             Some(queues) => {
                 queues.retain(|queue| !queue.is_closed());
                 queues.push(queue.clone());
+                self.0.has_readers.store(true, Ordering::Relaxed);
             }
             None => queue.close(),
         }

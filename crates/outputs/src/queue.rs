@@ -8,7 +8,7 @@ use tokio::sync::Notify;
 
 use crate::Framing;
 use crate::consumer::{Consumer, DISCONNECTED, QUEUED_BYTES, SKIPPED_SAMPLES};
-use ozyd_protocols::frame::{self, Flags};
+use ozyd_protocols::frame::{self, Flags, HEADER_BYTES};
 
 /// What a publisher does about a reader whose queue is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,8 +57,9 @@ struct QueueState {
     /// The reader is not woken for fewer bytes than this.
     batch_bytes: usize,
     merges: bool,
-    /// Where the last frame starts, if the next may be merged with it.
-    last: Option<usize>,
+    /// Where the last frame starts and its header, if the next may be merged with it. The header in `frames` has long
+    /// left the cache, so it is brought up to date only at the end.
+    last: Option<(usize, [u8; HEADER_BYTES])>,
 }
 
 /// How a reader is keeping up.
@@ -77,16 +78,24 @@ impl QueueState {
 
     fn append(&mut self, frames: &[u8]) {
         let (start, owed) = (self.frames.len(), std::mem::take(&mut self.owed));
-        let last = self.last.filter(|_| owed.is_empty()).and_then(|at| self.frames[at..].first_chunk_mut());
-        if let Some(payload) = last.and_then(|last| frame::merge(last, frames)) {
+        let last = self.last.as_mut().filter(|_| owed.is_empty());
+        if let Some(payload) = last.and_then(|(_, header)| frame::merge(header, frames)) {
             self.frames.extend_from_slice(payload);
         } else {
+            self.close_last();
             self.frames.extend_from_slice(frames);
             frame::add_flags(&mut self.frames[start..], owed);
-            self.last = (self.merges && frame::split(frames).count() == 1).then_some(start);
+            let is_single = self.merges && frame::split(frames).count() == 1;
+            self.last = self.frames[start..].first_chunk().filter(|_| is_single).map(|&header| (start, header));
         }
         self.queued_at.get_or_insert_with(Instant::now);
         QUEUED_BYTES.add(self.consumer, self.frames.len() - start);
+    }
+
+    fn close_last(&mut self) {
+        if let Some((start, header)) = self.last.take() {
+            self.frames[start..][..HEADER_BYTES].copy_from_slice(&header);
+        }
     }
 
     fn skip(&mut self, samples: usize) {
@@ -212,8 +221,9 @@ impl Subscription {
     pub fn take(&self, frames: &mut Vec<u8>) -> bool {
         frames.clear();
         let mut state = self.0.state.lock();
+        state.close_last();
         std::mem::swap(&mut state.frames, frames);
-        (state.taken_queued_at, state.last) = (state.queued_at.take(), None);
+        state.taken_queued_at = state.queued_at.take();
         QUEUED_BYTES.subtract(state.consumer, frames.len());
         self.0.emptied.notify_all();
         !(state.closed && frames.is_empty())

@@ -188,9 +188,9 @@ impl Dispatcher {
             }
             Command::Remove { stream } => drop((self.routes.remove(&stream), self.handovers.remove(&stream))),
             Command::Play { .. } | Command::ChangeBackend(_) => {}
-            Command::Join(join) => self.joins.entry(join.stream).or_default().push(join),
+            Command::Join(join) => self.joins.entry(join.stream).or_default().push(*join),
             Command::Attach { stream, sink } => {
-                self.routes.entry(stream).and_modify(|route| route.get_mut().sinks.push(sink));
+                self.routes.entry(stream).and_modify(|route| route.get_mut().sinks.push(*sink));
             }
             Command::Detach { stream, sink } => {
                 self.retain_joins(stream, |join| join.sink != sink);

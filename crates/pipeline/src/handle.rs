@@ -25,13 +25,13 @@ pub(crate) enum Command {
     },
     Attach {
         stream: StreamId,
-        sink: Sink,
+        sink: Box<Sink>,
     },
     Detach {
         stream: StreamId,
         sink: SinkId,
     },
-    Join(Join),
+    Join(Box<Join>),
     Play {
         audio: Vec<f32>,
         front_end: Arc<dyn FrontEnd>,
@@ -111,7 +111,7 @@ impl StreamGuard {
     /// Feeds `sink` from the next block on.
     pub fn attach(&self, sink: Sink) -> SinkGuard {
         let guard = self.guard_of(&sink);
-        self.handle.send(Command::Attach { stream: self.stream, sink });
+        self.handle.send(Command::Attach { stream: self.stream, sink: sink.into() });
         guard
     }
 

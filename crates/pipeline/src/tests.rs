@@ -78,7 +78,7 @@ async fn in_an_outage_only_raw_readers_hear_silence_and_never_ahead_of_the_clock
     .unwrap();
     let [raw, framed] = [Framing::Raw, Framing::Framed].map(|framing| {
         let (sink, subscription) = sink(&source, framing);
-        let attach = Command::Attach { stream, sink };
+        let attach = Command::Attach { stream, sink: sink.into() };
         send.send(Message::Commands(vec![attach])).unwrap();
         subscription
     });

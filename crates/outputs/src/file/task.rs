@@ -20,7 +20,7 @@ const GATHER: Duration = Duration::from_millis(700);
 const TICK: Duration = Duration::from_millis(50);
 /// A write does not wait once so many bytes have gathered. `ozyd process` takes few enough to stay in the cache.
 const LIVE_BATCH_BYTES: usize = 1 << 20;
-const PROCESS_BATCH_BYTES: usize = 64 << 10;
+const PROCESS_BATCH_BYTES: usize = 32 << 10;
 /// Between two tries at a disk that is full or failing.
 const RETRY: Duration = Duration::from_secs(2);
 /// A write that takes this long is reported while it lasts.

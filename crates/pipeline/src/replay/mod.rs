@@ -55,7 +55,7 @@ impl Replayer {
     pub fn start(&self, replay: Replay, sink: Sink, live: &StreamGuard) -> io::Result<(SinkGuard, ReplayGuard)> {
         let (id, guard) = (sink.id, live.guard_of(&sink));
         let shared = thread::start(self, replay, sink, live.handle.clone())?;
-        live.handle.send(Command::Join(Join::new(live.stream, id, shared.clone())));
+        live.handle.send(Command::Join(Join::new(live.stream, id, shared.clone()).into()));
         Ok((guard, ReplayGuard(shared)))
     }
 }

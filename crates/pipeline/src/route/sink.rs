@@ -11,7 +11,7 @@ pub(crate) struct SinkId(u64);
 
 pub struct Sink {
     pub(crate) id: SinkId,
-    pub(super) publisher: Box<Publisher>,
+    pub(super) publisher: Publisher,
     pixels: Option<Pixels>,
     pub(super) first_row: u64,
 }
@@ -20,7 +20,7 @@ impl Sink {
     /// With `pixels`, rows are cut down to a view.
     pub fn new(publisher: Publisher, pixels: Option<Pixels>) -> Self {
         static SINKS: AtomicU64 = AtomicU64::new(0);
-        Self { id: SinkId(SINKS.fetch_add(1, Ordering::Relaxed)), publisher: Box::new(publisher), pixels, first_row: 0 }
+        Self { id: SinkId(SINKS.fetch_add(1, Ordering::Relaxed)), publisher: publisher, pixels, first_row: 0 }
     }
 
     pub(crate) fn readers(&self) -> Subscribers {
