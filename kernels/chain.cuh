@@ -6,19 +6,30 @@
 // As in ozyd-dsp's Resampler and Sharp.
 constexpr u32 TAPS = 16, AHEAD = 8, BEHIND = 7, PHASE_BITS = 6, RUN = 64;
 
-// Weighs the chain's bins, transforms them back, and takes out the rest of its frequency.
-template <class Points>
-INLINE void coarse_stage(const Chains& job, const Chain& chain, const Filter& filter, Points points, Team team, float2* output) {
+// Fills `points` with the conjugates of the chain's weighted bins. `bin(k)` is bin k of the forward transform.
+template <int BATCH, class Points, class Bin>
+INLINE void weigh(const Chains& job, const Chain& chain, const Filter& filter, Points points, Team team, Bin bin) {
   u32 size = filter.coarse_fft.size;
-  auto weighted = [&](u32 i) { return conjugate(chain.bins[wrap(chain.first_bin + i, job.bins)]) * filter.weights[i]; };
+  auto weighted = [&](u32 i) { return conjugate(bin(wrap(chain.first_bin + i, job.bins))) * filter.weights[i]; };
   for (u32 i = filter.weight_count + team.rank; i < size; i += team.size) points[place(filter.coarse_fft, i)] = {0, 0};
-  for_each<6>(team, min(size, filter.weight_count), weighted, [&](u32 i, float2 x) { points[place(filter.coarse_fft, i)] = x; });
+  for_each<BATCH>(team, min(size, filter.weight_count), weighted, [&](u32 i, float2 x) { points[place(filter.coarse_fft, i)] = x; });
   // Each thread folds onto the points that it wrote itself.
   for (u32 fold = size; fold < filter.weight_count; fold += size)
     for (u32 i = team.rank; i < min(size, filter.weight_count - fold); i += team.size) {
       float2& point = points[place(filter.coarse_fft, i)];
       point = point + weighted(fold + i);
     }
+}
+
+// Weighs the chain's bins, transforms them back, and takes out the rest of its frequency.
+template <class Points>
+INLINE void coarse_stage(const Chains& job, const Chain& chain, const Filter& filter, Points points, Team team, float2* output) {
+  auto of_pairs = [&](u32 k) {
+    u32 pairs = job.bins / 2, direct = wrap(k, pairs);
+    return separated(chain.bins[direct], chain.bins[wrap(pairs - direct, pairs)], job.bin_step * k);
+  };
+  if (job.bin_step) weigh<2>(job, chain, filter, points, team, of_pairs);
+  else weigh<6>(job, chain, filter, points, team, [&](u32 k) { return chain.bins[k]; });
   fft(points, filter.coarse_fft, team);
   u64 start = chain.start + chain.per_block * job.block;
   for_each<4>(team, filter.hop, [&](u32 i) { return points[__ldg(filter.coarse_fft.order + filter.skip + i)]; },

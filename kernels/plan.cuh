@@ -64,6 +64,8 @@ struct Unpack {
   u32 header_bytes;
   u32 row_stride;
   u32 receiver_stride;
+  u32 paired;  // the ring holds one float a sample, which a transform takes in pairs
+  u32 unused;
 };
 
 enum : u32 { COLUMNS_IN = 1, COLUMNS_OUT = 2 };
@@ -87,6 +89,7 @@ struct Chains {
   const float4* resampler_table;
   float2* output;
   u64 block;
+  u64 bin_step;  // minus a turn over `bins` where real samples were transformed in pairs, or else zero
   u32 count;
   u32 bins;
   u32 team_size;    // threads that share a chain: a warp or the thread block
@@ -100,6 +103,7 @@ struct Frames {
   double* power;  // an array for each item
   float2* spill;  // likewise, or null
   u64 spacing;
+  u64 bin_step;  // as in Chains
   u32 fraction;
   u32 position;
   u32 ring_len;

@@ -20,9 +20,22 @@ INLINE void add_frames(const Frames& job, u32 item, u32 items, Points points) {
       for (u32 fold = 0; fold < FOLDS; fold++, i += size) sum = sum + job.ring[wrap(start + i, job.ring_len)] * job.window[i];
       return sum;
     };
-    for_each<2>(team, size, folded, [&](u32 i, float2 x) { points[place(job.fft, i)] = x; });
+    auto folded_pair = [&](u32 pair) {
+      auto weighted = [&](u32 i) { return ((const float*)job.ring)[wrap(start + i, job.ring_len)] * job.window[i]; };
+      float2 sum = {0, 0};
+#pragma unroll
+      for (u32 fold = 0; fold < FOLDS; fold++, pair += size) sum = sum + float2{weighted(2 * pair), weighted(2 * pair + 1)};
+      return sum;
+    };
+    auto put = [&](u32 i, float2 x) { points[place(job.fft, i)] = x; };
+    if (job.bin_step) for_each<1>(team, size, folded_pair, put);
+    else for_each<2>(team, size, folded, put);
     fft(points, job.fft, team);
-    for_each<4>(team, size, [&](u32 i) { return points[__ldg(job.fft.order + i)]; }, [&](u32 i, float2 x) { power[i] += x.x * x.x + x.y * x.y; });
+
+    auto bin = [&](u32 i) { return points[__ldg(job.fft.order + i)]; };
+    auto add = [&](u32 i, float2 x) { power[i] += x.x * x.x + x.y * x.y; };
+    if (job.bin_step) for_each<2>(team, size, [&](u32 i) { return separated(bin(i), bin(wrap(size - i, size)), job.bin_step * i); }, add);
+    else for_each<4>(team, size, bin, add);
     team.sync();
   }
 }

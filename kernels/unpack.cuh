@@ -1,5 +1,5 @@
-// unpack: raw frames to complex floats in the block ring, full scale 1.0. One item is a tile of whole frames.
-// Reads the tile once, 16 B a thread, into shared memory; writes 8 B a sample, coalesced.
+// unpack: raw frames to floats in the block ring, full scale 1.0. One item is a tile of whole frames.
+// Reads the tile once, 16 B a thread, into shared memory; writes 8 B a sample, or 4 B if paired, coalesced.
 #pragma once
 #include "fft.cuh"
 
@@ -46,10 +46,12 @@ INLINE void run(const Unpack& job, u32 item) {
   for (u32 row = first + threadIdx.x; row < end; row += blockDim.x) {
     u32 frame = by_rows.into(row);
     u32 byte = misalignment + frame * job.frame_bytes + job.header_bytes + (row - frame * job.rows) * job.row_stride;
-    float2* sample = job.ring + wrap(job.position + tile_row + row - job.skip, job.ring_len);
+    u64 at = wrap(job.position + tile_row + row - job.skip, job.ring_len);
 #pragma unroll 1
-    for (u32 receiver = 0; receiver < job.receivers; receiver++, byte += job.receiver_stride, sample += job.ring_len) {
-      *sample = job.frames ? decode_at(job.encoding, byte) : float2{0, 0};
+    for (u32 receiver = 0; receiver < job.receivers; receiver++, byte += job.receiver_stride, at += job.ring_len) {
+      float2 sample = job.frames ? decode_at(job.encoding, byte) : float2{0, 0};
+      if (job.paired) ((float*)job.ring)[at] = sample.x;
+      else job.ring[at] = sample;
     }
   }
 }

@@ -5,7 +5,7 @@ use std::time::Instant;
 use ozyd_cuda::probe::combine_time;
 use ozyd_dsp::Complex32;
 use ozyd_dsp::combine::Program;
-use ozyd_engine::{Combiner, cpu_name};
+use ozyd_engine::{Combiner, InstructionSet, cpu_name};
 
 use crate::fft::noise;
 use crate::figure::percentile;
@@ -28,7 +28,8 @@ pub fn against_samples(machine: &Machine) -> Result<Vec<Figure>> {
             Ok(())
         };
         if machine.cpu {
-            let (mut combiner, mut output) = (Combiner::new(&program), vec![Complex32::ZERO; samples]);
+            let set = InstructionSet::widest();
+            let (mut combiner, mut output) = (Combiner::new(set, &program), vec![Complex32::ZERO; samples]);
             let load = |receiver: usize, at: usize, run: &mut [_]| {
                 run.copy_from_slice(&receivers[receiver * samples + at..][..run.len()])
             };
@@ -38,7 +39,7 @@ pub fn against_samples(machine: &Machine) -> Result<Vec<Figure>> {
                 start.elapsed().as_secs_f64()
             };
             let seconds = percentile(&mut (0..15).map(once).collect::<Vec<_>>(), 0.5);
-            report(&cpu_name(), seconds, &output)?;
+            report(&cpu_name(set), seconds, &output)?;
         }
         if let Some(gpu) = &machine.gpu {
             let (time, output) = combine_time(gpu, &program, &receivers, samples)?;

@@ -36,7 +36,7 @@ impl Workload {
         let transformed: HashSet<_> = self.chains.iter().map(|chain| chain.spec.receiver).collect();
         let work =
             self.chains.iter().map(|chain| chain.filter.work()).chain(self.spectra.iter().map(|plan| plan.work()));
-        let points = (transformed.len() * geometry.size + work.sum::<usize>()) as f64 / block_time;
+        let points = (transformed.len() * geometry.points() + work.sum::<usize>()) as f64 / block_time;
 
         let mut seen = HashSet::new();
         let filters = self.chains.iter().map(|chain| &chain.filter).filter(|filter| seen.insert(Arc::as_ptr(filter)));
@@ -47,7 +47,7 @@ impl Workload {
         let spectra =
             self.spectra.iter().map(|plan| plan.window.len() * (1 + geometry.receivers()) + plan.work().max(plan.size));
         // A block ring, the bins, and the matrix between a large transform's two steps.
-        let held = 3 * geometry.receivers() * geometry.size + tables.chain(state).chain(spectra).sum::<usize>();
+        let held = 3 * geometry.receivers() * geometry.points() + tables.chain(state).chain(spectra).sum::<usize>();
         Demand { upload, download, memory: held * POINT + LANES * ((upload + download) * block_time) as usize, points }
     }
 }

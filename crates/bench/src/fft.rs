@@ -22,7 +22,7 @@ pub fn noise(len: usize) -> Vec<Complex32> {
 }
 
 /// CPU seconds a second that `rustfft` takes, in place, for the forward transform and for one inverse a chain.
-pub fn floor(workload: &Workload) -> [f64; 2] {
+pub fn floor(workload: &Workload) -> f64 {
     let time = |size: usize, count: usize| {
         let (fft, input) = (FftPlanner::new().plan_fft_forward(size), noise(size * count));
         let (mut points, mut scratch) = (input.clone(), vec![Complex32::ZERO; fft.get_inplace_scratch_len()]);
@@ -35,10 +35,10 @@ pub fn floor(workload: &Workload) -> [f64; 2] {
         // For long enough that a busy neighbour weighs on it as on the job.
         let start = Instant::now();
         let mut times: Vec<_> =
-            (0..).take_while(|&run| run < 21 || start.elapsed() < Duration::from_millis(500)).map(once).collect();
+            (0..).take_while(|&run| run < 21 || start.elapsed() < Duration::from_millis(250)).map(once).collect();
         percentile(&mut times, 0.5).div_duration_f64(workload.geometry.block_time())
     };
-    [time(workload.geometry.size, 1), time(workload.chains[0].filter.coarse.size, workload.chains.len())]
+    time(workload.geometry.points(), 1) + time(workload.chains[0].filter.coarse.size, workload.chains.len())
 }
 
 pub fn on_the_gpu(machine: &Machine) -> Result<Vec<Figure>> {

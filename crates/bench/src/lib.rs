@@ -47,6 +47,7 @@ pub struct Section {
 
 pub const SECTIONS: &[Section] = &[
     Section { name: "jobs", title: "Jobs", run: throughput::jobs },
+    Section { name: "real", title: "Real 16-bit samples into 100 usb chains", run: throughput::real_input },
     Section { name: "latency", title: "From a read to 16 outputs", run: latency::of_a_read },
     Section { name: "chains", title: "Time against chains, at 1.536 MS/s", run: throughput::against_chains },
     Section { name: "audio", title: "256 demodulators at 1.536 MS/s", run: audio::against_iq },

@@ -1,11 +1,12 @@
 //! How fast the jobs run.
 
-use ozyd_cuda::probe::{Bus, BusRates};
-use ozyd_datasheet::open_cpu;
+use ozyd_cuda::probe::Bus;
+use ozyd_datasheet::{open_cpu, open_cpu_using};
 use ozyd_dsp::Latency;
+use ozyd_engine::InstructionSet;
 
-use crate::jobs::{BAND, HF, SHARP, WIDE};
-use crate::{Demand, Figure, Machine, Result, fft, on};
+use crate::jobs::{BAND, FM, HF, RX888, SHARP, USB, WIDE};
+use crate::{Figure, Load, Machine, Result, Workload, fft, on};
 
 pub fn jobs(machine: &Machine) -> Result<Vec<Figure>> {
     let mut figures = Vec::new();
@@ -13,54 +14,79 @@ pub fn jobs(machine: &Machine) -> Result<Vec<Figure>> {
         figures.extend(on_the_cpu()?);
     }
     let Some(gpu) = &machine.gpu else { return Ok(figures) };
-    let bus = Bus::new(gpu)?.rates()?;
+    let bus = Bus::new(gpu)?;
+    let rates = bus.rates()?;
     figures.push(
         Figure::new(&gpu.card.name, "the bus")
-            .with("upload", bus.upload / 1e9, "GB/s up")
-            .with("download", bus.download / 1e9, "GB/s down")
-            .with("two_way", bus.two_way / 1e9, "GB/s each way at once"),
+            .with("upload", rates.upload / 1e9, "GB/s up")
+            .with("download", rates.download / 1e9, "GB/s down")
+            .with("two_way", rates.two_way / 1e9, "GB/s each way at once"),
     );
     for job in [BAND, SHARP, WIDE, HF] {
         let workload = job.workload(Latency::Normal)?;
-        let load = workload.measure(&on(gpu), 1)?;
-        let share = bus_time(&workload.demand(), &bus) / load.wall;
+        let (demand, block) = (workload.demand(), workload.geometry.block_time());
+        let [up, down] = [demand.upload, demand.download].map(|rate| (rate * block.as_secs_f64()).round() as usize);
+        let (before, load) = (bus.least_time(up, down)?, workload.measure(&on(gpu), 1)?);
+        let least = before.min(bus.least_time(up, down)?).div_duration_f64(block);
+        let share = least / load.wall;
         let figure = Figure::new(&load.backend, job.name)
             .with("real_time", 1.0 / load.wall, "× real time")
             .with("samples", job.rate as f64 / load.wall / 1e9, "GS/s")
-            .with("bus_share", 100.0 * share, "% of the bus's limit");
+            .with("bus_limit", 1.0 / least, "× for the copies alone")
+            .with("bus_share", 100.0 * share, "% of that limit");
         figures.push(figure.noting(if share > 0.75 { "the bus binds" } else { "launches and kernels bind" }));
     }
     Ok(figures)
 }
 
-/// The least time that a second's bytes take: the smaller direction's at the two-way rate, the rest at the one-way.
-fn bus_time(demand: &Demand, bus: &BusRates) -> f64 {
-    let both = demand.upload.min(demand.download);
-    both / bus.two_way + (demand.upload - both) / bus.upload + (demand.download - both) / bus.download
-}
-
 fn on_the_cpu() -> Result<Vec<Figure>> {
     let mut figures = Vec::new();
-    let cores = std::thread::available_parallelism()?.get();
-    for job in [BAND, SHARP, WIDE] {
-        let workload = job.workload(Latency::Normal)?;
-        let (load, [forward, inverse]) = (workload.measure(&open_cpu, 1)?, fft::floor(&workload));
-        let figure = Figure::new(&load.backend, job.name)
+    // Narrower vectors stand for lesser processors. Those that have none are too rare to wait for.
+    for (number, set) in InstructionSet::available().enumerate() {
+        if number > 0 && matches!(set, InstructionSet::Scalar) {
+            break;
+        }
+        for job in [BAND, SHARP, USB, FM, WIDE] {
+            let workload = job.workload(Latency::Normal)?;
+            let (before, load) = (fft::floor(&workload), workload.measure(&open_cpu_using(set), 1)?);
+            let floor = before.min(fft::floor(&workload));
+            figures.push(
+                Figure::new(&load.backend, job.name)
+                    .with("real_time", 1.0 / load.wall, "× real time")
+                    .with("cpu", load.cpu, "CPU s/s")
+                    .with("floor", floor, "FFT floor")
+                    .with("over_floor", load.cpu / floor, "× floor"),
+            );
+            if number == 0 && job.name == WIDE.name {
+                figures.extend(on_more_cores(&workload, &load)?);
+            }
+        }
+    }
+    Ok(figures)
+}
+
+fn on_more_cores(wide: &Workload, on_one: &Load) -> Result<Vec<Figure>> {
+    let measure = |threads: usize| {
+        let load = wide.measure(&open_cpu, threads)?;
+        Ok(Figure::new(&load.backend, format!("wide on {threads} cores"))
             .with("real_time", 1.0 / load.wall, "× real time")
             .with("cpu", load.cpu, "CPU s/s")
-            .with("floor", forward + inverse, "FFT floor")
-            .with("over_floor", load.cpu / (forward + inverse), "× floor");
-        figures.push(figure.noting(if forward > inverse { "the forward FFT binds" } else { "the chains bind" }));
-        if job.name != WIDE.name {
-            continue;
-        }
-        for threads in (1..=cores.ilog2()).map(|log2| 1 << log2) {
-            let spread = workload.measure(&open_cpu, threads)?;
+            .with("speed_up", on_one.wall / load.wall, "× one core"))
+    };
+    (1..=std::thread::available_parallelism()?.ilog2()).map(|log2| measure(1 << log2)).collect()
+}
+
+pub fn real_input(machine: &Machine) -> Result<Vec<Figure>> {
+    let mut figures = Vec::new();
+    for open in machine.backends() {
+        for job in [RX888, RX888.sized(2 * RX888.rate, RX888.chains)] {
+            let real = job.workload(Latency::Normal)?.measure(&open, 1)?;
+            let complex = job.read_as_complex().workload(Latency::Normal)?.measure(&open, 1)?;
             figures.push(
-                Figure::new(&load.backend, format!("wide on {threads} cores"))
-                    .with("real_time", 1.0 / spread.wall, "× real time")
-                    .with("cpu", spread.cpu, "CPU s/s")
-                    .with("speed_up", load.wall / spread.wall, "× one core"),
+                Figure::new(&real.backend, format!("{} MS/s", job.rate as f64 / 1e6))
+                    .with("real_time", 1.0 / real.wall, "× real time")
+                    .with("cpu", real.cpu, "CPU s/s")
+                    .with("over_complex", real.wall / complex.wall, "× the time of the same bytes as I/Q"),
             );
         }
     }

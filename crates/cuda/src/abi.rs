@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use bytemuck::{Pod, Zeroable};
+use ozyd_dsp::{Geometry, Turns};
 
 /// An address as the GPU sees it; zero is null.
 pub type Address = u64;
@@ -27,19 +28,20 @@ shared_structs! {
     }
     struct Unpack {
         frames: Address, ring: Address, ring_len: u32, position: u32, skip: u32, samples: u32, tile_frames: u32,
-        encoding: u32, receivers: u32, frame_bytes: u32, rows: u32, header_bytes: u32, row_stride: u32, receiver_stride: u32
+        encoding: u32, receivers: u32, frame_bytes: u32, rows: u32, header_bytes: u32, row_stride: u32, receiver_stride: u32,
+        paired: u32, unused: u32
     }
     struct Transform {
         fft: FftPlan, input: Address, output: Address, twiddles: Address, input_len: u32, input_start: u32, lines: u32, tile: u32,
         tiles: u32, flags: u32
     }
     struct Chains {
-        chains: Address, resampler_table: Address, output: Address, block: u64, count: u32, bins: u32, team_size: u32,
-        team_points: u32
+        chains: Address, resampler_table: Address, output: Address, block: u64, bin_step: u64, count: u32, bins: u32,
+        team_size: u32, team_points: u32
     }
     struct Frames {
-        fft: FftPlan, ring: Address, window: Address, power: Address, spill: Address, spacing: u64, fraction: u32,
-        position: u32, ring_len: u32, frames: u32
+        fft: FftPlan, ring: Address, window: Address, power: Address, spill: Address, spacing: u64, bin_step: u64,
+        fraction: u32, position: u32, ring_len: u32, frames: u32
     }
     struct Row {
         power: Address, output: Address, scale: f64, parts: u32, size: u32, first_bin: u32, bins: u32, floor_db: f32,
@@ -51,6 +53,11 @@ shared_structs! {
     }
     struct Pack { audio: Address, frames: Address, rows: u64 }
     struct Copy { from: Address, to: Address, count: u64 }
+}
+
+/// For a transform of `size` of a source's samples.
+pub fn bin_step(geometry: &Geometry, size: usize) -> u64 {
+    if geometry.is_paired() { Turns::of(-1, size as i128).0 } else { 0 }
 }
 
 pub const RADIX_BITS: usize = 5;

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use ozyd_dsp::{Complex32, FilterPlan, Resampler};
+use ozyd_dsp::{Complex32, FilterPlan, Geometry, Resampler};
 use ozyd_engine::{BlockWork, ChainEntry, Roster};
 
 use crate::Result;
@@ -45,7 +45,7 @@ struct Group {
 
 pub struct Chains {
     arena: Arc<Arena>,
-    bins: usize,
+    geometry: Geometry,
     /// In a thread block, where each chain takes only a warp.
     threads: usize,
     resampler_table: Region,
@@ -54,9 +54,16 @@ pub struct Chains {
 }
 
 impl Chains {
-    pub fn new(arena: &Arc<Arena>, bins: usize, threads: usize) -> Result<Self> {
+    pub fn new(arena: &Arc<Arena>, geometry: Geometry, threads: usize) -> Result<Self> {
         let resampler_table = arena.copy_of(Resampler::table())?;
-        Ok(Self { arena: arena.clone(), bins, threads, resampler_table, chains: HashMap::new(), groups: Vec::new() })
+        Ok(Self {
+            arena: arena.clone(),
+            geometry,
+            threads,
+            resampler_table,
+            chains: HashMap::new(),
+            groups: Vec::new(),
+        })
     }
 
     pub fn install(&mut self, roster: &Roster, receivers: &Receivers, ffts: &mut Ffts) -> Result<()> {
@@ -157,7 +164,8 @@ impl Chains {
                 output,
                 block: job.block,
                 count: count as u32,
-                bins: self.bins as u32,
+                bins: self.geometry.size as u32,
+                bin_step: abi::bin_step(&self.geometry, self.geometry.size),
                 team_size: group.team_size as u32,
                 team_points: group.team_points as u32,
             };

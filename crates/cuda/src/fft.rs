@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::f64::consts::TAU;
 use std::sync::{Arc, Weak};
 
+use ozyd_dsp::smooth::{digits_reversed, radices};
 use ozyd_dsp::{Complex32, Complex64, narrowed};
 
 use crate::abi::{self, Address, RADIX_BITS, Step, TWIDDLE_GROUP, WARP};
@@ -17,19 +18,6 @@ const RESIDENT_RADICES: [usize; 12] = [16, 8, 12, 10, 4, 18, 15, 9, 6, 5, 3, 2];
 
 /// Only a transform that could fit shared memory has banks to think of.
 const MOST_PADDED: usize = 1 << 15;
-
-/// The fewest passes, and of those the most even, since a pass's threads are as many as the points over its radix.
-fn radices(size: usize, choices: &[usize]) -> Vec<usize> {
-    fn search(size: usize, choices: &[usize]) -> Option<Vec<usize>> {
-        if size == 1 {
-            return Some(Vec::new());
-        }
-        let with = |(n, &radix): (usize, &usize)| Some([vec![radix], search(size / radix, &choices[n..])?].concat());
-        let options = choices.iter().enumerate().filter(|&(_, &radix)| size.is_multiple_of(radix)).filter_map(with);
-        options.min_by_key(|radices| (radices.len(), radices.iter().sum::<usize>()))
-    }
-    search(size, choices).expect("a size with no prime factor above 5")
-}
 
 fn twiddle(numerator: usize, denominator: usize) -> Complex32 {
     narrowed(Complex64::cis(-TAU * numerator as f64 / denominator as f64))
@@ -45,12 +33,6 @@ fn twiddles(size: usize, radices: &[usize]) -> Vec<Complex32> {
         span = stride;
     }
     table
-}
-
-/// Where each bin ends up, before any padding: its digits, reversed.
-fn order(size: usize, radices: &[usize]) -> impl Iterator<Item = usize> {
-    let reverse = |(rest, place): (usize, usize), radix: &usize| (rest / radix, place * radix + rest % radix);
-    (0..size).map(move |bin| radices.iter().fold((bin, 0), reverse).1)
 }
 
 pub struct Fft {
@@ -70,7 +52,7 @@ impl Fft {
         let radices = radices(size, choices);
         let span = size / radices[0];
         let pad = usize::from(span.is_multiple_of(2) && size <= MOST_PADDED);
-        let order: Vec<_> = order(size, &radices).map(|place| (place + place / span * pad) as u32).collect();
+        let order: Vec<_> = digits_reversed(&radices).map(|place| (place + place / span * pad) as u32).collect();
         let tables = [arena.copy_of(&twiddles(size, &radices))?, arena.copy_of(&order)?];
         let plan = abi::FftPlan {
             twiddles: tables[0].address,
@@ -192,7 +174,7 @@ mod tests {
                 }
                 (offset, span) = (offset + stride.next_multiple_of(16) * (radix - 1), stride);
             }
-            for (bin, place) in order(size, &radices).enumerate() {
+            for (bin, place) in digits_reversed(&radices).enumerate() {
                 assert!((points[place] - turn(bin * impulse_at, size)).norm() < 1e-5, "bin {bin} of {size}");
             }
         }

@@ -18,7 +18,7 @@ use crate::fft::{Ffts, Pass};
 use crate::host_memory::Pinned;
 use crate::resident::Resident;
 use crate::stream::Stream;
-use crate::{Gpu, Result, parking};
+use crate::{Gpu, LANES, Result, parking};
 
 /// The median time of `work`, after a run to warm up.
 fn median(runs: usize, mut work: impl FnMut() -> Result<()>) -> Result<Duration> {
@@ -100,6 +100,27 @@ impl Bus {
             time.map(|time| Self::BYTES as f64 / time.as_secs_f64())
         };
         Ok(BusRates { upload: rate(true, false)?, download: rate(false, true)?, two_way: rate(true, true)? })
+    }
+
+    /// The least time a block that its copies take, with no kernel between them. It is the best of many rounds, with
+    /// the two directions sharing streams and apart, and with buffers as few and as warm as an engine's can be.
+    pub fn least_time(&self, up: usize, down: usize) -> Result<Duration> {
+        const BLOCKS: usize = 200;
+        const ROUNDS: usize = 7;
+        assert!(LANES * up.max(down) <= Self::BYTES);
+        let streams = (0..2 * LANES).map(|_| Stream::new()).collect::<Result<Vec<_>>>()?;
+        let round = |apart: usize| {
+            for lane in (0..LANES).cycle().take(BLOCKS) {
+                streams[lane]
+                    .upload(self.device[0].at::<u8>(lane * up), &self.host_bytes(0, LANES * up)[lane * up..][..up])?;
+                let from = self.device[1].at::<u8>(lane * down);
+                // SAFETY: the buffer is long enough, and nothing reads it before the wait below.
+                unsafe { streams[lane + apart].download(self.host[1].host.add(lane * down), from, down) }?;
+            }
+            streams.iter().try_for_each(Stream::spin_until_idle)
+        };
+        let times = [time_each(ROUNDS, || round(0))?, time_each(ROUNDS, || round(LANES))?].concat();
+        Ok(times.into_iter().fold(Duration::MAX, Duration::min) / BLOCKS as u32)
     }
 
     /// The times that `bytes` take from host memory, through a kernel, back to host memory.

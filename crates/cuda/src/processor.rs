@@ -50,7 +50,7 @@ impl Processor {
             geometry: *geometry,
             ring: PinnedRing::of(gpu, ring)?,
             receivers: Receivers::new(*geometry, &arena, &mut ffts)?,
-            chains: Chains::new(&arena, geometry.size, chain_threads)?,
+            chains: Chains::new(&arena, *geometry, chain_threads)?,
             spectra: Vec::new(),
             headphones: Headphones::new(gpu)?,
             ffts,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ozyd_dsp::{Complex32, Geometry, Latency, smooth};
-use ozyd_engine::{Roster, resize_ring};
+use ozyd_engine::{Roster, copy_ring};
 
 use crate::Result;
 use crate::abi::{self, Address, COLUMNS_IN, COLUMNS_OUT, Step};
@@ -28,6 +28,7 @@ pub struct Receivers {
     geometry: Geometry,
     arena: Arc<Arena>,
     rings: Region,
+    /// In samples.
     ring_len: usize,
     bins: Region,
     forward: Forward,
@@ -38,7 +39,7 @@ pub struct Receivers {
 
 impl Receivers {
     pub fn new(geometry: Geometry, arena: &Arc<Arena>, ffts: &mut Ffts) -> Result<Self> {
-        let (card, size, points) = (&arena.gpu.card, geometry.size, geometry.size * geometry.receivers());
+        let (card, size, points) = (&arena.gpu.card, geometry.points(), geometry.points() * geometry.receivers());
         let whole = match geometry.latency {
             _ if size > WHOLE => None,
             Latency::Normal => Some(ffts.get(arena, size)?),
@@ -59,7 +60,7 @@ impl Receivers {
             geometry,
             arena: arena.clone(),
             rings,
-            ring_len: size,
+            ring_len: geometry.size,
             bins,
             forward,
             combiners: Vec::new(),
@@ -74,11 +75,13 @@ impl Receivers {
             roster.programs.iter().map(|program| Combiner::new(&self.arena, program)).collect::<Result<_>>()?;
         let len = roster.ring_len(&self.geometry);
         if len > self.ring_len {
-            let rings = self.arena.reserve::<Complex32>(len * self.geometry.receivers())?;
+            let width = self.geometry.floats_a_sample();
+            let rings = self.arena.reserve::<f32>(len * width * self.geometry.receivers())?;
             for receiver in 0..self.geometry.receivers() {
-                let mut samples = self.arena.stream.read(self.ring(receiver), self.ring_len)?;
-                resize_ring(&mut samples, len, index);
-                self.arena.stream.upload(rings.at::<Complex32>(receiver * len), &samples)?;
+                let (old, mut new) =
+                    (self.arena.stream.read(self.ring(receiver), self.ring_len * width)?, vec![0.0; len * width]);
+                copy_ring(&old, &mut new, index * width as u64);
+                self.arena.stream.upload(rings.at::<f32>(receiver * new.len()), &new)?;
             }
             (self.rings, self.ring_len) = (rings, len);
         }
@@ -90,7 +93,7 @@ impl Receivers {
     }
 
     pub fn ring(&self, receiver: usize) -> Address {
-        self.rings.at::<Complex32>(receiver * self.ring_len)
+        self.rings.at::<f32>(receiver * self.ring_len * self.geometry.floats_a_sample())
     }
 
     pub fn ring_len(&self) -> usize {
@@ -102,7 +105,7 @@ impl Receivers {
     }
 
     pub fn bins(&self, receiver: usize) -> Address {
-        self.bins.at::<Complex32>(receiver * self.geometry.size)
+        self.bins.at::<Complex32>(receiver * self.geometry.points())
     }
 
     /// Null `frames` stand for zeros, which the computed receivers then get too, whatever their expressions say.
@@ -134,6 +137,8 @@ impl Receivers {
             header_bytes: layout.header_bytes as u32,
             row_stride: layout.row_stride as u32,
             receiver_stride: layout.receiver_stride as u32,
+            paired: self.geometry.is_paired().into(),
+            unused: 0,
         };
         let items = (skip + samples).div_ceil(tile_frames * layout.rows);
         Step::new(unpack, items, 256, tile_frames * layout.frame_bytes + TILE_SLACK_BYTES)
@@ -142,15 +147,17 @@ impl Receivers {
     pub fn forward_steps(&self, block: u64) -> impl Iterator<Item = Step> {
         let Geometry { size, hop, .. } = self.geometry;
         let start = self.position(((block + 1) * hop as u64) as i64 - size as i64);
+        let points = |samples: usize| samples * self.geometry.floats_a_sample() / 2;
         let from_ring = |pass: &Pass, to: &Region| {
-            pass.step(self.transformed, self.rings.address, self.ring_len, start, to.address)
+            pass.step(self.transformed, self.rings.address, points(self.ring_len), points(start), to.address)
         };
         let steps = match &self.forward {
             Forward::Whole(pass) => [Some(from_ring(pass, &self.bins)), None],
-            Forward::Matrix { down, between, across } => {
-                [from_ring(down, between), across.step(self.transformed, between.address, size, 0, self.bins.address)]
-                    .map(Some)
-            }
+            Forward::Matrix { down, between, across } => [
+                from_ring(down, between),
+                across.step(self.transformed, between.address, points(size), 0, self.bins.address),
+            ]
+            .map(Some),
         };
         steps.into_iter().flatten()
     }

@@ -28,15 +28,15 @@ pub struct Spectrum {
 impl Spectrum {
     pub fn new(entry: &SpectrumEntry, arena: &Arc<Arena>, ffts: &mut Ffts) -> Result<Self> {
         let (plan, card) = (&entry.plan, &arena.gpu.card);
-        let parts = plan.work().div_ceil(plan.size).min(card.multiprocessors).min(MOST_SUMS / plan.size).max(1);
-        let fft = ffts.get(arena, plan.size)?;
+        let parts = plan.work().div_ceil(plan.points()).min(card.multiprocessors).min(MOST_SUMS / plan.points()).max(1);
+        let fft = ffts.get(arena, plan.points())?;
         let spills = fft.shared_bytes() > card.shared_bytes;
         Ok(Self {
             serial: entry.serial,
             plan: plan.clone(),
             window: arena.copy_of(&plan.window)?,
             parts,
-            power: arena.zeros::<f64>(parts * plan.size)?,
+            power: arena.zeros::<f64>(parts * plan.points())?,
             spill: spills.then(|| arena.reserve::<Complex32>(parts * fft.points)).transpose()?,
             fft,
         })
@@ -51,6 +51,7 @@ impl Spectrum {
             power: self.power.address,
             spill: address(&self.spill),
             spacing: span.spacing,
+            bin_step: abi::bin_step(&plan.geometry, plan.size),
             fraction: span.fraction,
             position: receivers.position(span.start) as u32,
             ring_len: receivers.ring_len() as u32,
@@ -63,7 +64,7 @@ impl Spectrum {
                 output: output + (at * size_of::<f32>()) as u64,
                 scale: 1.0 / frames as f64,
                 parts: self.parts as u32,
-                size: plan.size as u32,
+                size: plan.points() as u32,
                 first_bin: plan.first_bin as u32,
                 bins: plan.spec.bins as u32,
                 floor_db: SpectrumPlan::FLOOR_DB,

@@ -15,17 +15,21 @@ fn input_power(run: &Run, frames: &[u8]) -> f64 {
 /// Plays `frames`, and compares `len` samples of each chain at its start, across a block's edge, and at its end.
 fn compare_with_reference(mut run: Run, frames: &[u8], len: i64, error: &mut Finding) -> Result<(), Failure> {
     run.finish(frames)?;
+    compare_finished(&run, frames, len, error);
+    Ok(())
+}
+
+pub(crate) fn compare_finished(run: &Run, frames: &[u8], len: i64, error: &mut Finding) {
     for chain in &run.chains {
         let (end, layout) = (chain.indices().end, &run.geometry.layout);
         let edge = (1..).map(|block| chain.plan.filter.outputs(block).start).find(|&edge| edge > len).unwrap_or(0);
         for start in [0, edge - len / 2, end - len] {
             let expected =
                 reference::chain(&chain.plan, decoded(layout, frames, chain.plan.spec.receiver), start..start + len);
-            let relative = difference(chain.at(start..start + len), &expected) / input_power(&run, frames);
+            let relative = difference(chain.at(start..start + len), &expected) / input_power(run, frames);
             error.see(db(relative), || format!("{:?} × {}, {}", layout.encoding, layout.receivers, chain.describe()));
         }
     }
-    Ok(())
 }
 
 pub fn chains_against_the_reference(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {

@@ -9,9 +9,11 @@ mod run_up;
 mod spectra;
 mod timeline;
 mod wideband;
+#[cfg(test)]
+mod workers;
 
 pub use finding::{Finding, db, difference};
-pub use rig::{Open, Rig, decoded, noise_frames, open_cpu};
+pub use rig::{Open, Rig, decoded, noise_frames, open_cpu, open_cpu_using};
 
 /// Why a measurement could not be made.
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -20,7 +22,7 @@ pub type Check = fn(&Rig<'_>) -> Result<Vec<Finding>, Failure>;
 /// A tenth of a second's work, to run before trusting a card.
 pub const SHORT_CHECK: Check = agreement::short;
 
-/// Lists the checks, and makes each a test of the CPU back end.
+/// Lists the checks, and makes each a test of the CPU back end in every instruction set that the processor has.
 macro_rules! checks {
     ($($module:ident::$check:ident),* $(,)?) => {
         /// Each with the name of its group.
@@ -41,6 +43,7 @@ checks![
     filters::tones_through_random_filters,
     filters::a_tone_swept_across_the_input,
     wideband::a_sine_from_a_fast_adc,
+    wideband::real_noise_against_the_reference,
     timeline::a_pulse_at_every_rate,
     timeline::phase_after_a_year,
     timeline::however_the_input_is_cut,
@@ -60,8 +63,10 @@ checks![
 
 #[cfg(test)]
 fn assert_holds(check: Check) {
-    let findings = check(&Rig::new(&open_cpu, ozyd_dsp::Latency::Normal)).unwrap();
-    assert!(!findings.is_empty());
-    findings.iter().for_each(|finding| println!("{finding}"));
-    assert!(findings.iter().all(Finding::holds));
+    for set in ozyd_engine::InstructionSet::available() {
+        let findings = check(&Rig::new(&open_cpu_using(set), ozyd_dsp::Latency::Normal)).unwrap();
+        assert!(!findings.is_empty());
+        findings.iter().for_each(|finding| println!("{}: {finding}", set.name()));
+        assert!(findings.iter().all(Finding::holds));
+    }
 }

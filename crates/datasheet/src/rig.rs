@@ -10,7 +10,7 @@ use ozyd_dsp::{
     ChainPlan, ChainSpec, Complex64, Encoding, Geometry, Hz, Latency, Layout, Planner, SpectrumPlan, SpectrumSpec,
     widened,
 };
-use ozyd_engine::{Backend, CpuBackend, Engine, EngineError, Step, StreamId};
+use ozyd_engine::{Backend, CpuBackend, Engine, EngineError, InstructionSet, Step, StreamId};
 use ozyd_ring::{Flags, Pace, Reader, Ring, Writer};
 use rand::rngs::SmallRng;
 use rand::{RngCore, SeedableRng};
@@ -22,6 +22,11 @@ pub type Open<'a> = dyn Fn(&Geometry, &Arc<Ring>) -> Result<Box<dyn Backend>, En
 
 pub fn open_cpu(geometry: &Geometry, _: &Arc<Ring>) -> Result<Box<dyn Backend>, EngineError> {
     Ok(Box::new(CpuBackend::new(*geometry)))
+}
+
+/// The CPU back end, kept to one instruction set.
+pub fn open_cpu_using(set: InstructionSet) -> Box<Open<'static>> {
+    Box::new(move |geometry, _| Ok(Box::new(CpuBackend::using(set, *geometry))))
 }
 
 /// Frames of full-scale white noise.

@@ -85,6 +85,25 @@ impl Geometry {
         self.layout.receivers + self.computed
     }
 
+    /// Whether real samples are taken in pairs, as the points of a complex transform of half the size. A computed
+    /// receiver may be complex, so a source with one keeps an imaginary part of zero instead.
+    pub fn is_paired(&self) -> bool {
+        self.layout.encoding.is_real()
+            && self.computed == 0
+            && self.size.is_multiple_of(2)
+            && self.hop.is_multiple_of(2)
+    }
+
+    /// In a block ring.
+    pub fn floats_a_sample(&self) -> usize {
+        if self.is_paired() { 1 } else { 2 }
+    }
+
+    /// In the forward transform.
+    pub fn points(&self) -> usize {
+        self.size * self.floats_a_sample() / 2
+    }
+
     pub fn overlap(&self) -> usize {
         self.size - self.hop
     }
@@ -142,6 +161,17 @@ mod tests {
         assert_eq!(cut(1_536_000, 1, Latency::Normal), (40_960, 30_720));
         assert_eq!(cut(64_800_000, 1, Latency::Normal), (1_728_000, 1_296_000));
         assert_eq!(cut(384_000, 1, Latency::Lowest), (5_184, 2_016));
+    }
+
+    #[test]
+    fn real_samples_are_paired_at_the_rates_of_adcs_and_sound_cards() {
+        let kilohertz = [8, 48, 96, 192, 2_000, 8_000, 16_000, 20_000, 32_000, 40_000, 50_000, 64_000, 64_800, 66_000];
+        let rates =
+            kilohertz.into_iter().chain([76_800, 100_000, 122_880, 125_000, 128_000, 129_600, 130_000, 250_000]);
+        for (rate, latency) in rates.flat_map(|rate| [(rate, Latency::Normal), (rate, Latency::Lowest)]) {
+            let geometry = Geometry::new(Layout::bare(crate::Encoding::S16, 1), Hz::new(1000 * rate), latency).unwrap();
+            assert_eq!(2 * geometry.points(), geometry.size, "{geometry:?}");
+        }
     }
 
     #[test]

@@ -34,6 +34,25 @@ pub fn split(n: usize) -> (usize, usize) {
     (small, n / small)
 }
 
+/// The passes of a transform of `size`, in the order of `choices`: the fewest, and of those the most even.
+pub fn radices(size: usize, choices: &[usize]) -> Vec<usize> {
+    fn search(size: usize, choices: &[usize]) -> Option<Vec<usize>> {
+        if size == 1 {
+            return Some(Vec::new());
+        }
+        let with = |(n, &radix): (usize, &usize)| Some([vec![radix], search(size / radix, &choices[n..])?].concat());
+        let options = choices.iter().enumerate().filter(|&(_, &radix)| size.is_multiple_of(radix)).filter_map(with);
+        options.min_by_key(|radices| (radices.len(), radices.iter().sum::<usize>()))
+    }
+    search(size, choices).expect("a size with no prime factor above 5")
+}
+
+/// Where each bin ends up after passes that decimate in frequency, in place.
+pub fn digits_reversed(radices: &[usize]) -> impl Iterator<Item = usize> {
+    let reverse = |(rest, place): (usize, usize), radix: &usize| (rest / radix, place * radix + rest % radix);
+    (0..radices.iter().product()).map(move |bin| radices.iter().fold((bin, 0), reverse).1)
+}
+
 pub fn gcd(a: usize, b: usize) -> usize {
     if b == 0 { a } else { gcd(b, a % b) }
 }

@@ -19,6 +19,7 @@ impl Turns {
     }
 
     /// Good to 1e-14, and several times as quick as a sine and a cosine.
+    #[inline]
     pub fn phasor(self) -> Complex64 {
         static COARSE: LazyLock<[Complex64; 256]> =
             LazyLock::new(|| std::array::from_fn(|n| Complex64::cis(TAU * n as f64 / 256.0)));

@@ -9,6 +9,6 @@ mod rows;
 
 pub use backend::{Backend, BlockWork, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Span};
 pub use block::{Batch, Block};
-pub use cpu::{Combiner, CpuBackend, cpu_name, resize_ring, with_workers};
+pub use cpu::{Combiner, CpuBackend, InstructionSet, copy_ring, cpu_name, with_workers};
 pub use engine::{BackendChange, Engine, Step};
 pub use roster::{ChainEntry, Roster, SpectrumEntry, StreamId};

@@ -73,14 +73,15 @@ impl Roster {
     /// The samples that each receiver's block ring must hold.
     pub fn ring_len(&self, geometry: &Geometry) -> usize {
         let windows = self.spectra.iter().map(|spectrum| geometry.hop + spectrum.plan.window.len() + 2);
-        windows.fold(geometry.size, usize::max)
+        // Whole cache lines, which also keeps pairs of real samples from straddling the wrap.
+        windows.map(|len| len.next_multiple_of(16)).fold(geometry.size, usize::max)
     }
 
     /// A block's work, in transform points or what costs as much.
     pub fn work(&self, geometry: &Geometry) -> usize {
         let transformed = (0..geometry.receivers()).filter(|&receiver| self.has_chains_on(receiver)).count();
         let chains = self.chains.iter().map(|chain| chain.plan.filter.work());
-        transformed * geometry.size
+        transformed * geometry.points()
             + chains.chain(self.spectra.iter().map(|spectrum| spectrum.plan.work())).sum::<usize>()
     }
 

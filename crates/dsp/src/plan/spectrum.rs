@@ -30,7 +30,7 @@ pub struct SpectrumSpec {
 pub struct SpectrumPlan {
     pub spec: SpectrumSpec,
     pub geometry: Geometry,
-    /// Points in the transform: twice the bins for real input, whose upper half mirrors the lower.
+    /// Samples in the transform: twice the bins for real input, whose upper half mirrors the lower.
     pub size: usize,
     /// The transform's bin that starts a row. Later ones wrap.
     pub first_bin: usize,
@@ -69,6 +69,11 @@ impl SpectrumPlan {
         let window = (0..Self::FOLDS * size).map(|i| (kernel.impulse(time(i)).re / size as f64) as f32).collect();
         let frames_a_row = (FRAMES_A_TRANSFORM * interval.as_secs_f64() * rate / size as f64).ceil() as u64;
         Ok(Self { spec: *spec, geometry: *geometry, size, first_bin, frames_a_row, window })
+    }
+
+    /// In the transform, which takes real samples in pairs where the source does.
+    pub fn points(&self) -> usize {
+        self.size * self.geometry.floats_a_sample() / 2
     }
 
     pub fn bin_width(&self) -> f64 {
@@ -122,7 +127,7 @@ impl SpectrumPlan {
     /// A block's work on average, in transform points.
     pub fn work(&self) -> usize {
         let rows = self.geometry.block_time().as_secs_f64() / self.spec.interval.as_secs_f64();
-        (rows * self.frames_a_row as f64 * self.size as f64).ceil() as usize
+        (rows * self.frames_a_row as f64 * self.points() as f64).ceil() as usize
     }
 
     /// The most rows that one block finishes.

@@ -1,57 +1,66 @@
 //! One receiver's latest samples, unpacked.
 
-use ozyd_dsp::Complex32;
+use ozyd_dsp::{Complex32, Geometry};
+
+use super::simd::{Buffer, zeros};
 
 /// Sample *i* lies at *i* modulo the length. It starts as zeros, which is the signal before index 0.
-pub struct BlockRing(Vec<Complex32>);
+pub struct BlockRing {
+    floats: Buffer<f32>,
+    floats_a_sample: usize,
+}
 
 impl BlockRing {
-    pub fn new(len: usize) -> Self {
-        Self(vec![Complex32::ZERO; len])
+    pub fn new(geometry: &Geometry) -> Self {
+        Self { floats: zeros(2 * geometry.points()), floats_a_sample: geometry.floats_a_sample() }
     }
 
     pub fn resize(&mut self, len: usize, index: u64) {
-        resize_ring(&mut self.0, len, index);
+        if len * self.floats_a_sample != self.floats.len() {
+            let mut floats = zeros(len * self.floats_a_sample);
+            copy_ring(&self.floats, &mut floats, index * self.floats_a_sample as u64);
+            self.floats = floats;
+        }
     }
 
     pub fn silence(&mut self) {
-        self.0.fill(Complex32::ZERO);
+        self.floats.fill(0.0);
     }
 
-    /// `len` samples from `index`: those before the wrap, and those after.
-    pub fn slices(&self, index: i64, len: usize) -> [&[Complex32]; 2] {
-        let (front, back) = self.0.split_at(self.position(index));
+    /// The floats of `len` samples from `index`: those before the wrap, and those after.
+    pub fn slices(&self, index: i64, len: usize) -> [&[f32]; 2] {
+        let ((front, back), len) = (self.floats.split_at(self.position(index)), len * self.floats_a_sample);
         let head = len.min(back.len());
         [&back[..head], &front[..len - head]]
     }
 
-    /// Fills `samples` with those from `index`.
-    pub fn copy_to(&self, index: i64, samples: &mut [Complex32]) {
-        let [head, tail] = self.slices(index, samples.len());
-        samples[..head.len()].copy_from_slice(head);
-        samples[head.len()..].copy_from_slice(tail);
-    }
-
-    pub fn slices_mut(&mut self, index: i64, len: usize) -> [&mut [Complex32]; 2] {
-        let position = self.position(index);
-        let (front, back) = self.0.split_at_mut(position);
+    pub fn slices_mut(&mut self, index: i64, len: usize) -> [&mut [f32]; 2] {
+        let (position, len) = (self.position(index), len * self.floats_a_sample);
+        let (front, back) = self.floats.split_at_mut(position);
         let head = len.min(back.len());
         [&mut back[..head], &mut front[..len - head]]
     }
 
+    /// Fills `samples` with those from `index`, in a ring that is not paired.
+    pub fn copy_to(&self, index: i64, samples: &mut [Complex32]) {
+        let [head, tail] = self.slices(index, samples.len()).map(bytemuck::cast_slice);
+        samples[..head.len()].copy_from_slice(head);
+        samples[head.len()..].copy_from_slice(tail);
+    }
+
+    /// The whole ring as a transform takes it, and the point that starts with sample `index`.
+    pub fn points(&self, index: i64) -> (&[Complex32], usize) {
+        (bytemuck::cast_slice(&self.floats), self.position(index) / 2)
+    }
+
     fn position(&self, index: i64) -> usize {
-        index.rem_euclid(self.0.len() as i64) as usize
+        (index * self.floats_a_sample as i64).rem_euclid(self.floats.len() as i64) as usize
     }
 }
 
-/// Changes a block ring's length, keeping as many of the samples before `index` as fit.
-pub fn resize_ring(samples: &mut Vec<Complex32>, len: usize, index: u64) {
-    if len != samples.len() {
-        let oldest = (index % samples.len() as u64) as usize;
-        samples.rotate_left(oldest);
-        samples.reverse();
-        samples.resize(len, Complex32::ZERO);
-        samples.reverse();
-        samples.rotate_right((index % len as u64) as usize);
-    }
+/// Copies as many of the floats before number `end` as fit from a block ring into one of another length.
+pub fn copy_ring(from: &[f32], to: &mut [f32], end: u64) {
+    let (newer, older) = from.split_at((end % from.len() as u64) as usize);
+    let (to_newer, to_older) = to.split_at_mut((end % to.len() as u64) as usize);
+    to_older.iter_mut().chain(to_newer).rev().zip(older.iter().chain(newer).rev()).for_each(|(to, from)| *to = *from);
 }

@@ -3,10 +3,12 @@
 use std::sync::Arc;
 
 use ozyd_dsp::{Complex32, FilterPlan, Mixer, Resampler, Sharp};
-use rustfft::{Fft, FftPlanner};
 
+use super::fft::{Direction, Fft, Ffts};
 use super::forward::Forward;
-use super::simd::{Points, Rotator, add_products, vectorised, zeros};
+use super::products::{multiply, multiply_and_replace, weigh};
+use super::rotator::Rotator;
+use super::simd::{Buffer, Lanes, zeros};
 use crate::ChainEntry;
 
 const TAPS: usize = Resampler::TAPS;
@@ -20,49 +22,51 @@ pub struct Chain {
     pub receiver: usize,
     tuning: Mixer,
     filter: Arc<FilterPlan>,
-    inverse: Arc<dyn Fft<f32>>,
+    inverse: Arc<Fft>,
     rotator: Rotator,
     sharp: Option<SharpState>,
     /// The resampler's input: the end of the previous block, then this one.
-    resampling: Points,
+    resampling: Buffer,
 }
 
 struct SharpState {
-    forward: Arc<dyn Fft<f32>>,
-    inverse: Arc<dyn Fft<f32>>,
+    forward: Arc<Fft>,
+    inverse: Arc<Fft>,
     /// The previous block's samples.
-    previous: Points,
-    /// Block *k*'s is number *k* modulo the partitions.
-    spectra: Points,
+    previous: Buffer,
+    /// Those of the earlier blocks that the filter reaches. Block *k*'s is number *k* modulo their count.
+    spectra: Buffer,
 }
 
 /// Working memory, enough for any of a set of chains.
 pub struct ChainScratch {
-    points: Points,
-    fft: Points,
+    /// The forward transform's bins, and later the sharp stage's spectrum.
+    bins: Buffer,
+    points: Buffer,
+    fft: Buffer,
 }
 
 impl ChainScratch {
     pub fn new(chains: &[Chain]) -> Self {
-        let ffts = || {
-            chains.iter().flat_map(|chain| {
-                chain.sharp.iter().flat_map(|sharp| [&sharp.forward, &sharp.inverse]).chain([&chain.inverse])
-            })
-        };
-        let points = ffts().map(|fft| fft.len()).max().unwrap_or(0);
-        let fft = ffts().map(|fft| fft.get_inplace_scratch_len()).fold(points, usize::max);
-        Self { points: zeros(points), fft: zeros(fft) }
+        let (mut bins, mut points, mut fft) = (0, 0, 0);
+        for Chain { filter, inverse, sharp, .. } in chains {
+            bins = bins.max(Forward::scratch_len(filter.coarse.weights.len()));
+            points = points.max(filter.coarse.size).max(filter.sharp.as_ref().map_or(0, |sharp| sharp.size));
+            let ffts = sharp.iter().flat_map(|sharp| [&sharp.forward, &sharp.inverse]).chain([inverse]);
+            fft = ffts.map(|fft| fft.scratch_len()).fold(fft, usize::max);
+        }
+        Self { bins: zeros(bins.max(points)), points: zeros(points), fft: zeros(fft.max(points)) }
     }
 }
 
 impl Chain {
-    pub fn new(entry: &ChainEntry, ffts: &mut FftPlanner<f32>) -> Self {
+    pub fn new(entry: &ChainEntry, ffts: &mut Ffts) -> Self {
         let filter = &entry.plan.filter;
         let sharp = filter.sharp.as_ref().map(|sharp| SharpState {
-            forward: ffts.plan_fft_forward(sharp.size),
-            inverse: ffts.plan_fft_inverse(sharp.size),
+            forward: ffts.get(sharp.size, Direction::Forward),
+            inverse: ffts.get(sharp.size, Direction::Inverse),
             previous: zeros(filter.coarse.hop),
-            spectra: zeros(sharp.responses.len()),
+            spectra: zeros(sharp.responses.len() - sharp.size),
         });
         Self {
             serial: entry.serial,
@@ -71,7 +75,7 @@ impl Chain {
             receiver: entry.plan.spec.receiver,
             tuning: entry.plan.tuning,
             filter: filter.clone(),
-            inverse: ffts.plan_fft_inverse(filter.coarse.size),
+            inverse: ffts.get(filter.coarse.size, Direction::Inverse),
             rotator: Rotator::new(entry.plan.tuning.per_sample),
             sharp,
             resampling: zeros(filter.resampler.map_or(0, |_| TAPS + filter.coarse.hop)),
@@ -88,71 +92,99 @@ impl Chain {
         sharp.chain([&mut self.resampling]).for_each(|state| state.fill(Complex32::ZERO));
     }
 
-    pub fn run(&mut self, block: u64, bins: &Forward, scratch: &mut ChainScratch, output: &mut [Complex32]) {
+    #[inline(always)]
+    pub fn run<S: Lanes>(
+        &mut self,
+        simd: S,
+        block: u64,
+        forward: &Forward,
+        scratch: &mut ChainScratch,
+        output: &mut [Complex32],
+    ) {
         let (filter, tuning) = (&*self.filter, &self.tuning);
-        let (size, hop) = (filter.coarse.size, filter.coarse.hop);
-        let points = &mut scratch.points[..size];
-        points.fill(Complex32::ZERO);
-        for (fold, weights) in filter.coarse.weights.chunks(size).enumerate() {
-            bins.add_weighted(tuning.first_bin + fold * size, weights, points);
+        let (size, hop, weights) = (filter.coarse.size, filter.coarse.hop, &filter.coarse.weights);
+        let (bins, points) =
+            (forward.bins(tuning.first_bin, weights.len(), &mut scratch.bins), &mut scratch.points[..size]);
+        let unfolded = weights.len().min(size);
+        weigh::<S, false>(simd, points, bins, &weights[..unfolded]);
+        points[unfolded..].fill(Complex32::ZERO);
+        for (bins, weights) in bins[unfolded..].chunks(size).zip(weights[unfolded..].chunks(size)) {
+            weigh::<S, true>(simd, points, bins, weights);
         }
-        self.inverse.process_with_scratch(points, &mut scratch.fft);
+        self.inverse.run(points, &mut scratch.fft);
 
         let (valid, phasor) =
             (&points[filter.coarse.skip()..][..hop], (tuning.start + tuning.per_block * block).phasor());
         let filtered = if filter.resampler.is_some() { &mut self.resampling[TAPS..] } else { &mut output[..hop] };
         if let Some((sharp, state)) = filter.sharp.as_ref().zip(self.sharp.as_mut()) {
-            self.rotator.rotate(phasor, valid, &mut state.spectrum_of(sharp, block)[hop..2 * hop]);
-            state.run(sharp, block, scratch, filtered);
+            self.rotator.rotate(simd, phasor, valid, &mut scratch.bins[hop..2 * hop]);
+            state.run(simd, sharp, block, scratch, filtered);
         } else {
-            self.rotator.rotate(phasor, valid, filtered);
+            self.rotator.rotate(simd, phasor, valid, filtered);
         }
 
         if let Some(resampler) = filter.resampler {
             let (outputs, origin) = (filter.outputs(block), filter.first_filtered(block) - TAPS as i64);
             let position = (outputs.start as u128 * resampler.step).wrapping_sub((origin as u128) << 64);
-            resample(&self.resampling, position, resampler.step, &mut output[..(outputs.end - outputs.start) as usize]);
+            resample(
+                simd,
+                &self.resampling,
+                position,
+                resampler.step,
+                &mut output[..(outputs.end - outputs.start) as usize],
+            );
             self.resampling.copy_within(hop.., 0);
         }
     }
 }
 
 impl SharpState {
-    fn spectrum_of(&mut self, sharp: &Sharp, block: u64) -> &mut [Complex32] {
-        &mut self.spectra[(block % sharp.partitions as u64) as usize * sharp.size..][..sharp.size]
-    }
-
-    /// The block's samples are already in place in its spectrum.
-    fn run(&mut self, sharp: &Sharp, block: u64, scratch: &mut ChainScratch, output: &mut [Complex32]) {
+    /// The block's samples are already in place in the scratch's bins.
+    #[inline(always)]
+    fn run<S: Lanes>(
+        &mut self,
+        simd: S,
+        sharp: &Sharp,
+        block: u64,
+        scratch: &mut ChainScratch,
+        output: &mut [Complex32],
+    ) {
         let (size, hop) = (sharp.size, output.len());
-        let newest = (block % sharp.partitions as u64) as usize;
-        let spectrum = &mut self.spectra[newest * size..][..size];
-        spectrum[..hop].copy_from_slice(&self.previous);
-        self.previous.copy_from_slice(&spectrum[hop..2 * hop]);
-        spectrum[2 * hop..].fill(Complex32::ZERO);
-        self.forward.process_with_scratch(spectrum, &mut scratch.fft);
+        let (newest, total) = (&mut scratch.bins[..size], &mut scratch.points[..size]);
+        newest[..hop].copy_from_slice(&self.previous);
+        self.previous.copy_from_slice(&newest[hop..2 * hop]);
+        newest[2 * hop..].fill(Complex32::ZERO);
+        self.forward.run(newest, &mut scratch.fft);
 
-        let (newer, older) = self.spectra.split_at((newest + 1) * size);
-        let mut products = newer.rchunks(size).chain(older.rchunks(size)).zip(sharp.responses.chunks(size));
-        let mut sum_run = |sums: &mut [Complex32]| {
-            sums.fill(Complex32::ZERO);
-            products.by_ref().take(Sharp::RUN).for_each(|(spectrum, response)| add_products(sums, spectrum, response));
-        };
-        let (total, run) = (&mut scratch.points[..size], &mut scratch.fft[..size]);
-        sum_run(total);
-        for _ in 1..sharp.partitions.div_ceil(Sharp::RUN) {
-            sum_run(run);
-            total.iter_mut().zip(&*run).for_each(|(total, run)| *total += run);
+        let (first, later) = sharp.responses.split_at(size);
+        if let Some(oldest) = block.checked_rem(sharp.partitions as u64 - 1) {
+            let (newer, older) = self.spectra.split_at_mut(oldest as usize * size);
+            let ((oldest, older), (between, last)) = (older.split_at_mut(size), later.split_at(later.len() - size));
+            multiply_and_replace(simd, total, newest, oldest, [first, last]);
+            let mut products = newer.rchunks(size).chain(older.rchunks(size)).zip(between.chunks(size));
+            for (spectrum, response) in products.by_ref().take(Sharp::RUN - 2) {
+                multiply::<S, true>(simd, total, spectrum, response);
+            }
+            while let Some((spectrum, response)) = products.next() {
+                let run = &mut scratch.fft[..size];
+                multiply::<S, false>(simd, run, spectrum, response);
+                for (spectrum, response) in products.by_ref().take(Sharp::RUN - 1) {
+                    multiply::<S, true>(simd, run, spectrum, response);
+                }
+                total.iter_mut().zip(&*run).for_each(|(total, run)| *total += run);
+            }
+        } else {
+            multiply::<S, false>(simd, total, newest, first);
         }
-        self.inverse.process_with_scratch(total, &mut scratch.fft);
+        self.inverse.run(total, &mut scratch.fft);
         output.copy_from_slice(&total[hop..2 * hop]);
     }
 }
 
 /// Interpolates `input` from `position` on. Positions have 64 fractional bits.
-fn resample(input: &[Complex32], mut position: u128, step: u128, output: &mut [Complex32]) {
+fn resample<S: Lanes>(simd: S, input: &[Complex32], mut position: u128, step: u128, output: &mut [Complex32]) {
     let table = Resampler::table();
-    vectorised(
+    simd.run(
         #[inline(always)]
         || {
             for output in output {

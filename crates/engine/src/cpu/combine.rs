@@ -3,24 +3,25 @@
 use ozyd_dsp::combine::{Instruction, Operation, Program};
 use ozyd_dsp::{Complex32, Encoding, narrowed};
 
-use super::simd::vectorised;
+use super::simd::InstructionSet;
 
 /// Short enough that a usual stack stays in the nearest cache.
 const RUN: usize = 256;
 
 pub struct Combiner {
+    set: InstructionSet,
     program: Program,
     stack: Vec<[Complex32; RUN]>,
 }
 
 impl Combiner {
-    pub fn new(program: &Program) -> Self {
-        Self { program: program.clone(), stack: vec![[Complex32::ZERO; RUN]; program.depth()] }
+    pub fn new(set: InstructionSet, program: &Program) -> Self {
+        Self { set, program: program.clone(), stack: vec![[Complex32::ZERO; RUN]; program.depth()] }
     }
 
     /// Fills `output`. `load(receiver, offset, samples)` gives that receiver's samples from `offset` into it.
     pub fn run(&mut self, load: impl Fn(usize, usize, &mut [Complex32]), output: &mut [Complex32]) {
-        vectorised(
+        self.set.vectorised(
             #[inline(always)]
             || {
                 for (number, output) in output.chunks_mut(RUN).enumerate() {

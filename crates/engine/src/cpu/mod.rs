@@ -1,10 +1,14 @@
-//! The CPU back end: the plan on `rustfft` and SIMD, spread over cores where a job is large enough to gain.
+//! The CPU back end: the plan in SIMD, spread over cores where a job is large enough to gain.
 
 mod block_ring;
 mod chain;
 mod columns;
 mod combine;
+mod fft;
 mod forward;
+mod products;
+mod real;
+mod rotator;
 mod simd;
 mod spectrum;
 mod unpack;
@@ -15,20 +19,22 @@ use std::collections::HashMap;
 use ozyd_dsp::{Complex32, Geometry};
 use ozyd_ring::Piece;
 use rayon::prelude::*;
-use rustfft::FftPlanner;
 
 use self::block_ring::BlockRing;
-pub use self::block_ring::resize_ring;
+pub use self::block_ring::copy_ring;
 use self::chain::{Chain, ChainScratch};
 pub use self::combine::Combiner;
+use self::fft::Ffts;
 use self::forward::Forward;
+pub use self::simd::InstructionSet;
+use self::simd::dispatch;
 use self::spectrum::Spectrum;
 use self::workers::parts_for;
 pub use self::workers::with_workers;
 use crate::{Backend, BlockWork, EngineError, HEADPHONE_FRAME_BYTES, Roster};
 
-pub fn cpu_name() -> String {
-    format!("CPU ({})", simd::name())
+pub fn cpu_name(set: InstructionSet) -> String {
+    format!("CPU ({})", set.name())
 }
 
 struct Receiver {
@@ -46,6 +52,8 @@ impl Receiver {
 }
 
 pub struct CpuBackend {
+    set: InstructionSet,
+    ffts: Ffts,
     geometry: Geometry,
     receivers: Vec<Receiver>,
     combiners: Vec<Combiner>,
@@ -58,9 +66,15 @@ pub struct CpuBackend {
 
 impl CpuBackend {
     pub fn new(geometry: Geometry) -> Self {
-        let receiver = |_| Receiver { ring: BlockRing::new(geometry.size), forward: None };
+        Self::using(InstructionSet::widest(), geometry)
+    }
+
+    pub fn using(set: InstructionSet, geometry: Geometry) -> Self {
+        let receiver = |_| Receiver { ring: BlockRing::new(&geometry), forward: None };
         let receivers = (0..geometry.receivers()).map(receiver).collect();
         Self {
+            set,
+            ffts: Ffts::new(set),
             geometry,
             receivers,
             combiners: Vec::new(),
@@ -79,7 +93,7 @@ impl CpuBackend {
         }
         for chain in self.chains.iter_mut().filter(|chain| chain.is_priming) {
             let output = &mut self.output[chain.output..];
-            run_chains(std::slice::from_mut(chain), &mut self.scratch, &self.receivers, block, output);
+            run_chains(self.set, std::slice::from_mut(chain), &mut self.scratch, &self.receivers, block, output);
         }
     }
 
@@ -95,7 +109,7 @@ impl CpuBackend {
 
 impl Backend for CpuBackend {
     fn name(&self) -> String {
-        cpu_name()
+        cpu_name(self.set)
     }
 
     fn depth(&self) -> usize {
@@ -103,20 +117,19 @@ impl Backend for CpuBackend {
     }
 
     fn install(&mut self, roster: &Roster, index: u64) -> Result<(), EngineError> {
-        let mut ffts = FftPlanner::new();
+        let (set, ffts) = (self.set, &mut self.ffts);
         for (number, receiver) in self.receivers.iter_mut().enumerate() {
             receiver.ring.resize(roster.ring_len(&self.geometry), index);
             let forward = receiver.forward.take();
-            receiver.forward = roster
-                .has_chains_on(number)
-                .then(|| forward.unwrap_or_else(|| Forward::new(self.geometry.size, &mut ffts)));
+            receiver.forward =
+                roster.has_chains_on(number).then(|| forward.unwrap_or_else(|| Forward::new(set, &self.geometry)));
         }
 
-        self.combiners = roster.programs.iter().map(Combiner::new).collect();
+        self.combiners = roster.programs.iter().map(|program| Combiner::new(set, program)).collect();
 
         let mut chains: HashMap<_, _> = self.chains.drain(..).map(|chain| (chain.serial, chain)).collect();
         for entry in &roster.chains {
-            let mut chain = chains.remove(&entry.serial).unwrap_or_else(|| Chain::new(entry, &mut ffts));
+            let mut chain = chains.remove(&entry.serial).unwrap_or_else(|| Chain::new(entry, ffts));
             (chain.output, chain.is_priming) = (entry.output / 2, entry.is_priming);
             self.chains.push(chain);
         }
@@ -125,9 +138,11 @@ impl Backend for CpuBackend {
 
         let mut spectra: HashMap<_, _> = self.spectra.drain(..).map(|spectrum| (spectrum.serial, spectrum)).collect();
         let spectrum = |entry: &crate::SpectrumEntry| {
-            spectra.remove(&entry.serial).unwrap_or_else(|| Spectrum::new(entry, &mut ffts))
+            spectra.remove(&entry.serial).unwrap_or_else(|| Spectrum::new(set, entry, ffts))
         };
         self.spectra.extend(roster.spectra.iter().map(spectrum));
+        drop((chains, spectra));
+        self.ffts.forget_unused();
         self.output.resize(roster.output_capacity().div_ceil(2), Complex32::ZERO);
         self.output.shrink_to(2 * self.output.len());
         Ok(())
@@ -140,16 +155,16 @@ impl Backend for CpuBackend {
     }
 
     fn feed(&mut self, index: u64, piece: Piece<'_>) -> Result<(), EngineError> {
-        let layout = self.geometry.layout;
+        let (set, geometry, layout) = (self.set, self.geometry, self.geometry.layout);
         let (Piece::Data { samples, .. } | Piece::Zeros { samples }) = piece;
         self.each_receiver(samples / 4, |(number, receiver)| {
             let [head, tail] = receiver.ring.slices_mut(index as i64, samples);
-            for (done, part) in [(0, &mut *head), (samples - tail.len(), tail)] {
+            for (done, part) in [(0, &mut *head), (samples - tail.len() / geometry.floats_a_sample(), tail)] {
                 match piece {
                     Piece::Data { frames, skip, .. } if number < layout.receivers => {
-                        unpack::unpack(&layout, number, frames, skip + done, part)
+                        unpack::unpack(set, &geometry, number, frames, skip + done, part)
                     }
-                    _ => part.fill(Complex32::ZERO),
+                    _ => part.fill(0.0),
                 }
             }
         });
@@ -159,7 +174,7 @@ impl Backend for CpuBackend {
         {
             let (inputs, rest) = self.receivers.split_at_mut(number);
             let mut start = index as i64;
-            for part in rest[0].ring.slices_mut(start, samples) {
+            for part in rest[0].ring.slices_mut(start, samples).map(bytemuck::cast_slice_mut) {
                 combiner.run(|receiver, offset, run| inputs[receiver].ring.copy_to(start + offset as i64, run), part);
                 start += part.len() as i64;
             }
@@ -174,8 +189,8 @@ impl Backend for CpuBackend {
             self.prime(job.block, start);
             return Ok(());
         }
-        self.each_receiver(size, |(_, receiver)| receiver.transform(start));
-        run_chains(&mut self.chains, &mut self.scratch, &self.receivers, job.block, &mut self.output);
+        self.each_receiver(self.geometry.points(), |(_, receiver)| receiver.transform(start));
+        run_chains(self.set, &mut self.chains, &mut self.scratch, &self.receivers, job.block, &mut self.output);
         for span in job.spans {
             let spectrum = &mut self.spectra[span.spectrum];
             spectrum.run(span, &self.receivers[spectrum.receiver()].ring, bytemuck::cast_slice_mut(&mut self.output));
@@ -200,6 +215,7 @@ impl Backend for CpuBackend {
 
 /// Shares `chains` out by their work, a part for each scratch. `output` starts with the first chain's.
 fn run_chains(
+    set: InstructionSet,
     chains: &mut [Chain],
     scratch: &mut [ChainScratch],
     receivers: &[Receiver],
@@ -210,7 +226,8 @@ fn run_chains(
     if scratch.len() == 1 || chains.len() == 1 {
         for chain in chains {
             let bins = receivers[chain.receiver].forward.as_ref().expect("a receiver with chains is transformed");
-            chain.run(block, bins, &mut scratch[0], &mut output[chain.output - base..]);
+            let output = &mut output[chain.output - base..];
+            dispatch!(set, |simd| chain.run(simd, block, bins, &mut scratch[0], output));
         }
         return;
     }
@@ -220,7 +237,7 @@ fn run_chains(
     let outputs = output.split_at_mut(chains[middle].output - base);
     let (chains, scratch) = (chains.split_at_mut(middle), scratch.split_at_mut(scratch.len() / 2));
     rayon::join(
-        || run_chains(chains.0, scratch.0, receivers, block, outputs.0),
-        || run_chains(chains.1, scratch.1, receivers, block, outputs.1),
+        || run_chains(set, chains.0, scratch.0, receivers, block, outputs.0),
+        || run_chains(set, chains.1, scratch.1, receivers, block, outputs.1),
     );
 }

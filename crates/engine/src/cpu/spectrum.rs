@@ -3,39 +3,44 @@
 use std::sync::Arc;
 
 use ozyd_dsp::{Complex32, SpectrumPlan};
-use rustfft::{Fft, FftPlanner};
 
 use super::block_ring::BlockRing;
-use super::simd::{Points, add_weighted, vectorised, zeros};
+use super::fft::{Direction, Fft, Ffts};
+use super::products::weigh;
+use super::real::Separator;
+use super::simd::{Buffer, InstructionSet, Lanes, dispatch, zeros};
 use super::workers::{each_chunk, parts_for};
 use crate::{Span, SpectrumEntry};
 
 pub struct Spectrum {
     pub serial: u64,
     plan: Arc<SpectrumPlan>,
-    fft: Arc<dyn Fft<f32>>,
+    set: InstructionSet,
+    fft: Arc<Fft>,
+    /// For real input.
+    separator: Option<Separator>,
     parts: Vec<Part>,
 }
 
 /// Takes its share of the frames.
 #[derive(Clone)]
 struct Part {
-    points: Points,
-    scratch: Points,
+    /// One more than the transform takes, for the mirror image of bin 0.
+    points: Buffer,
+    scratch: Buffer,
     /// Double precision, since a long row adds up millions of frames.
     power: Vec<f64>,
 }
 
 impl Spectrum {
-    pub fn new(entry: &SpectrumEntry, ffts: &mut FftPlanner<f32>) -> Self {
-        let (plan, fft) = (entry.plan.clone(), ffts.plan_fft_forward(entry.plan.size));
-        let part = Part {
-            points: zeros(plan.size),
-            scratch: zeros(fft.get_inplace_scratch_len()),
-            power: vec![0.0; plan.size],
-        };
-        let parts = vec![part; parts_for(plan.work()).min(plan.work().div_ceil(plan.size))];
-        Self { serial: entry.serial, plan, fft, parts }
+    pub fn new(set: InstructionSet, entry: &SpectrumEntry, ffts: &mut Ffts) -> Self {
+        let (plan, points) = (entry.plan.clone(), entry.plan.points());
+        let fft = ffts.get(points, Direction::Forward);
+        let part =
+            Part { points: zeros(points + 1), scratch: zeros(fft.scratch_len().max(points)), power: vec![0.0; points] };
+        let parts = vec![part; parts_for(plan.work()).min(plan.work().div_ceil(points))];
+        let separator = plan.geometry.is_paired().then(|| Separator::new(set, plan.size));
+        Self { serial: entry.serial, plan, set, fft, separator, parts }
     }
 
     pub fn receiver(&self) -> usize {
@@ -43,12 +48,10 @@ impl Spectrum {
     }
 
     pub fn run(&mut self, span: &Span, ring: &BlockRing, output: &mut [f32]) {
-        let Self { plan, fft, parts, .. } = self;
+        let Self { plan, set, fft, separator, parts, .. } = self;
         each_chunk(&mut vec![(); span.frames], 1, parts, |frame, _, part| {
-            vectorised(
-                #[inline(always)]
-                || part.add_frame(plan, &**fft, ring, span.frame_start(frame)),
-            );
+            dispatch!(*set, |simd| part.fold(simd, plan, ring, span.frame_start(frame)));
+            part.add_power(*set, fft, separator.as_ref());
         });
         if let Some((at, frames)) = span.finish {
             for (bin, level) in output[at..][..plan.spec.bins].iter_mut().enumerate() {
@@ -62,16 +65,42 @@ impl Spectrum {
 
 impl Part {
     #[inline(always)]
-    fn add_frame(&mut self, plan: &SpectrumPlan, fft: &dyn Fft<f32>, ring: &BlockRing, start: i64) {
+    fn fold<S: Lanes>(&mut self, simd: S, plan: &SpectrumPlan, ring: &BlockRing, start: i64) {
         self.points.fill(Complex32::ZERO);
-        for (fold, weights) in plan.window.chunks(plan.size).enumerate() {
-            let [head, tail] = ring.slices(start + (fold * plan.size) as i64, plan.size);
-            add_weighted(&mut self.points, head, weights);
-            add_weighted(&mut self.points[head.len()..], tail, &weights[head.len()..]);
+        for (fold, mut weights) in plan.window.chunks(plan.size).enumerate() {
+            let mut sums: &mut [f32] = bytemuck::cast_slice_mut(&mut self.points);
+            for floats in ring.slices(start + (fold * plan.size) as i64, plan.size) {
+                let samples = floats.len() / plan.geometry.floats_a_sample();
+                let sums = sums.split_off_mut(..floats.len()).unwrap_or_default();
+                let weights = weights.split_off(..samples).unwrap_or_default();
+                if samples == floats.len() {
+                    for ((sum, sample), weight) in sums.iter_mut().zip(floats).zip(weights) {
+                        *sum += sample * weight;
+                    }
+                } else {
+                    weigh::<S, true>(simd, bytemuck::cast_slice_mut(sums), bytemuck::cast_slice(floats), weights);
+                }
+            }
         }
-        fft.process_with_scratch(&mut self.points, &mut self.scratch);
-        for (power, point) in self.power.iter_mut().zip(self.points.iter()) {
-            *power += f64::from(point.norm_sqr());
-        }
+    }
+
+    fn add_power(&mut self, set: InstructionSet, fft: &Fft, separator: Option<&Separator>) {
+        let len = self.power.len();
+        fft.run(&mut self.points[..len], &mut self.scratch);
+        let bins = if let Some(separator) = separator {
+            self.points[len] = self.points[0];
+            separator.run(0, &self.points[..len], &self.points[1..], &mut self.scratch[..len]);
+            &self.scratch
+        } else {
+            &self.points
+        };
+        set.vectorised(
+            #[inline(always)]
+            || {
+                for (power, bin) in self.power.iter_mut().zip(bins.iter()) {
+                    *power += f64::from(bin.norm_sqr());
+                }
+            },
+        );
     }
 }

@@ -34,7 +34,7 @@ impl Engine {
     /// Lets new chains be primed from the ring, so that they need not wait for their filters to fill. That may take
     /// as much work as so many `blocks` do now. The ring must be live, and hold the last second.
     pub fn allow_priming(&mut self, blocks: f64) {
-        self.priming_budget = (blocks * self.roster.work(&self.geometry).max(self.geometry.size) as f64) as usize;
+        self.priming_budget = (blocks * self.roster.work(&self.geometry).max(self.geometry.points()) as f64) as usize;
     }
 
     /// Goes on with `backend` from the oldest block that was not delivered, also after the present one has failed.
@@ -74,7 +74,7 @@ impl Engine {
     /// Gives a new chain a place in the next run-up if the budget allows, and returns the blocks that will fill it.
     pub(super) fn book_priming(&mut self, plan: &ChainPlan) -> u64 {
         let work = self.run_up.work + plan.filter.work();
-        let affordable = (self.priming_budget / (work + self.geometry.size * self.geometry.receivers())) as u64;
+        let affordable = (self.priming_budget / (work + self.geometry.points() * self.geometry.receivers())) as u64;
         let blocks = self.within_reach(affordable.min(self.blocks_to_fill(plan)));
         let filling = blocks.saturating_sub(self.overlap_blocks());
         if filling == 0 || affordable < self.run_up.blocks || self.run_up.for_all {
