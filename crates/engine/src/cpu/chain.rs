@@ -103,6 +103,10 @@ impl Chain {
     ) {
         let (filter, tuning) = (&*self.filter, &self.tuning);
         let (size, hop, weights) = (filter.coarse.size, filter.coarse.hop, &filter.coarse.weights);
+        // The state of hundreds of chains outgrows a core's own cache, so each part is asked for a stage early.
+        simd.prefetch(&self.rotator.ramp);
+        simd.prefetch(self.sharp.as_ref().map_or(&[][..], |state| &state.previous));
+        let phasor = (tuning.start + tuning.per_block * block).phasor();
         let (bins, points) =
             (forward.bins(tuning.first_bin, weights.len(), &mut scratch.bins), &mut scratch.points[..size]);
         let unfolded = weights.len().min(size);
@@ -113,8 +117,7 @@ impl Chain {
         }
         self.inverse.run(points, &mut scratch.fft);
 
-        let (valid, phasor) =
-            (&points[filter.coarse.skip()..][..hop], (tuning.start + tuning.per_block * block).phasor());
+        let valid = &points[filter.coarse.skip()..][..hop];
         let filtered = if filter.resampler.is_some() { &mut self.resampling[TAPS..] } else { &mut output[..hop] };
         if let Some((sharp, state)) = filter.sharp.as_ref().zip(self.sharp.as_mut()) {
             self.rotator.rotate(simd, phasor, valid, &mut scratch.bins[hop..2 * hop]);
@@ -151,14 +154,16 @@ impl SharpState {
     ) {
         let (size, hop) = (sharp.size, output.len());
         let (newest, total) = (&mut scratch.bins[..size], &mut scratch.points[..size]);
+        let oldest = block.checked_rem(sharp.partitions as u64 - 1).map(|number| number as usize * size);
+        simd.prefetch(oldest.map_or(&[][..], |at| &self.spectra[at..][..size]));
         newest[..hop].copy_from_slice(&self.previous);
         self.previous.copy_from_slice(&newest[hop..2 * hop]);
         newest[2 * hop..].fill(Complex32::ZERO);
         self.forward.run(newest, &mut scratch.fft);
 
         let (first, later) = sharp.responses.split_at(size);
-        if let Some(oldest) = block.checked_rem(sharp.partitions as u64 - 1) {
-            let (newer, older) = self.spectra.split_at_mut(oldest as usize * size);
+        if let Some(oldest) = oldest {
+            let (newer, older) = self.spectra.split_at_mut(oldest);
             let ((oldest, older), (between, last)) = (older.split_at_mut(size), later.split_at(later.len() - size));
             multiply_and_replace(simd, total, newest, oldest, [first, last]);
             let mut products = newer.rchunks(size).chain(older.rchunks(size)).zip(between.chunks(size));

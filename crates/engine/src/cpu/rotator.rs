@@ -50,7 +50,7 @@ impl Rotator {
         for ((output, input), ramp) in
             output.chunks_exact_mut(len).zip(input.chunks_exact(len)).zip(self.ramp.chunks_exact(len))
         {
-            (Vector::load(simd, input) * (Vector::load(simd, ramp) * starts)).store(output);
+            (Vector::load(simd, input) * (starts * Vector::load(simd, ramp))).store(output);
         }
         for i in input.len() / len * len..input.len() {
             output[i] = input[i] * (self.ramp[i] * start);

@@ -1,5 +1,7 @@
 //! Raw bytes to floats.
 
+use std::ops::Range;
+
 use ozyd_dsp::{Encoding, Geometry, Layout};
 
 use super::simd::{InstructionSet, Lanes, dispatch};
@@ -31,8 +33,11 @@ pub fn unpack(
         let bytes = if is_packed {
             &frames[row * pitch..]
         } else {
+            let rows = row..row + floats.len() / floats_a_sample;
+            dispatch!(set, |simd| simd
+                .prefetch(&frames[layout.offset(row, receiver)..layout.offset(rows.end - 1, receiver)]));
             let gathered = gathered.insert([0; (CHUNK + 1) * WORD]);
-            gather(layout, receiver, frames, row..row + floats.len() / floats_a_sample, pitch, gathered);
+            gather(layout, receiver, frames, rows, pitch, gathered);
             gathered
         };
         dispatch!(set, |simd| convert(simd, encoding, bytes, floats));
@@ -44,7 +49,7 @@ fn gather(
     layout: &Layout,
     receiver: usize,
     frames: &[u8],
-    mut rows: std::ops::Range<usize>,
+    mut rows: Range<usize>,
     pitch: usize,
     mut packed: &mut [u8],
 ) {

@@ -1,8 +1,10 @@
 //! The few operations that `pulp` has no portable form of, for each instruction set.
 
-use bytemuck::{cast, pod_read_unaligned};
+use bytemuck::{Pod, cast, pod_read_unaligned};
 use ozyd_dsp::Complex32;
 use pulp::{Scalar128b, Simd};
+
+use super::Line;
 
 pub trait Lanes: Simd {
     /// Runs `work`, which must be `#[inline(always)]`, compiled for this instruction set.
@@ -28,6 +30,18 @@ pub trait Lanes: Simd {
     fn product(self, a: Self::f32s, b: Self::f32s) -> Self::f32s {
         cast(self.mul_c32s(cast(a), cast(b)))
     }
+
+    /// Starts to bring `values` into the cache, where the instruction set has a hint for that.
+    #[inline(always)]
+    fn prefetch<T: Pod>(self, values: &[T]) {
+        let bytes: &[u8] = bytemuck::cast_slice(values);
+        for line in bytes.as_chunks::<{ size_of::<Line>() }>().0 {
+            self.prefetch_line(&line[0]);
+        }
+    }
+
+    #[inline(always)]
+    fn prefetch_line(self, _byte: &u8) {}
 
     /// Transposes a square of complex numbers: as many vectors as each holds.
     fn transpose(self, square: &mut [Self::f32s]);
@@ -78,6 +92,11 @@ impl Lanes for Scalar128b {
 #[cfg(target_arch = "x86_64")]
 impl Lanes for pulp::x86::V3 {
     #[inline(always)]
+    fn prefetch_line(self, byte: &u8) {
+        self.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(byte).cast());
+    }
+
+    #[inline(always)]
     fn transpose(self, square: &mut [Self::f32s]) {
         for row in [0, 2] {
             let (a, b) = (cast(square[row]), cast(square[row + 1]));
@@ -107,6 +126,11 @@ impl Lanes for pulp::x86::V3 {
 
 #[cfg(target_arch = "x86_64")]
 impl Lanes for pulp::x86::V4 {
+    #[inline(always)]
+    fn prefetch_line(self, byte: &u8) {
+        self.sse._mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(std::ptr::from_ref(byte).cast());
+    }
+
     #[inline(always)]
     fn transpose(self, square: &mut [Self::f32s]) {
         for row in [0, 2, 4, 6] {
