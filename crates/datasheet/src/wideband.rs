@@ -59,7 +59,7 @@ pub fn real_noise_against_the_reference(rig: &Rig<'_>) -> Result<Vec<Finding>, F
         run.add_spectrum(receiver, 45, 7)?;
         run.push(&frames[..from])?;
         run.gap(((to - from) / layout.frame_bytes) as u64)?;
-        run.add_spectrum(receiver, 2048, 30)?;
+        run.add_spectrum(receiver, 512, 30)?;
         run.finish(&frames[to..])?;
 
         compare_finished(&run, &frames, 24, &mut chains);

@@ -34,8 +34,6 @@ pub fn unpack(
             &frames[row * pitch..]
         } else {
             let rows = row..row + floats.len() / floats_a_sample;
-            dispatch!(set, |simd| simd
-                .prefetch(&frames[layout.offset(row, receiver)..layout.offset(rows.end - 1, receiver)]));
             let gathered = gathered.insert([0; (CHUNK + 1) * WORD]);
             gather(layout, receiver, frames, rows, pitch, gathered);
             gathered

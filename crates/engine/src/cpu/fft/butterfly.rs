@@ -8,8 +8,9 @@ use super::Direction;
 use crate::cpu::simd::{Lanes, Vector};
 
 /// In the order of a transform's passes. Powers of two go first, which leaves the strides odd factors for longest,
-/// and so keeps a butterfly's points in different sets of the cache.
-pub const RADICES: [usize; 8] = [8, 4, 12, 10, 6, 2, 5, 3];
+/// and so keeps a butterfly's points in different sets of the cache. Twelve goes last, where it needs no registers
+/// for twiddles.
+pub const RADICES: [usize; 8] = [8, 4, 10, 6, 2, 5, 3, 12];
 
 /// Calls `$function`, whose last generic parameter is one of [`RADICES`].
 macro_rules! with_radix {

@@ -32,7 +32,7 @@ impl Direction {
 
 pub enum Fft {
     Matrix(Matrix),
-    /// For sizes that do not make eight rows of at least a line.
+    /// For sizes that do not make eight rows of at least a line, and for old processors, where it can still use SSE.
     Library(Arc<dyn rustfft::Fft<f32>>),
 }
 
@@ -47,7 +47,7 @@ pub struct Matrix {
 impl Fft {
     fn new(set: InstructionSet, size: usize, direction: Direction) -> Self {
         let row_len = size / LINE;
-        if !size.is_multiple_of(LINE) || row_len < LINE {
+        if !size.is_multiple_of(LINE) || row_len < LINE || matches!(set, InstructionSet::Scalar) {
             let mut planner = rustfft::FftPlanner::new();
             return Self::Library(match direction {
                 Direction::Forward => planner.plan_fft_forward(size),
