@@ -18,6 +18,7 @@ pub enum Consumer {
     File,
     Exec,
     Radio,
+    Skimmer,
 }
 
 /// One count for each kind of reader. It is kept in parts, so that threads do not fight over one cache line.

@@ -79,7 +79,8 @@ impl Supervisor {
         self.0.disks.lock().entry(device).or_insert_with(DiskThreads::new).clone()
     }
 
-    pub(crate) async fn acquire(&self, user: &PoolUser) -> Permit<'_> {
+    /// Waits until another decoder may run.
+    pub async fn acquire(&self, user: &PoolUser) -> Permit<'_> {
         self.0.pool.acquire(user).await
     }
 

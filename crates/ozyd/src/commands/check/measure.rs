@@ -92,6 +92,7 @@ fn make_harmless(config: &mut Config, folder: &Path, drain: SocketAddr) {
                     OutputConfig::Udp(udp) => udp.format,
                     OutputConfig::Exec(exec) => exec.format,
                     OutputConfig::Radio => Format::S16,
+                    OutputConfig::Slots(_) => Format::F32,
                 };
                 *output = OutputConfig::Udp(udp::Settings {
                     to: drain,
