@@ -58,7 +58,8 @@ def store() -> None:
     use_stand_in()
     Path("ozyd.toml").write_text(NOISE + SKIMMER.format("all"))
     ozyd("process ozyd.toml")
-    first, step = int(time.time() - DAYS * 86_400) * 1000, DAYS * 86_400_000 // ROWS
+    step = DAYS * 86_400_000 // ROWS
+    first = int(time.time()) * 1000 - ROWS * step
     with closing(sqlite3.connect(".ozyd/spots.sqlite", isolation_level=None)) as database:
         indexes = database.execute("SELECT name, sql FROM sqlite_schema WHERE name LIKE 'spots_by%'").fetchall()
         database.executescript(f"""

@@ -8,14 +8,13 @@ mod package;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::os::unix::net::UnixDatagram;
-use std::process::Command;
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::support::{DEADLINE, Daemon, Folder, eventually, text};
+use crate::support::{DEADLINE, Daemon, Folder, eventually, output_of, text};
 
 const DEMO: &str = "[source.hf]\ntype = 'demo'\nsample_rate = 48000\n";
 const HTTP: &str = "\n[server.http]\nlisten = 0\n";
@@ -24,14 +23,6 @@ const HTTP: &str = "\n[server.http]\nlisten = 0\n";
 fn scripted(script: &str) -> String {
     let keys = "format = 'cs8'\nsample_rate = 12000\ncenter = '7.1 MHz'\ntimeout = '10 min'";
     format!("[source.hf]\ntype = 'command'\ncommand = ['sh', '-c', '''{script}''']\n{keys}\n")
-}
-
-/// The standard output of a command that must succeed.
-#[track_caller]
-fn output_of(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}{}", text(&output.stdout), text(&output.stderr));
-    text(&output.stdout)
 }
 
 /// A daemon with an HTTP server, under a stand-in for systemd with a watchdog of one second.

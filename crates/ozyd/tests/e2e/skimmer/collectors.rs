@@ -7,8 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use super::rig::printed;
-use crate::support::Folder;
+use crate::support::{Folder, output_of};
 
 const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/skimmer");
 
@@ -81,6 +80,6 @@ impl Collector {
             folder.write(&number.to_string(), bytes);
             python.arg(number.to_string());
         }
-        printed(python.current_dir(folder.path(""))).lines().map(String::from).collect()
+        output_of(python.current_dir(folder.path(""))).lines().map(String::from).collect()
     }
 }

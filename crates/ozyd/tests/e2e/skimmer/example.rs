@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::collectors::Collector;
 use super::rig::*;
-use crate::support::Daemon;
+use crate::support::{Daemon, output_of};
 
 const EXAMPLE: &str = include_str!("../../../../../config/skimmer.toml");
 const RECORDINGS: [(&str, &str); 3] =
@@ -92,7 +92,7 @@ pub fn the_recordings_reach_every_collector_across_a_reboot_and_a_kill() {
     let mut page = Command::new("node");
     page.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../page/tests/show-spots.js"))
         .arg(daemon.wait_for("the page is at "));
-    let rows = printed(page.args(KNOWN.map(|(_, call, _)| call)));
+    let rows = output_of(page.args(KNOWN.map(|(_, call, _)| call)));
     within(30, "the last reports", || {
         !wsprnet.got().is_empty() && pskreporter.read("pskreporter").concat().contains("W3BI")
     });

@@ -3,11 +3,11 @@
 use std::process::Command;
 
 use super::rig::*;
-use crate::support::Folder;
+use crate::support::{Folder, output_of};
 
 pub fn any_level_gives_what_the_original_recording_gives() {
     let folder = Folder::new("");
-    let run = |line: &str| printed(Command::new("sh").args(["-c", line]).current_dir(folder.path("")));
+    let run = |line: &str| output_of(Command::new("sh").args(["-c", line]).current_dir(folder.path("")));
     run("fst4sim 'G4ABC IO91 33' 120 1460 0 0 0 1 -20 T");
     for (mode, dial, original, decoder, known) in [
         ("ft8", 14_074_000, recording("210703_133430.wav"), "jt9 -8 -d 3", "W1FC F5BZB -08"),
@@ -26,7 +26,7 @@ pub fn any_level_gives_what_the_original_recording_gives() {
             ));
             let mut capture = Command::new("/usr/bin/python3");
             capture.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/skimmer/capture.py")).arg(&original);
-            printed(capture.arg(rig.folder.path("in.cf32")).args(levels));
+            output_of(capture.arg(rig.folder.path("in.cf32")).args(levels));
             rig.ozyd("process ozyd.toml", 0);
             let spots = rig.spots("");
             let messages = column(&spots, "message");

@@ -7,7 +7,7 @@ use std::time::Instant;
 
 use super::collectors::Collector;
 use super::rig::*;
-use crate::support::{Daemon, Lan, text};
+use crate::support::{Daemon, Lan, output_of, text};
 
 /// 300 stations, the station itself, and what is not reportable. Every slot has the same.
 const CROWD: &str = r#"case $* in
@@ -59,7 +59,7 @@ pub fn public_services_get_nothing_from_a_simulator_on_the_network() {
     daemon.wait_for("its radio may be a simulator, so public services get no spots");
     within(60, "three slots", || rig.spots("").len() >= 3);
     let metrics =
-        printed(Lan::inside(&lan.host, "curl").args(["--silent", "--noproxy", "*", "http://127.0.0.1:7373/metrics"]));
+        output_of(Lan::inside(&lan.host, "curl").args(["--silent", "--noproxy", "*", "http://127.0.0.1:7373/metrics"]));
     for series in ["unsent_spots", "reported_spots_total"] {
         assert!(metrics.contains(&format!("ozyd_{series}{{to=\"pskreporter\"}} 0")), "{metrics}");
     }

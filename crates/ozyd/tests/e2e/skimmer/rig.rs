@@ -119,10 +119,3 @@ pub fn within(seconds: u64, what: &str, mut holds: impl FnMut() -> bool) {
 pub fn recording(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("OZYD_RECORDINGS").expect("OZYD_RECORDINGS")).join(name)
 }
-
-#[track_caller]
-pub fn printed(command: &mut Command) -> String {
-    let output = command.output().unwrap();
-    assert!(output.status.success(), "{command:?}: {}{}", text(&output.stdout), text(&output.stderr));
-    text(&output.stdout)
-}
