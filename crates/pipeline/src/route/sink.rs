@@ -20,7 +20,7 @@ impl Sink {
     /// With `pixels`, rows are cut down to a view.
     pub fn new(publisher: Publisher, pixels: Option<Pixels>) -> Self {
         static SINKS: AtomicU64 = AtomicU64::new(0);
-        Self { id: SinkId(SINKS.fetch_add(1, Ordering::Relaxed)), publisher: publisher, pixels, first_row: 0 }
+        Self { id: SinkId(SINKS.fetch_add(1, Ordering::Relaxed)), publisher, pixels, first_row: 0 }
     }
 
     pub(crate) fn readers(&self) -> Subscribers {

@@ -95,7 +95,7 @@ fn process(config: &Path, seconds: f64) -> Result<Outcome> {
     ensure!(output.status.success(), "{log}");
     let mut values = shares(before, times("self", CHILDRENS_TIMES)?, seconds);
     values.push(Value { name: "speed", value: seconds / wall, unit: "× real time" });
-    Ok((ozyd_engine::cpu_name(), values, seconds))
+    Ok((ozyd_engine::cpu_name(ozyd_engine::InstructionSet::widest()), values, seconds))
 }
 
 fn run_live(job: &DaemonJob, config: &Path, seconds: f64) -> Result<Outcome> {
