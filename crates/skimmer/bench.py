@@ -1,12 +1,13 @@
 """Usage: bench.py OZYD store|farm RECORDINGS|daemon
 
 Measures the skimmer, on loopback. `store` times searches in 10 million spots. `farm` counts the slots of FT8 that one
-and two workers decode in a second, with jt9. `daemon` is the daemon's own cost at 500 slots a minute, with a script for
-the workers' decoder. The last two need nats-server.
+and two workers decode in a second, with jt9 and with a script that waits for a second. `daemon` is the daemon's own
+cost at 500 slots a minute, with a script for the workers' decoder. The last two need nats-server.
 """
 
 import os
 import random
+import shutil
 import socket
 import sqlite3
 import statistics
@@ -46,10 +47,10 @@ def start_server(stack: ExitStack) -> str:
     return f"nats://127.0.0.1:{port}"
 
 
-def use_stand_in() -> None:
+def use_stand_in(seconds: int = 0) -> None:
     Path("in.cs8").write_bytes(random.randbytes(96_000))
     for name in ["jt9", "wsprd"]:
-        Path(name).write_text(STAND_IN)
+        Path(name).write_text(STAND_IN + (f"sleep {seconds}" if seconds else ""))
         Path(name).chmod(0o755)
     os.environ["PATH"] = f"{Path.cwd()}:{os.environ['PATH']}"
 
@@ -76,7 +77,7 @@ def store() -> None:
         print(f"{search}: {runs[0][1]} spots in {1e3 * statistics.median(seconds for seconds, _ in runs):.0f} ms")
 
 
-def farm(recordings: Path, slots: int = 6) -> None:
+def farm(recordings: Path, slots: int) -> None:
     with wave.open(str(recordings / "210703_133430.wav")) as one, wave.open("in.wav", "wb") as many:
         many.setparams(one.getparams())
         many.writeframes(one.readframes(180_000) * slots)
@@ -86,6 +87,7 @@ def farm(recordings: Path, slots: int = 6) -> None:
         Path("ozyd.toml").write_text(f"{source}{SKIMMER.format('all')}[farm]\nnats = '{url}'")
         for workers in [1, 2]:
             start(stack, [OZYD, "worker", url, "--decoders", "1"])
+            shutil.rmtree(".ozyd", ignore_errors=True)
             seconds, spots = ozyd("process ozyd.toml")[0], ozyd("spots ozyd.toml --format json")[1]
             print(f"workers: {workers}; {slots / seconds:.2f} slots a second; {spots / slots:.0f} spots a slot")
 
@@ -117,7 +119,9 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.chdir(scratch)
         if sys.argv[2] == "farm":
-            farm(last)
+            farm(last, 8)
+            use_stand_in(1)
+            farm(last, 12)
         elif sys.argv[2] == "store":
             store()
         else:

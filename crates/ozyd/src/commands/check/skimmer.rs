@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 
-use indicatif::HumanDuration;
 use ozyd_config::{LeftOut, SkimmerConfig, SkimmingConfig, SlotsConfig};
 use ozyd_dsp::Hz;
 use ozyd_skimmer::find_decoders;
@@ -31,7 +30,7 @@ pub fn details(config: &SkimmingConfig, skimmer: &SkimmerConfig) -> Vec<(String,
         (Err(missing), Some(farm)) => format!("only the workers on {farm}; this machine {missing}"),
     };
     line(&"decoders", decoders);
-    line(&"store", format!("{}, for {}", config.store.display(), HumanDuration(config.keep)));
+    line(&"store", format!("{}, for {} d", config.store.display(), config.keep.as_secs_f32() / 86_400.0));
     for report in &skimmer.reports {
         let public =
             if report.is_public() { ", a public service, which gets only what a live radio hears" } else { "" };
