@@ -27,6 +27,8 @@ const TICK: Duration = Duration::from_millis(20);
 const LONGEST_TICK: Duration = Duration::from_millis(100);
 /// Batches between two looks at the marks of unfinished rows.
 const GATHER_EVERY: u64 = 8;
+/// Chains of one stream that may be waiting for a handover.
+const LONGEST_LINE: usize = 8;
 
 pub(crate) enum Message {
     Batch(Batch),
@@ -152,10 +154,27 @@ impl Dispatcher {
         }
     }
 
+    /// `stream`, and then each chain that is waiting to hand over to it. The last one has the sinks.
+    fn line(&self, stream: StreamId) -> impl Iterator<Item = StreamId> {
+        std::iter::successors(Some(stream), |later| Some(self.handovers.get(later)?.predecessor.stream))
+    }
+
+    /// A client that retunes faster than any of its chains can deliver must not fill the engine with them. So past a few,
+    /// the new `route` takes the place of the last one in the line.
+    fn shorten_line(&mut self, handover: &mut Handover, route: &mut Route) {
+        let last = handover.predecessor.stream;
+        if self.line(last).count() > LONGEST_LINE
+            && let Some(earlier) = self.handovers.remove(&last)
+        {
+            (handover.predecessor, handover.keeps_count) =
+                (earlier.predecessor, handover.keeps_count || earlier.keeps_count);
+            route.sinks.extend(self.routes.remove(&last).into_iter().flat_map(|last| last.into_inner().sinks));
+        }
+    }
+
     /// Not before the chain that has the sinks has reached its first sample, which a longer filter does later.
     fn may_take_over(&self, stream: StreamId) -> bool {
-        let line = std::iter::successors(Some(stream), |later| Some(self.handovers.get(later)?.predecessor.stream));
-        let holder = line.last().and_then(|holder| self.routes.get(&holder));
+        let holder = self.line(stream).last().and_then(|holder| self.routes.get(&holder));
         self.routes[&stream].lock().has_early_output()
             && !holder.is_some_and(|holder| holder.lock().has_more_to_deliver())
     }
@@ -179,7 +198,8 @@ impl Dispatcher {
                 let Addition { job, center, handover, first } = *addition;
                 let mut route = Route::new(job, center, &self.ring);
                 self.noise.iter().for_each(|noise| route.read_noise(noise));
-                if let Some(handover) = handover {
+                if let Some(mut handover) = handover {
+                    self.shorten_line(&mut handover, &mut route);
                     self.routes.entry(handover.predecessor.stream).and_modify(|old| old.get_mut().stop_at(first));
                     self.handovers.insert(stream, handover);
                     route.await_sinks();

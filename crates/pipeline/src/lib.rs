@@ -47,6 +47,7 @@ use noise::NoiseEstimates;
 pub use replay::{Replay, ReplayGuard, Replayer};
 use route::PreviousEnd;
 pub use route::Sink;
+pub use workers::CHAINS_AT_ONCE;
 use workers::Workers;
 
 /// Beyond the history: for the engine to fall behind by, and for the run-up of a replay from its far end.

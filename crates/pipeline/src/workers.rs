@@ -9,7 +9,7 @@ use rayon::{ThreadPool, ThreadPoolBuilder};
 use crate::route::Scratch;
 
 /// Chains that a worker takes at a time.
-const CHUNK: usize = 32;
+pub const CHAINS_AT_ONCE: usize = 32;
 /// The work that earns a thread. A live source has time to spare, and each thread that is woken costs some.
 const LIVE_SHARE: Duration = Duration::from_millis(4);
 const FLAT_OUT_SHARE: Duration = Duration::from_micros(300);
@@ -41,12 +41,15 @@ impl Workers {
         let (next, nanoseconds, cores) = (AtomicUsize::new(0), AtomicU64::new(0), self.scratches.len());
         let run = |scratch: &mut Scratch| {
             let (started, firsts) =
-                (Instant::now(), std::iter::repeat_with(|| next.fetch_add(CHUNK, Ordering::Relaxed)));
-            firsts.take_while(|&first| first < count).for_each(|first| work(first..count.min(first + CHUNK), scratch));
+                (Instant::now(), std::iter::repeat_with(|| next.fetch_add(CHAINS_AT_ONCE, Ordering::Relaxed)));
+            firsts
+                .take_while(|&first| first < count)
+                .for_each(|first| work(first..count.min(first + CHAINS_AT_ONCE), scratch));
             nanoseconds.fetch_add(started.elapsed().as_nanos() as u64, Ordering::Relaxed);
         };
-        let threads =
-            (self.last_work.div_duration_f64(self.share).ceil() as usize).min(count.div_ceil(CHUNK)).clamp(1, cores);
+        let threads = (self.last_work.div_duration_f64(self.share).ceil() as usize)
+            .min(count.div_ceil(CHAINS_AT_ONCE))
+            .clamp(1, cores);
         if threads > 1 && self.pool.is_none() {
             self.pool =
                 ThreadPoolBuilder::new().num_threads(cores - 1).thread_name(|n| format!("dispatch-{n}")).build().ok();

@@ -99,12 +99,12 @@ impl Client {
     pub async fn open(&self, request: Request) -> Result<StreamReader, Refusal> {
         self.join()?;
         let _planning = self.wait_to_plan().await;
-        if let Some(cause) = self.0.dismissal.borrow().clone() {
-            return Err(cause);
-        } else if self.streams().len() == MAX_STREAMS {
+        if self.streams().len() == MAX_STREAMS {
             return Err(Refusal::Limit(format!("a client has at most {MAX_STREAMS} streams")));
         }
-        StreamReader::open(self, request)
+        let reader = StreamReader::open(self, request)?;
+        // A dismissal that came before the stream was on the list has not closed it.
+        self.0.dismissal.borrow().clone().map_or(Ok(reader), Err)
     }
 
     /// Tunes a configured chain. Its outputs go on without a break, at the same rate whatever `settings` says. It stays

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use cpu_time::ProcessTime;
 use ozyd_diagnostics::Tally;
 use ozyd_dsp::Latency;
+use ozyd_pipeline::CHAINS_AT_ONCE;
 use tracing::warn;
 
 use crate::cost::Cost;
@@ -49,9 +50,12 @@ impl Station {
             }
         }
         let (load, machine) = (source.gauges().load(), (*self.cores_in_use.lock() + unmeasured.time()) / *CORES);
+        // Chains that are alike lie side by side, and one worker takes so many of them at once.
+        let on_one_worker =
+            unmeasured_here.dispatch.min(CHAINS_AT_ONCE as f64 * cost.dispatch).max(unmeasured_here.dispatch / *CORES);
         let shares = [
             ("the engine's time", load.engine + unmeasured_here.engine, THREAD_FULL),
-            ("the demodulators' time", load.dispatch + unmeasured_here.dispatch / *CORES, THREAD_FULL),
+            ("the demodulators' time", load.dispatch + on_one_worker, THREAD_FULL),
             ("the processor's time", machine, MACHINE_FULL),
             ("the memory for clients", all.bytes / *self.client_memory.lock(), 1.0),
         ];

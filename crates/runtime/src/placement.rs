@@ -70,7 +70,7 @@ impl Search<'_> {
             Beginning::Now => None,
             Beginning::Asked(Start::UpTo(time)) => Some(time),
             Beginning::Asked(start) => return plan(self.in_the_past(|source| source.moment(start))?),
-            Beginning::At(moment) => return plan(self.in_the_past(|_| Ok(moment.clone()))?),
+            Beginning::At(moment) => return plan(self.going_on_from(&moment)?),
         };
         let with_history = |live: Placement| history.map_or(live.clone(), |time| self.reaching_back(live, time));
         let uncovered = match self.in_place(self.sources) {
@@ -156,6 +156,16 @@ impl Search<'_> {
             Some(Placement { past, ..self.among(&source, &source.receivers()).ok()? })
         });
         earlier.last().unwrap_or(Placement { past: present, ..live })
+    }
+
+    /// A restart has freed every spare receiver, so a replay that was on one needs another. It has zeros until that is tuned.
+    fn going_on_from(&self, moment: &Moment) -> Result<Placement, Refusal> {
+        self.in_the_past(|_| Ok(moment.clone())).or_else(|refusal| {
+            let is_present = self.sources.iter().any(|source| Arc::ptr_eq(source, &moment.source));
+            let (placement, lease) = self.on_a_spare().filter(|_| is_present).ok_or(refusal)?;
+            let (center, past) = (lease.tune(placement.center)?, Some(Past { start: moment.index, until: None }));
+            Ok(Placement { center, past, ..placement })
+        })
     }
 
     /// `moment` gives the start in a source's history.

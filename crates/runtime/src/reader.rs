@@ -10,7 +10,7 @@ use ozyd_outputs::{Publisher, StreamInfo, Subscription, WhenFull};
 use ozyd_sources::ReceiverId;
 
 use crate::cost::{Cost, backlog};
-use crate::placement::{Beginning, Placement, Search};
+use crate::placement::{Beginning, Search};
 use crate::plan::Plan;
 use crate::stream::{Change, StreamOutput};
 use crate::{ChainState, Client, Refusal, Request, Source, Stream, Wanted};
@@ -21,8 +21,13 @@ pub struct StreamReader {
     stream: Arc<Stream>,
     request: Request,
     subscription: Subscription,
-    /// Where it was put when it was last tuned, without any claim on a spare receiver.
-    placement: Placement,
+    tuned_at: TunedAt,
+}
+
+/// What the last tuning came to. It holds no source, whose ring would otherwise outlast a restart.
+struct TunedAt {
+    receiver: (ReceiverId, Hz),
+    first_sample: Option<(u64, Timestamp)>,
 }
 
 impl StreamReader {
@@ -33,8 +38,8 @@ impl StreamReader {
         client.station().add_opened(&stream);
         client.add_stream(&stream);
         let subscription = connect(&stream, &request, &plan.info);
-        let placement = run(&stream, &request, plan, Change::Afresh)?;
-        Ok(Self { client: client.clone(), stream, request, subscription, placement })
+        let tuned_at = run(&stream, &request, plan, Change::Afresh)?;
+        Ok(Self { client: client.clone(), stream, request, subscription, tuned_at })
     }
 
     /// Changes anything about it. If that is refused, it goes on as it was.
@@ -53,7 +58,7 @@ impl StreamReader {
         if !keeps_queue {
             self.subscription = connect(&self.stream, &request, &plan.info);
         }
-        self.placement = run(&self.stream, &request, plan, if keeps_queue { Change::Asked } else { Change::Afresh })?;
+        self.tuned_at = run(&self.stream, &request, plan, if keeps_queue { Change::Asked } else { Change::Afresh })?;
         self.request = request;
         self.client.close_streams_left_behind();
         Ok(())
@@ -96,20 +101,19 @@ impl StreamReader {
         self.stream.chain()
     }
 
-    pub fn source(&self) -> Arc<Source> {
-        self.stream.source().unwrap_or_else(|| self.placement.source.clone())
+    /// `None` once the stream has been closed.
+    pub fn source(&self) -> Option<Arc<Source>> {
+        self.stream.source()
     }
 
     /// The receiver that it was last tuned on, and that receiver's centre.
     pub fn receiver(&self) -> (ReceiverId, Hz) {
-        (self.placement.receiver, self.placement.center)
+        self.tuned_at.receiver
     }
 
     /// For a chain that starts in the past: the index and the time of its first sample.
     pub fn first_sample(&self) -> Option<(u64, Timestamp)> {
-        let (ring, rate) = (&self.placement.source.ring, self.info().rate);
-        let index = ring.rate().rescale(self.placement.past?.start, rate);
-        Some((index, ring.utc(index, rate)))
+        self.tuned_at.first_sample
     }
 }
 
@@ -162,13 +166,18 @@ fn connect(stream: &Stream, request: &Request, info: &StreamInfo) -> Subscriptio
 }
 
 /// Runs the plan, and charges the stream for it.
-fn run(stream: &Arc<Stream>, request: &Request, plan: Plan, change: Change) -> Result<Placement, Refusal> {
-    let (placement, cost) = (Placement { lease: None, ..plan.placement.clone() }, Cost::of(&plan, request.format));
+fn run(stream: &Arc<Stream>, request: &Request, plan: Plan, change: Change) -> Result<TunedAt, Refusal> {
+    let (placement, cost) = (plan.placement.clone(), Cost::of(&plan, request.format));
     stream.run(plan, change).inspect_err(|refusal| stream.close(refusal.clone()))?;
     let (earlier, since) = stream.cost();
     stream.state.lock().cost = (cost, if cost.time() > earlier.time() { Instant::now() } else { since });
     if placement.source.is_final() {
         stream.let_outputs_end();
     }
-    Ok(placement)
+    let (ring, rate) = (&placement.source.ring, stream.info().rate);
+    let first = placement.past.map(|past| ring.rate().rescale(past.start, rate));
+    Ok(TunedAt {
+        receiver: (placement.receiver, placement.center),
+        first_sample: first.map(|index| (index, ring.utc(index, rate))),
+    })
 }

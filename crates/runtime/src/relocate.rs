@@ -30,7 +30,12 @@ impl Stream {
             let placement = &mut running.placement;
             let end = if Arc::ptr_eq(&placement.source, source) { source.ring.totals().samples } else { u64::MAX };
             let (Some(replay), Some(past)) = (&running.replay, &mut placement.past) else { return false };
-            replay.end_at(*past.until.get_or_insert(end))
+            let goes_on = replay.end_at(*past.until.get_or_insert(end));
+            // One that has joined the live stream is handed over like any other, so that no sample goes missing.
+            if !goes_on {
+                (running.replay, placement.past) = (None, None);
+            }
+            goes_on
         });
         if !is_replaying {
             self.run_again(source, Beginning::Now);

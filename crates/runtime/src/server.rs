@@ -57,14 +57,21 @@ impl Server {
         let mut staying = Census::default();
         for client in self.connections() {
             let fits = |()| if client.has_joined() { staying.add(client.address(), &config.limits) } else { Ok(()) };
-            if let Err(cause) = self.check_allowed(client.address()).and_then(fits) {
+            let check = if client.has_joined() { Self::check_listed } else { Self::check_allowed };
+            if let Err(cause) = check(self, client.address()).and_then(fits) {
                 client.dismiss(&cause);
             }
-            for stream in client.streams().iter().rev() {
+            let mut rate_left = config.limits.rate;
+            for stream in client.streams() {
                 if stream.source().is_some_and(|source| !config.offers(&source.name)) {
                     stream.abort(Refusal::Forbidden("this server no longer offers that source".into()));
-                } else if let Err(cause) = client.check_rate(stream.rate(), Some(stream)) {
-                    stream.abort(cause);
+                } else if stream.rate() > rate_left {
+                    stream.abort(Refusal::Limit(format!(
+                        "a client's streams may now run at {} in all",
+                        config.limits.rate
+                    )));
+                } else {
+                    rate_left = rate_left - stream.rate();
                 }
             }
         }

@@ -80,7 +80,7 @@ impl Tuner {
     }
 
     pub fn source(&self) -> Option<Arc<Source>> {
-        self.reader.as_ref().map(StreamReader::source)
+        self.reader.as_ref().and_then(StreamReader::source)
     }
 
     pub fn why_silent(&self) -> Option<&Refusal> {

@@ -106,6 +106,9 @@ impl ReplayThread {
         loop {
             self.wait_for_turn(engine.position())?;
             let lane = self.lane.lock();
+            if self.shared.is_cancelled.load(Ordering::SeqCst) {
+                return None;
+            }
             match engine.step(Duration::ZERO).expect("the CPU back end does not fail") {
                 Step::Block(block) => {
                     block.copy_into(&mut batch);

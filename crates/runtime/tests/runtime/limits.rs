@@ -39,7 +39,7 @@ async fn only_those_who_have_joined_count_and_a_client_counts_once() {
 async fn new_limits_drop_only_those_who_no_longer_fit() {
     let mut rig = Rig::start(&format!("{DEMO}{SERVER}")).await;
     let (early, outsider, late) = (rig.client(), rig.server.connect([192, 0, 2, 1].into()).unwrap(), rig.client());
-    let (slow, fast) = (early.open(iq(1000)).await.unwrap(), early.open(iq(24_000)).await.unwrap());
+    let (fast, slow) = (early.open(iq(24_000)).await.unwrap(), early.open(iq(1000)).await.unwrap());
     let (outside, last) = (outsider.open(iq(1000)).await.unwrap(), late.open(iq(1000)).await.unwrap());
     rig.reload(&format!("{DEMO}{SERVER}allow = '127.0.0.1'\nmax_rate = 12000")).await;
     assert!(matches!((outside.lost().await, fast.lost().await), (Refusal::Forbidden(_), Refusal::Limit(_))));

@@ -14,11 +14,12 @@ async fn the_history_and_a_replay_in_progress_outlast_restarts() {
     let (client, mut events) = (rig.client(), rig.runtime.station().events());
     let live = client.open(iq(1000)).await.unwrap();
     rig.wait_until(1.5).await;
-    let (replay, [oldest, _]) = (client.open(from_the_start(true)).await.unwrap(), live.source().history_times());
+    let (replay, [oldest, _]) =
+        (client.open(from_the_start(true)).await.unwrap(), live.source().unwrap().history_times());
     rig.reload(&format!("{}{SERVER}", DEMO.replace("48k", "96k"))).await;
     rig.wait_until(2.2).await;
     rig.reload(&format!("{DEMO}history = 30{SERVER}")).await;
-    assert_eq!((events.recv().await, live.source().history_times()[0]), (Ok(Event::Configured), oldest));
+    assert_eq!((events.recv().await, live.source().unwrap().history_times()[0]), (Ok(Event::Configured), oldest));
 
     let later = client.open(from_the_start(false)).await.unwrap();
     let mut heard = <[Heard; 3]>::default();
@@ -33,6 +34,22 @@ async fn the_history_and_a_replay_in_progress_outlast_restarts() {
         });
         assert!(live == later && live == replay && live.iter().any(|&value| value != 0.0));
     }
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn a_ring_that_holds_no_history_any_more_is_freed_though_its_client_stays() {
+    let mut rig = Rig::start(&format!("{DEMO}history = 0{SERVER}")).await;
+    let reader = rig.client().open(iq(1000)).await.unwrap();
+    let ring = Arc::downgrade(&reader.source().unwrap().ring);
+    rig.wait_until(0.1).await;
+    rig.reload(&format!("{DEMO}history = 0.1{SERVER}")).await;
+    let freed = async {
+        while ring.strong_count() > 0 {
+            tokio::time::sleep(Duration::from_millis(10)).await;
+        }
+    };
+    tokio::time::timeout(DEADLINE, freed).await.unwrap();
+    Heard::default().read_to(&reader, 1500).await.unwrap();
 }
 
 #[tokio::test(flavor = "multi_thread")]

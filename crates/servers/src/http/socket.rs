@@ -112,7 +112,8 @@ fn describe(reader: &StreamReader) -> Value {
         }),
     };
     (tuned["frequency"], tuned["format"]) = (hertz(request.frequency), request.format.name().into());
-    (tuned["source"], tuned["receiver"]) =
-        (reader.source().name.as_str().into(), receiver(&reader.source(), id, center));
+    if let Some(source) = reader.source() {
+        (tuned["source"], tuned["receiver"]) = (source.name.as_str().into(), receiver(&source, id, center));
+    }
     tuned
 }
