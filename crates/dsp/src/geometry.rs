@@ -73,6 +73,9 @@ impl Geometry {
                 usable_offset: None,
             })
         });
+        // See `is_paired`.
+        let is_even = |geometry: &Self| geometry.size.is_multiple_of(2) && geometry.hop.is_multiple_of(2);
+        let candidates = candidates.filter(|geometry| !layout.encoding.is_real() || is_even(geometry));
         let cost = |geometry: &Self| {
             let (size, hop) = (geometry.size as f64, geometry.hop as f64);
             let resampling = if geometry.inverse_size_for(FAVOURED_RATE).is_some() { 1.0 } else { 1.5 };
@@ -88,10 +91,7 @@ impl Geometry {
     /// Whether real samples are taken in pairs, as the points of a complex transform of half the size. A computed
     /// receiver may be complex, so a source with one keeps an imaginary part of zero instead.
     pub fn is_paired(&self) -> bool {
-        self.layout.encoding.is_real()
-            && self.computed == 0
-            && self.size.is_multiple_of(2)
-            && self.hop.is_multiple_of(2)
+        self.layout.encoding.is_real() && self.computed == 0
     }
 
     /// In a block ring.
@@ -164,13 +164,13 @@ mod tests {
     }
 
     #[test]
-    fn real_samples_are_paired_at_the_rates_of_adcs_and_sound_cards() {
-        let kilohertz = [8, 48, 96, 192, 2_000, 8_000, 16_000, 20_000, 32_000, 40_000, 50_000, 64_000, 64_800, 66_000];
-        let rates =
-            kilohertz.into_iter().chain([76_800, 100_000, 122_880, 125_000, 128_000, 129_600, 130_000, 250_000]);
+    fn real_samples_come_in_whole_pairs_at_every_rate() {
+        let common = [1, 8_000, 44_100, 66_000_000, 129_600_000, 250_000_000];
+        let rates = (1..=200).map(|step| 1.1f64.powi(step) as i64).chain(common);
         for (rate, latency) in rates.flat_map(|rate| [(rate, Latency::Normal), (rate, Latency::Lowest)]) {
-            let geometry = Geometry::new(Layout::bare(crate::Encoding::S16, 1), Hz::new(1000 * rate), latency).unwrap();
-            assert_eq!(2 * geometry.points(), geometry.size, "{geometry:?}");
+            let geometry = Geometry::new(Layout::bare(crate::Encoding::S16, 1), Hz::new(rate), latency).unwrap();
+            assert_eq!((2 * geometry.points(), geometry.hop % 2), (geometry.size, 0), "{geometry:?}");
+            assert!(geometry.coverage()[1] >= Hz::new(rate) * 2 / 5, "{geometry:?}");
         }
     }
 

@@ -119,8 +119,8 @@ mod tests {
 
     #[test]
     fn every_shape_agrees_with_double_precision() {
-        let sizes = smooth::up_to(2000).into_iter().filter(|&size| size > 96).chain([15_625, 40_960, 67_500]);
-        for (size, encoding) in sizes.flat_map(|size| [(size, Encoding::Cf32), (size, Encoding::F32)]) {
+        let sizes = smooth::up_to(2000).into_iter().filter(|&size| size > 48).chain([15_625, 40_960, 67_500]);
+        for (size, encoding) in sizes.flat_map(|size| [(size, Encoding::Cf32), (2 * size, Encoding::F32)]) {
             let geometry = Geometry::new(Layout::bare(encoding, 1), Hz::new(48_000), Latency::Normal).unwrap();
             let geometry = Geometry { size, ..geometry };
             let input: Vec<_> = chirp(size).iter().map(|x| if encoding.is_real() { x.re.into() } else { *x }).collect();
