@@ -78,7 +78,7 @@ impl FilterPlan {
         self.coarse.size + sharp + self.resampler.map_or(0, |_| 4 * self.most_outputs())
     }
 
-    /// The complex values that a chain carries from block to block.
+    /// The most complex values that a chain carries from block to block.
     pub fn state_len(&self) -> usize {
         let hop = self.coarse.hop;
         self.sharp.as_ref().map_or(0, |sharp| 2 * hop + sharp.responses.len())
