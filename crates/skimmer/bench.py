@@ -60,7 +60,7 @@ def store() -> None:
     ozyd("process ozyd.toml")
     step = DAYS * 86_400_000 // ROWS
     first = int(time.time()) * 1000 - ROWS * step
-    with closing(sqlite3.connect(".ozyd/spots.sqlite", isolation_level=None)) as database:
+    with closing(sqlite3.connect(".ozyd/ozyd.sqlite", isolation_level=None)) as database:
         indexes = database.execute("SELECT name, sql FROM sqlite_schema WHERE name LIKE 'spots_by%'").fetchall()
         database.executescript(f"""
             PRAGMA journal_mode = off; PRAGMA synchronous = off; PRAGMA cache_size = -500000;
@@ -70,7 +70,7 @@ def store() -> None:
                 -10, 0.1, 0, 'CQ K1ABC FN42', 'K' || (n % 10000) || 'A', 'FN42', 0, 1, 1, {first} FROM numbers;
             {"".join(f"{sql};" for _, sql in indexes)}
             PRAGMA journal_mode = wal;""")
-    print(f"{Path('.ozyd/spots.sqlite').stat().st_size / ROWS:.0f} bytes a spot")
+    print(f"{Path('.ozyd/ozyd.sqlite').stat().st_size / ROWS:.0f} bytes a spot")
     for search in ["--call K77A", "--since 1h", "--since 1h --band 20m --mode ft8", "--limit 1000"]:
         runs = [ozyd(f"spots ozyd.toml --format json {search}") for _ in range(9)]
         print(f"{search}: {runs[0][1]} spots in {1e3 * statistics.median(seconds for seconds, _ in runs):.0f} ms")

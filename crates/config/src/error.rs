@@ -58,10 +58,19 @@ impl Mistake {
         let quoted = before.chars().skip(column.saturating_sub(QUOTED)).chain(after.chars().take(QUOTED));
         let width = after.get(..self.span.len()).unwrap_or(after).chars().count().clamp(1, QUOTED);
         let (quoted, indent) = (quoted.map(printable).collect::<String>(), " ".repeat(column.min(QUOTED)));
+        let quoted = without_credentials(&quoted);
         let excerpt = format!("{line:>5} | {quoted}\n      | {indent}{}\n", "^".repeat(width));
         let Self { cause, fix, may_pass, .. } = self;
         Error { file: file.into(), line: Some(line), column: column + 1, excerpt: excerpt.into(), cause, fix, may_pass }
     }
+}
+
+/// An error goes to the log, and a faulty line may hold an address such as `nats://user:password@host`.
+fn without_credentials(line: &str) -> String {
+    let parts = line.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)));
+    parts.map_or(line.into(), |(scheme, (secret, host))| {
+        format!("{scheme}://{}@{host}", "*".repeat(secret.chars().count()))
+    })
 }
 
 fn shortened(text: String) -> String {

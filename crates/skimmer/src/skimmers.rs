@@ -128,7 +128,12 @@ impl Skimmers {
 
     /// Ends the decoders at once. A report that is under way gets a moment, so that it is not sent again.
     pub async fn stop(mut self) {
-        self.intake.dispatcher.get().into_iter().for_each(|dispatcher| dispatcher.stop());
+        if let Some(dispatcher) = self.intake.dispatcher.get() {
+            if !dispatcher.backlog.is_empty() {
+                warn!("the stop drops the slots that have not been decoded and stored yet");
+            }
+            dispatcher.stop();
+        }
         self.tasks.shutdown().await;
         self.reports.stop().await;
     }

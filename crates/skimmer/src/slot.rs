@@ -30,6 +30,10 @@ impl SlotBacklog {
         BacklogShare(self.0.clone(), bytes)
     }
 
+    pub fn is_empty(&self) -> bool {
+        *self.0.borrow() == 0
+    }
+
     pub async fn at_most(&self, bytes: usize) {
         self.0.subscribe().wait_for(|&sum| sum <= bytes).await.ok();
     }

@@ -24,6 +24,11 @@ impl Callsign {
         self.0.split('/').filter(|part| is_base(part)).max_by_key(|part| part.len()).unwrap_or(&self.0)
     }
 
+    /// Whether it is the one that examples use, which is nobody's.
+    pub fn is_placeholder(&self) -> bool {
+        self.base() == "N0CALL"
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -39,7 +39,8 @@ fn of_contact(message: &str) -> Option<Sender<'_>> {
         _ => return None,
     };
     let (locator, is_reportable) = match *rest {
-        [] => (None, words[0] == "CQ"),
+        // `CQ DX IO91WM` is free text, though its locator could pass for a call.
+        [] => (None, words[0] == "CQ" && (words.len() == 2 || !is_locator(sender))),
         [locator] | ["R", locator] if is_locator(locator) && locator != "RR73" => (Some(locator), true),
         [last] if last == "RRR" || last == "RR73" || last.trim_start_matches('R').parse::<i8>().is_ok() => {
             (None, false)
@@ -89,6 +90,7 @@ mod tests {
             ("K1ABC RR73; W9XYZ <KH1/KH7Z> -08", "KH1/KH7Z - false"),
             ("TU; 7N9RST EI8TRF 589 5732", "EI8TRF - false"),
             ("W9XYZ <...> -11", ""),
+            ("CQ DX IO91WM", "IO91WM - false"),
             ("TNX K1AB FN42", ""),
             ("CQ K1ABC HI", ""),
             ("CQ <script> FN42", ""),

@@ -24,7 +24,7 @@ fn at(seconds: i64) -> Timestamp {
 fn outbox(is_public: bool) -> Arc<Outbox> {
     Arc::new(Outbox {
         name: format!("collector {is_public}"),
-        station: Callsign::parse("N0CALL").unwrap(),
+        station: Callsign::parse("M0OZY").unwrap(),
         is_public,
         selection: Selection::Located,
         repeat_after: Some(Duration::from_secs(1200)),
@@ -73,7 +73,7 @@ fn a_public_collector_gets_only_what_a_live_radio_heard() {
 #[test]
 fn a_call_is_reported_once_a_band_in_twenty_minutes_and_never_by_itself() {
     let (mut rig, heard) =
-        (Rig::new(), ["CQ K1ABC FN42", "CQ N0CALL/P JO51", "CQ G4ABC IO91                       ? a1"]);
+        (Rig::new(), ["CQ K1ABC FN42", "CQ M0OZY/P JO51", "CQ G4ABC IO91                       ? a1"]);
     let slots = [(0, HamBand::M20), (0, HamBand::M40), (1185, HamBand::M20), (1200, HamBand::M20)];
     rig.store.add(&slots.map(|(time, band)| record(time, band, &heard)), at(1300)).unwrap();
     assert_eq!(rig.waiting(true, 1300), [1, 4, 10]);
@@ -119,4 +119,15 @@ fn a_later_schema_is_left_alone() {
     rusqlite::Connection::open(&rig.path).unwrap().pragma_update(None, "user_version", 2).unwrap();
     assert!(matches!(Store::open(&rig.path), Err(StoreError::TooNew(2))));
     assert!(matches!(StoreReader::open(&rig.path), Err(StoreError::TooNew(2))));
+}
+
+#[test]
+fn a_hash_that_two_calls_share_stands_for_the_one_that_was_heard_last() {
+    let mut rig = Rig::new();
+    for (time, line) in [(0, "77 K1ABC FN42"), (120, "5 G4ABC IO91"), (240, "77 W9XYZ EN37")] {
+        let mut learned = SlotRecord { learned_calls: vec![line.into()], ..record(time, HamBand::M20, &[]) };
+        learned.slot.mode = DigitalMode::Wspr;
+        rig.store.add(&[learned], at(time)).unwrap();
+    }
+    assert_eq!(rig.store.known_calls(DigitalMode::Wspr).unwrap(), ["5 G4ABC IO91", "77 W9XYZ EN37"]);
 }

@@ -107,6 +107,7 @@ impl Worker {
             audio.extend_from_slice(&self.fetch(job, JobStep::Fetch(audio.len())).await?);
         }
         let decoded = decoder::decode(task, audio.into(), known_calls).await;
+        let has_failed = decoded.is_err();
         match &decoded {
             Ok(_) => debug!("decoded {} on {} Hz at {}", task.mode, task.dial, task.time),
             Err(cause) => warn!("worker: {}", cause.replace(char::is_control, " ")),
@@ -119,6 +120,10 @@ impl Worker {
                 return Err(error.into());
             }
             sleep(RETRY).await;
+        }
+        // A worker that fails at once, as with a full disk, would otherwise take most jobs away from the sound ones.
+        if has_failed {
+            sleep(SILENCE).await;
         }
         Ok(())
     }

@@ -47,6 +47,9 @@ pub struct Reporter {
 
 impl Reporter {
     pub async fn run(self, collector: impl Collector) -> Result<()> {
+        if self.outbox.is_public && self.outbox.station.is_placeholder() {
+            warn!("{}: {} gets nothing until [station] has your own `callsign`", self.owner, self.config);
+        }
         let (reports, mut phase) = (watch::Sender::new(()), self.phase.clone());
         let no_progress = async {
             let mut reports = reports.subscribe();
@@ -115,6 +118,7 @@ impl Reporter {
         pace: Pace,
         since: &mut Option<Instant>,
     ) -> Result<bool> {
+        let _only_sender = self.store.lock_outbox(&self.outbox.name).await;
         let (outbox, now) = (self.outbox.clone(), Timestamp::now());
         let Waiting { spots, count, last_sent } = self.store.with(move |it| it.waiting(&outbox, C::MOST, now)).await?;
         self.counts.note(self.config.kind(), &self.outbox.name, 0, count);

@@ -50,7 +50,7 @@ impl Outbox {
             }
             Selection::Beacons => spot.is_reportable_by(&self.station) && spot.mode.is_beacon(),
         };
-        is_selected && (spot.is_on_air || !self.is_public)
+        is_selected && (!self.is_public || spot.is_on_air && !self.station.is_placeholder())
     }
 
     /// Has a stored spot wait, unless this collector does not get it or has had it.

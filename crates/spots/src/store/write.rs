@@ -126,6 +126,11 @@ fn learn(connection: &Connection, mode: DigitalMode, lines: &[String]) -> rusqli
     if lines.is_empty() {
         return Ok(());
     }
+    // Two calls can share WSPR's hash, which starts the line. It then stands for the one that was heard last.
+    let same_hash = "DELETE FROM known_calls WHERE family = ? AND CAST(line AS INTEGER) = CAST(? AS INTEGER)";
+    for line in lines.iter().filter(|_| mode == DigitalMode::Wspr) {
+        connection.prepare_cached(same_hash)?.execute([mode.family(), line])?;
+    }
     let mut insert = connection.prepare_cached("INSERT OR REPLACE INTO known_calls (family, line) VALUES (?, ?)")?;
     lines.iter().try_for_each(|line| insert.execute([mode.family(), line]).map(drop))?;
     // jt9 reads no more than 100.

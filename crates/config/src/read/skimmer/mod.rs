@@ -66,7 +66,7 @@ pub fn read_all(
         skimmers.push(SkimmerConfig { name: skimmer.name.into(), slots, left_out, reports });
     }
     Ok(SkimmingConfig {
-        store: state::store(context.folder),
+        store: state::store(context.file),
         keep: keep.unwrap_or(DEFAULT_KEEP),
         station,
         skimmers,

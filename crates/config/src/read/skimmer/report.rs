@@ -77,7 +77,7 @@ fn pskreporter(table: &Table) -> Result<ReportConfig> {
 
 fn wsprnet(table: &Table) -> Result<ReportConfig> {
     let url = |text: &str| {
-        let url = text.parse::<Uri>().ok().filter(|url| url.scheme_str() == Some("http"))?;
+        let url = text.parse::<Uri>().ok().filter(|url| url.scheme_str() == Some("http") && !text.contains('@'))?;
         let is_bare = url.path() == "/" && url.query().is_none();
         Some((
             url.host()?.into(),
@@ -98,8 +98,7 @@ fn collector(
 ) -> Result<CollectorConfig> {
     table.allow(&["type", "to", "every"])?;
     let typed = table.optional("to", Value::literal)?.unwrap_or(public.into());
-    let no_address =
-        || table.mistake("to", format!("cannot report to \"{typed:.60}\""), format!("write it as in {example}"));
+    let no_address = || table.mistake("to", "cannot report to this address", format!("write it as in {example}"));
     let (host, to) = parse(&typed).filter(|(host, _)| !host.is_empty()).ok_or_else(no_address)?;
     let host = format!(".{}", host.trim_end_matches('.').to_ascii_lowercase());
     let (is_public, usual) = (PUBLIC_DOMAINS.iter().any(|domain| host.ends_with(domain)), Duration::from_secs(seconds));
