@@ -86,7 +86,8 @@ pub fn the_recordings_reach_every_collector_across_a_reboot_and_a_kill() {
             .len()
     });
     println!("different messages in FT8, FT4 and WSPR: {counts:?}");
-    assert!(counts[0] >= 20 && counts[1] >= 18 && counts[2] >= 9, "{counts:?}");
+    // wsprd loses one of its nine if the recording itself is shifted by 5 ms, and a live radio's timing varies by that.
+    assert!(counts[0] >= 20 && counts[1] >= 18 && counts[2] >= 8, "{counts:?}");
     assert!(!get(&daemon, "/api/health").contains("clock"));
 
     let mut page = Command::new("node");

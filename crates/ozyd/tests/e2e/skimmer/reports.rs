@@ -50,7 +50,9 @@ pub fn public_services_get_nothing_from_a_simulator_on_the_network() {
     let radio = "[source.hf]\ntype = 'hpsdr'\naddress = '192.0.2.2'\nsample_rate = 48000\n";
     let skimmer =
         "[skimmer.all]\nmodes = 'ft4'\nbands = '20m'\nreport = [{ type = 'pskreporter' }, { type = 'wsprnet' }]";
-    let (lan, rig) = (Lan::new(), Rig::new(&format!("{STATION}{radio}{skimmer}\n[server.http]"), ONE_CQ));
+    // Under the examples' call, nothing would be published anyway.
+    let station = STATION.replace("N0CALL", "M0OZY");
+    let (lan, rig) = (Lan::new(), Rig::new(&format!("{station}{radio}{skimmer}\n[server.http]"), ONE_CQ));
     let ozyd = env!("CARGO_BIN_EXE_ozyd");
     let sim = "sim --listen 0.0.0.0 --mac 00:1c:c0:a2:13:dd --tone 14.081M";
     let _sim = Daemon::spawn(Lan::inside(&lan.radio, ozyd).args(sim.split(' ')));
