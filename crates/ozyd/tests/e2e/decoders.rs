@@ -104,7 +104,8 @@ fn a_decoder_that_hangs_or_fails_is_counted_and_leaves_no_children() {
 fn a_stuck_decoder_costs_only_decodes_and_no_child_outlives_the_daemon() {
     let script = "trap '' TERM; sleep 600 & echo pids $$ $!; wait";
     let outputs = [then(script, "").replace("%S.wav', every = 1", "%S%3f.wav', every = 0.1"), exec(script, "")];
-    for (signal, code) in [("TERM", Some(0)), ("KILL", None)] {
+    // The `exec` program never reads, so once its pipe is full, a stop has to drop samples.
+    for (signal, code) in [("TERM", Some(1)), ("KILL", None)] {
         let folder = tone_from("12:00:00", 60.0, &format!("output = [{}]", outputs.join(", ")));
         let mut daemon = folder.run();
         daemon.wait_for("files behind, so 1 were skipped");
@@ -114,7 +115,8 @@ fn a_stuck_decoder_costs_only_decodes_and_no_child_outlives_the_daemon() {
                 log.lines().filter_map(|line| line.split_once("sh: pids ")).flat_map(|(_, pids)| pids.split(' '));
             Some(pids.map(String::from).collect::<Vec<_>>()).filter(|pids| pids.len() == 4)
         });
-        assert!(pids.iter().all(|pid| is_running(pid)) && folder.names("out").len() >= 10);
+        eventually("more than a pipe holds", || (folder.names("out").len() >= 35).then_some(()));
+        assert!(pids.iter().all(|pid| is_running(pid)));
         assert_eq!(daemon.stop(signal), code);
         eventually("the children to end", || (!pids.iter().any(|pid| is_running(pid))).then_some(()));
     }
