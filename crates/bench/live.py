@@ -137,7 +137,7 @@ def delay(arguments: argparse.Namespace) -> None:
 
 def ozy_capture() -> str:
     Path("noise.ozy").write_bytes(b"".join(b"\x7f\x7f\x7f" + bytes(5) + os.urandom(504) for _ in range(6400)))
-    return "type = 'file'\npath = 'noise.ozy'\nreceivers = 1\nloop = true"
+    return "type = 'file'\npath = 'noise.ozy'\nreceivers = 1\nloop = true\nstart_time = 2026-01-01T00:00:00Z"
 
 
 def start(arguments: argparse.Namespace) -> None:

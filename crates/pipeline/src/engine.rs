@@ -5,12 +5,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow};
 use crossbeam_channel::{Receiver, Sender};
+use ozyd_dsp::combine::Program;
 use ozyd_engine::{
     Backend, BackendChange, Batch, Engine, EngineError, HEADPHONE_FRAME_BYTES, HEADPHONE_FRAME_SAMPLES, Step,
+    with_workers,
 };
 use tokio::sync::oneshot;
 
 use super::dispatch::Message;
+use super::engine_threads::EngineThreads;
 use super::failover::Failover;
 use super::gauges::{Gauges, ThreadMeter};
 use super::handle::Command;
@@ -40,22 +43,40 @@ pub struct EngineThread {
     pub meter: ThreadMeter,
     pub failover: Option<Arc<Failover>>,
     pub is_live: bool,
+    /// Those of the computed receivers.
+    pub programs: Vec<Program>,
 }
 
 impl EngineThread {
     /// Runs to the end of the stream. `installed` is told once the back end holds the streams asked for so far.
-    pub fn run(mut self, installed: oneshot::Sender<()>) -> Result<()> {
-        let mut more = self.step(Duration::ZERO)?;
-        installed.send(()).ok();
-        let mut closed_at = None;
-        while more {
-            more = self.step(PATIENCE)?;
-            let ring = self.engine.ring();
-            if more && ring.is_closed() && closed_at.get_or_insert_with(Instant::now).elapsed() > CATCHING_UP {
-                return Err(CutShort(self.gauges.lag().as_secs_f64()).into());
-            }
+    pub fn run(mut self, cores: usize, installed: oneshot::Sender<()>) -> Result<()> {
+        let (mut threads, mut installed) = (EngineThreads::all(cores), Some(installed));
+        while with_workers(threads.count, || self.run_on(&mut threads, installed.take()))? {
+            // The back end divides its work anew whenever it is told what to compute.
+            self.engine.combine(&self.programs);
         }
         Ok(())
+    }
+
+    /// True if it wants another number of threads, and false at the end of the stream.
+    fn run_on(&mut self, threads: &mut EngineThreads, installed: Option<oneshot::Sender<()>>) -> Result<bool> {
+        let more = self.step(Duration::ZERO)?;
+        installed.map(|installed| installed.send(()));
+        let mut closed_at = None;
+        while more && self.step(PATIENCE)? {
+            let gauges = &self.gauges;
+            if self.engine.ring().is_closed() {
+                if closed_at.get_or_insert_with(Instant::now).elapsed() > CATCHING_UP {
+                    return Err(CutShort(gauges.lag().as_secs_f64()).into());
+                }
+            } else if self.is_live
+                && !gauges.is_on_gpu()
+                && threads.adapt(gauges.load().engine, gauges.delay(), Instant::now())
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// False at the end of the stream.

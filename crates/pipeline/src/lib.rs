@@ -3,6 +3,7 @@
 mod bandscope;
 mod dispatch;
 mod engine;
+mod engine_threads;
 mod failover;
 mod gauges;
 mod handle;
@@ -26,7 +27,8 @@ use anyhow::{Context, Result, anyhow};
 use crossbeam_channel::Receiver;
 use ozyd_config::SourceConfig;
 use ozyd_dsp::Geometry;
-use ozyd_engine::{Engine, with_workers};
+use ozyd_dsp::combine::Program;
+use ozyd_engine::Engine;
 use ozyd_ring::{Pace, Reader, Ring, Writer};
 use ozyd_sources::{ReadySource, Speed};
 use tokio::sync::oneshot;
@@ -61,6 +63,7 @@ pub struct Pipeline {
     speed: Speed,
     writer: Writer,
     engine: Engine,
+    programs: Vec<Program>,
     noise: NoiseEstimates,
     commands: Receiver<Command>,
     gauges: Arc<Gauges>,
@@ -101,7 +104,19 @@ impl Pipeline {
         engine.combine(&config.programs());
         let noise = NoiseEstimates::start(&mut engine, &geometry, 0..geometry.receivers());
         Ok((
-            Self { name, source, speed, writer, engine, noise, commands, gauges, failover, previous_end: None },
+            Self {
+                name,
+                source,
+                speed,
+                writer,
+                engine,
+                programs: config.programs(),
+                noise,
+                commands,
+                gauges,
+                failover,
+                previous_end: None,
+            },
             handle,
         ))
     }
@@ -135,8 +150,9 @@ impl Pipeline {
             meter: ThreadMeter::new(&self.gauges.engine),
             failover: self.failover,
             is_live,
+            programs: self.programs,
         };
-        let engine = spawn("engine", move || with_workers(cores, || engine.run(report_installed)))?;
+        let engine = spawn("engine", move || engine.run(cores, report_installed))?;
         let meter = ThreadMeter::new(&self.gauges.dispatch);
         let dispatch = spawn("dispatch", move || dispatcher.run(&messages, &recycle, meter))?;
         if installed.await.is_err() {

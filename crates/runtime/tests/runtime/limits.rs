@@ -32,7 +32,8 @@ async fn only_those_who_have_joined_count_and_a_client_counts_once() {
     assert!(matches!(clients[1].open(iq(1000)).await, Err(Refusal::Busy(_))));
     assert_eq!((rig.server.clients(), rig.server.refused()), (1, 1));
     drop((readers, clients));
-    assert_eq!((rig.client().join(), rig.server.clients()), (Ok(()), 0));
+    assert_eq!(rig.server.clients(), 0);
+    assert_eq!(rig.client().join(), Ok(()));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail, ensure};
 use ozyd_protocols::frame::{self, Flags};
@@ -16,6 +16,7 @@ use super::jobs::DaemonJob;
 
 /// Clients that ask at the same time.
 const AT_ONCE: usize = 100;
+const MOST_RETRIES: usize = 10;
 /// A client that has had this many seconds less than the time since its start has fallen behind.
 const MOST_BEHIND: f64 = 1.0;
 
@@ -63,6 +64,17 @@ impl Crowd {
 
 /// The socket is at the start of the body. Version 1.0 keeps that free of chunks.
 async fn ask(address: String, query: String) -> Result<BufReader<TcpStream>> {
+    // Taking on thousands of chains in a few seconds is itself a load, for which the daemon may say that it is busy.
+    for _ in 0..MOST_RETRIES {
+        if let Ok(socket) = ask_once(&address, &query).await {
+            return Ok(socket);
+        }
+        tokio::time::sleep(Duration::from_secs(1)).await;
+    }
+    ask_once(&address, &query).await
+}
+
+async fn ask_once(address: &str, query: &str) -> Result<BufReader<TcpStream>> {
     let (mut socket, mut head) = (BufReader::new(TcpStream::connect(address).await?), String::new());
     socket.write_all(format!("GET /api/stream?{query} HTTP/1.0\r\n\r\n").as_bytes()).await?;
     while socket.read_line(&mut head).await? > 2 {}

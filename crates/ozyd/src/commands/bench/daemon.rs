@@ -19,8 +19,8 @@ use super::jobs::{ALL, DaemonJob, Destination};
 use super::{clients, verify};
 
 pub const SECTION: &str = "daemon";
-/// Buffers grow, and the ring is touched for the first time. This is not measured, but nothing may be lost in it.
-const SETTLING: Duration = Duration::from_secs(3);
+/// Buffers grow, and the engine finds how many threads it needs. This is not measured, but nothing may be lost in it.
+const SETTLING: Duration = Duration::from_secs(6);
 /// Where a process's own times are among the fields of its `stat` after its name, and those of its children that ended.
 const OWN_TIMES: usize = 11;
 const CHILDRENS_TIMES: usize = 13;

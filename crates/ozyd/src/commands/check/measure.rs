@@ -14,8 +14,8 @@ use ozyd_protocols::Format;
 use ozyd_runtime::{RunMode, Runtime, Source};
 use ozyd_sources::Settings;
 
-/// Files are made, buffers grow and the ring is filled for the first time, so this time does not count.
-const SETTLING: Duration = Duration::from_millis(2300);
+/// Files are made, buffers grow and the engine finds how many threads it needs, so this time does not count.
+const SETTLING: Duration = Duration::from_secs(5);
 /// Files are written four times in this.
 const MEASURING: Duration = Duration::from_secs(3);
 /// A source that is further behind at the end does not keep up.

@@ -26,7 +26,7 @@ use ozyd_runtime::ReceiverId;
 pub struct Arguments {
     /// A TOML file of sources, chains and spectra
     config: PathBuf,
-    /// Also run its chains, spectra and outputs on noise for five seconds, and report the load on this machine
+    /// Also run its chains, spectra and outputs on noise for eight seconds, and report the load on this machine
     #[arg(long)]
     measure: bool,
 }

@@ -1,12 +1,15 @@
 //! Chains that are opened, retuned and closed over the WebSocket.
 
+use std::io::{Read, Write};
+use std::process::Command;
+
 use ozyd_dsp::Hz;
 use ozyd_protocols::frame::Flags;
 use serde_json::json;
 use tungstenite::Message;
 
 use super::Server;
-use crate::support::{Client, eventually, level_dbfs};
+use crate::support::{Client, Daemon, eventually, level_dbfs};
 
 #[test]
 fn a_retuned_chain_misses_no_sample_and_equals_a_configured_one() {
@@ -100,15 +103,26 @@ fn nonsense_is_answered_and_a_client_gets_no_more_than_its_share() {
 #[test]
 #[ignore = "needs the machine to itself"]
 fn clients_that_overload_the_engine_are_closed_before_a_configured_chain_loses_a_sample() {
-    let server = Server::start("max_rate = '1 GHz'\n[chain.steady]\nfrequency = '7.12 MHz'");
-    let mut socket = server.socket();
-    for id in 0..4 {
-        socket.tune(id, json!({ "frequency": 7_100_000, "sample_rate": 30_000_001, "format": "cu8" }));
-    }
-    // It reads nothing more, so it cannot be told.
-    server.daemon.wait_for("the engine cannot keep up");
+    let server = Server::start("[chain.steady]\nfrequency = '7.12 MHz'");
+    let ask = |_| {
+        let (mut socket, mut answer) = (server.connect(), [0; 12]);
+        socket
+            .write_all(b"GET /api/stream?frequency=7100000&sample_rate=3000001&framing=framed HTTP/1.0\r\n\r\n")
+            .unwrap();
+        socket.read_exact(&mut answer).unwrap();
+        answer.ends_with(b"200").then_some(socket)
+    };
+    let admitted: Vec<_> = (0..1000).map_while(ask).collect();
+    assert!((1..1000).contains(&admitted.len()));
+    // What was admitted fits, until other programs take most of the one core that is left to the daemon.
+    let pin = ["--all-tasks", "--pid", "1", &server.daemon.id().to_string()];
+    assert!(Command::new("taskset").args(pin).output().unwrap().status.success());
+    let hogs = [(); 12].map(|()| Daemon::spawn(Command::new("taskset").args(["1", "sh", "-c", "while :; do :; done"])));
+    server.daemon.wait_for("streams of clients were closed");
+    drop(hogs);
     let source = eventually("the engine to recover", || {
         Some(server.status()["sources"]["hf"].clone()).filter(|source| source["load"].as_f64() < Some(0.5))
     });
-    assert_eq!((&source["lost_samples"], &source["client_streams"]), (&json!(0), &json!(0)));
+    assert_eq!(source["lost_samples"], 0);
+    assert!(source["client_streams"].as_u64() < Some(admitted.len() as u64));
 }

@@ -108,7 +108,8 @@ fn a_keep_that_is_larger_than_the_disk_keeps_the_newest_and_never_pauses() {
     let log = text(&folder.ozyd("run ozyd.toml", 0).stderr);
     assert!(log.contains("no room for all that `keep` allows") && !log.contains("paused"), "{log}");
     let names = folder.names("disk");
-    assert!((4..10).contains(&names.len()) && names.last().unwrap() == "07500.wav", "{names:?}");
+    // Ten files are all that `min_free` leaves room for.
+    assert!((4..=10).contains(&names.len()) && names.last().unwrap() == "07500.wav", "{names:?}");
 }
 
 #[test]
