@@ -87,7 +87,12 @@ impl Station {
                 self.announce(Event::HealthChanged);
             }
             self.sources().iter().for_each(Source::forget_old_history);
+            let asleep_since = Instant::now();
             tokio::time::sleep(LOOK_EVERY).await;
+            // The whole process was paused, as with a virtual machine, so every thread would look stuck until it has run.
+            if asleep_since.elapsed() > 2 * LOOK_EVERY {
+                tokio::time::sleep(LOOK_EVERY / 2).await;
+            }
         }
     }
 }

@@ -164,6 +164,8 @@ fn every_sample_is_delivered_or_marked_whatever_fails() {
     soak.monitor.assert_flat();
     soak.monitor.assert_truthful(monitor::DOWN, &witness.gaps, &witness.gaps);
     soak.monitor.assert_truthful(monitor::PAUSED, &soak.disk.audit.missed, &unrecorded);
+    soak.monitor.assert_truthful(monitor::LOSING, &witness.gaps, &Default::default());
+    soak.monitor.assert_truthful(monitor::NOT_RECORDING, &soak.disk.audit.missed, &Default::default());
     assert!(log.lines().count() as u64 <= 100 + 40 * minutes && stopping < Duration::from_secs(2));
     assert!(sim.log().lines().last().unwrap().ends_with("stopped"));
 }

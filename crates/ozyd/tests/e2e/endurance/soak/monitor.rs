@@ -9,6 +9,9 @@ use crate::endurance::usage::Usage;
 
 pub const DOWN: &str = "source.hf source down";
 pub const PAUSED: &str = "chain.a output paused";
+/// These two are listed for five seconds after the loss, too.
+pub const LOSING: &str = "source.hf source losing";
+pub const NOT_RECORDING: &str = "chain.a output losing";
 /// About five minutes.
 const WARM_UP_LOOKS: usize = 1200;
 
@@ -35,7 +38,10 @@ impl Monitor {
         let body: Value = serde_json::from_str(&body).unwrap();
         let faults: Vec<_> = body["faults"].as_array().unwrap().iter().map(words).collect();
         assert_eq!(status, if faults.is_empty() { 200 } else { 503 });
-        assert!(faults.iter().all(|fault| [DOWN, PAUSED].contains(&fault.as_str())), "{faults:?}");
+        assert!(
+            faults.iter().all(|fault| [DOWN, PAUSED, LOSING, NOT_RECORDING].contains(&fault.as_str())),
+            "{faults:?}"
+        );
         let overflow = metrics.sum("socket_overflow_samples_total") as u64;
         self.socket_overflow += overflow.saturating_sub(std::mem::replace(&mut self.last_overflow, overflow));
         let index = metrics.sum("samples_total") as u64 * (RATE / RADIO_RATE);
@@ -53,8 +59,9 @@ impl Monitor {
         let is_listed = |look: &&Look| look.index > 0 && look.faults.iter().any(|listed| listed == fault);
         let listed: Vec<_> = self.looks.iter().filter(is_listed).map(|look| look.index).collect();
         println!("/healthz listed `{fault}` in {} of {} answers", listed.len(), self.looks.len());
+        let seconds = if [LOSING, NOT_RECORDING].contains(&fault) { 7 } else { 2 };
         for index in &listed {
-            assert!(explains.within(&(index.saturating_sub(2 * RATE)..index + RATE)) > 0, "`{fault}` at {index}");
+            assert!(explains.within(&(index.saturating_sub(seconds * RATE)..index + RATE)) > 0, "`{fault}` at {index}");
         }
         for stretch in caused.0.iter().filter(|stretch| stretch.end - stretch.start > 6 * RATE) {
             assert!(listed.iter().any(|index| stretch.contains(index)), "no `{fault}` in {stretch:?}");
