@@ -60,7 +60,7 @@ impl Run {
         visits::park_the_rig(&self.doors);
         eventually("every client to be gone", || {
             let metrics = self.station.metrics();
-            (metrics.sum("client_streams") == 0.0 && metrics.sum("clients{") == 1.0).then_some(())
+            (metrics.sum("client_streams") == 0.0 && metrics.sum("clients{") == 0.0).then_some(())
         });
     }
 }
