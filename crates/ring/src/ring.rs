@@ -13,7 +13,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::memory::Memory;
 use crate::timeline::{Anchor, Timeline};
-use crate::{Flags, Mark, OUTAGE_AFTER, Tuned, Writer};
+use crate::{Flags, Gain, Mark, OUTAGE_AFTER, Tuned, Writer};
 
 /// Who gives way when the ring is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -202,6 +202,16 @@ impl Ring {
     /// Notes the centre of `receiver` from `index` on, in place of whatever was noted for later.
     pub fn tune(&self, receiver: usize, index: u64, center: Option<Hz>) {
         self.state.lock().timeline.tune(receiver, index, center);
+    }
+
+    /// The gain at the source's `index`, and the index at which that next changes. It is `u64::MAX` while it lasts.
+    pub fn gain(&self, index: u64) -> (Gain, u64) {
+        self.state.lock().timeline.gain(index)
+    }
+
+    /// Notes the gain from `index` on, in place of whatever was noted for later.
+    pub fn set_gain(&self, index: u64, gain: Gain) {
+        self.state.lock().timeline.set_gain(index, gain);
     }
 
     /// Ends the stream where it stands: readers see its end, and the writer gets [`crate::Closed`].

@@ -35,6 +35,22 @@ pub struct Tuned {
     pub center: Hz,
 }
 
+/// What lies between the antenna and the samples.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Gain {
+    /// The front end's gain less its attenuators, if it has any that ozyd knows of.
+    pub db: Option<f64>,
+    /// The dBm at the antenna that give 0 dBFS at a gain of 0 dB, if the source is calibrated.
+    pub calibration_db: Option<f64>,
+}
+
+impl Gain {
+    /// What to add to dBFS for dBm at the antenna.
+    pub fn dbm_offset(self) -> Option<f64> {
+        Some(self.calibration_db? - self.db.unwrap_or_default())
+    }
+}
+
 /// UTC runs on a straight line from `index` to the next anchor.
 #[derive(Clone, Copy)]
 pub struct Anchor {
@@ -50,11 +66,14 @@ pub struct Timeline {
     flagged: [VecDeque<Range<u64>>; Flags::all().bits().count_ones() as usize],
     /// For each receiver, in ascending order. Between them it was being retuned, or not in use.
     tuned: Vec<VecDeque<Tuned>>,
+    /// Each holds from its index to the next one's. Never empty; ascending.
+    gains: VecDeque<(u64, Gain)>,
 }
 
 impl Timeline {
     pub fn new(origin: Anchor) -> Self {
-        Self { anchors: [origin].into(), flagged: Default::default(), tuned: Vec::new() }
+        let gains = [(0, Gain::default())].into();
+        Self { anchors: [origin].into(), flagged: Default::default(), tuned: Vec::new(), gains }
     }
 
     pub fn anchor(&mut self, anchor: Anchor) {
@@ -109,7 +128,23 @@ impl Timeline {
         stretches.get(stretches.partition_point(|tuned| tuned.samples.end <= index))
     }
 
+    pub fn set_gain(&mut self, index: u64, gain: Gain) {
+        self.gains.retain(|&(earlier, _)| earlier < index);
+        if self.gains.back().is_none_or(|&(_, before)| before != gain) {
+            self.gains.push_back((index, gain));
+        }
+    }
+
+    /// The gain at `index`, and the index at which it next changes, or `u64::MAX`.
+    pub fn gain(&self, index: u64) -> (Gain, u64) {
+        let next = self.gains.partition_point(|&(from, _)| from <= index).max(1);
+        (self.gains[next - 1].1, self.gains.get(next).map_or(u64::MAX, |&(from, _)| from))
+    }
+
     pub fn forget_before(&mut self, index: u64) {
+        while self.gains.get(1).is_some_and(|&(next, _)| next <= index) {
+            self.gains.pop_front();
+        }
         while self.anchors.get(1).is_some_and(|next| next.index <= index) {
             self.anchors.pop_front();
         }

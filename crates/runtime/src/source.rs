@@ -59,7 +59,7 @@ impl Source {
         Arc::new(Self {
             name: config.name.clone(),
             geometry: config.geometry,
-            dbm_offset: config.input.dbm_offset,
+            dbm_offset: config.input.gain.dbm_offset(),
             history: config.history,
             earlier: Mutex::default(),
             handle,

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use ozyd_dsp::{Hz, Layout};
-use ozyd_ring::Writer;
+use ozyd_ring::{Gain, Writer};
 
 use crate::{
     Capabilities, CommandSettings, DemoSettings, Error, FileSettings, FrontEnd, HpsdrSettings, OzySettings,
@@ -81,8 +81,8 @@ pub struct Input {
     pub length: Option<u64>,
     /// Every setting in force besides the rate and the centres, as key and value.
     pub values: Vec<(&'static str, String)>,
-    /// What to add to dBFS for dBm at the antenna, if it is calibrated.
-    pub dbm_offset: Option<f64>,
+    /// As it starts. The ring's timeline has any changes.
+    pub gain: Gain,
     /// If it has a [`FrontEnd`].
     pub capabilities: Option<Capabilities>,
 }
@@ -90,7 +90,8 @@ pub struct Input {
 impl Input {
     /// It has no end, no calibration and no hardware to steer.
     pub(crate) fn new(layout: Layout, rate: Hz, centers: Vec<Hz>, values: Vec<(&'static str, String)>) -> Self {
-        Self { layout, rate, centers, values, usable_offset: None, length: None, dbm_offset: None, capabilities: None }
+        let gain = Gain::default();
+        Self { layout, rate, centers, values, usable_offset: None, length: None, gain, capabilities: None }
     }
 }
 
@@ -112,6 +113,7 @@ impl ReadySource {
         for (receiver, &center) in self.input.centers.iter().enumerate() {
             writer.ring().tune(receiver, 0, Some(center));
         }
+        writer.ring().set_gain(0, self.input.gain);
         let driver = self.driver.clone();
         SourceThread::spawn(name, writer, move |writer, status| driver.run(writer, speed, status))
     }

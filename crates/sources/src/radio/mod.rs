@@ -15,6 +15,7 @@ pub use capture_spectrum::CaptureSpectrum;
 use headphones::Headphones;
 use ozyd_dsp::Layout;
 use ozyd_hpsdr::{Board, Protocol, Registers};
+use ozyd_ring::Gain;
 use parking_lot::Mutex;
 pub use rate::{RateCheck, WrongRate};
 pub use settings::{FilterBoard, RadioSettings};
@@ -79,10 +80,9 @@ impl Radio {
         }
     }
 
-    /// What to add to dBFS for dBm at the antenna, if the radio is calibrated.
-    fn dbm_offset(&self) -> Option<f64> {
+    fn gain(&self) -> Gain {
         let pad = if self.settings.preamp { 0.0 } else { 20.0 };
-        Some(self.settings.calibration_db? - f64::from(self.registers.gain_db) + pad)
+        Gain { db: Some(f64::from(self.registers.gain_db) - pad), calibration_db: self.settings.calibration_db }
     }
 
     /// `values` are those of the link, which come first.
@@ -111,14 +111,14 @@ impl Radio {
             ("ppm", settings.ppm.to_string()),
             ("spares", settings.spare_receivers.to_string()),
         ]);
-        values.extend(self.dbm_offset().map(|offset| ("calibration", format!("0 dBFS is {offset} dBm"))));
+        values.extend(self.gain().dbm_offset().map(|offset| ("calibration", format!("0 dBFS is {offset} dBm"))));
         let fixed = registers.frequencies.iter().take(settings.center.len());
         let centers = fixed.map(|&hertz| settings.corrected(registers.board.tuned(hertz))).collect();
         let (rate, usable_offset) =
             (settings.corrected(settings.sample_rate), self.board.and_then(Board::usable_offset));
-        let (dbm_offset, capabilities) = (self.dbm_offset(), Some(self.capabilities()));
+        let (gain, capabilities) = (self.gain(), Some(self.capabilities()));
         ReadySource {
-            input: Input { usable_offset, dbm_offset, capabilities, ..Input::new(layout, rate, centers, values) },
+            input: Input { usable_offset, gain, capabilities, ..Input::new(layout, rate, centers, values) },
             driver,
         }
     }
