@@ -3,6 +3,7 @@
 //! Each `decode` looks at the start of what a client has sent. It refuses a message that is too long as soon as the
 //! length is known, so a caller's buffer stays small.
 
+pub mod adpcm;
 pub mod difi;
 mod format;
 pub mod frame;
