@@ -3,7 +3,7 @@
 #pragma once
 #include "fft.cuh"
 
-enum : u32 { HPSDR24, CF32, CS24, CS16, CS8, CU8, S16, CS32, F32 };
+enum : u32 { HPSDR24, CF32, CS24, CS16, CS8, CU8, S16, CS32, F32, S16_RANDOMIZED };
 
 INLINE float2 fractions(u32 re, u32 im) { return {(int)re * 0x1p-31f, (int)im * 0x1p-31f}; }
 
@@ -23,6 +23,7 @@ INLINE float2 decode_at(u32 encoding, u32 byte) {
     case CS8: return fractions(low << 24, low << 16 & 0xff000000);
     case CU8: return {((low & 255) - 127.5f) / 128, ((low >> 8 & 255) - 127.5f) / 128};
     case S16: return fractions(low << 16, 0) * 2.0f;
+    case S16_RANDOMIZED: return fractions((low ^ (low & 1 ? 0xfffe : 0)) << 16, 0) * 2.0f;
     case F32: return {2 * tamed(low), 0};
     default: return fractions(low, high);
   }

@@ -49,6 +49,13 @@ impl Edges {
         Self { levels, wander, quiet_until: vec![0; bins], filled: 0..0, is_deep: false, limits, rows: 0 }
     }
 
+    /// The rows so far would have been stronger by this much.
+    pub fn shift(&mut self, step_db: f32) {
+        if self.rows > 0 {
+            self.levels.iter_mut().chain(&mut self.limits).for_each(|level| *level += step_db);
+        }
+    }
+
     /// `weight` is a new row's, once there are enough of them.
     pub fn update(&mut self, row_dbfs: &[f32], weight: f32) {
         if row_dbfs.iter().all(|&bin| bin <= SpectrumPlan::FLOOR_DB) {

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU32, Ordering};
 pub struct Meter {
     power: AtomicU32,
     noise_density: AtomicU32,
+    /// Not a power, but decibels.
+    input_gain_db: AtomicU32,
 }
 
 impl Meter {
@@ -18,6 +20,20 @@ impl Meter {
     /// The noise near the chain's frequency.
     pub fn noise_dbfs_per_hz(&self) -> Option<f32> {
         self.noise_density().map(decibels)
+    }
+
+    /// The gain of the front end at which those two were measured.
+    pub fn input_gain_db(&self) -> f32 {
+        f32::from_bits(self.input_gain_db.load(Ordering::Relaxed))
+    }
+
+    /// Restates what has been measured for another gain, and returns the ratio of powers that this took.
+    pub(crate) fn follow_input_gain(&self, gain_db: f32) -> f32 {
+        let ratio = 10f32.powf((gain_db - self.input_gain_db()) / 10.0);
+        self.input_gain_db.store(gain_db.to_bits(), Ordering::Relaxed);
+        self.power().into_iter().for_each(|power| self.set_power(power * ratio));
+        self.noise_density().into_iter().for_each(|density| self.set_noise_density(density * ratio));
+        ratio
     }
 
     #[inline]

@@ -26,6 +26,7 @@ pub struct Noise {
     zones: Vec<f32>,
     edges: Edges,
     rows: u64,
+    input_gain_db: f32,
 }
 
 impl Noise {
@@ -38,7 +39,7 @@ impl Noise {
         let mut plan = Planner::new(*geometry).spectrum(&spec).expect("it is within a spectrum's limits");
         plan.frames_a_row = FRAMES_A_ROW;
         let (zones, edges) = (vec![0.0; bins.div_ceil(ZONE)], Edges::new(bins));
-        Self { bin_bandwidth: plan.noise_bandwidth() as f32, plan, zones, edges, rows: 0 }
+        Self { bin_bandwidth: plan.noise_bandwidth() as f32, plan, zones, edges, rows: 0, input_gain_db: 0.0 }
     }
 
     /// The spectrum whose rows it needs.
@@ -50,6 +51,19 @@ impl Noise {
     pub fn samples_of(&self, row: u64) -> Range<u64> {
         let half = self.plan.window.len() as u64 / 2;
         self.plan.row_start(row).saturating_sub(half)..self.plan.row_start(row + 1) + half
+    }
+
+    /// The front end has this gain for the rows that follow.
+    pub fn follow_input_gain(&mut self, gain_db: f32) {
+        let step_db = gain_db - std::mem::replace(&mut self.input_gain_db, gain_db);
+        if step_db != 0.0 {
+            self.zones.iter_mut().for_each(|zone| *zone += step_db);
+            self.edges.shift(step_db);
+        }
+    }
+
+    pub(crate) fn input_gain_db(&self) -> f32 {
+        self.input_gain_db
     }
 
     pub fn update(&mut self, row_dbfs: &[f32]) {

@@ -54,6 +54,11 @@ impl Squelch {
         self.open_for = if heard { self.tail_slices } else { self.open_for.saturating_sub(1) };
     }
 
+    /// What it has heard would have been stronger by this ratio of powers.
+    pub fn rescale(&mut self, ratio: f32) {
+        self.powers = self.powers.map(|power| power * ratio);
+    }
+
     /// Opens and closes over one slice, so that neither clicks.
     #[inline(always)]
     pub fn gate(&mut self, slice: &mut [f32]) {

@@ -80,7 +80,22 @@ impl Stage {
         if noise.plan().spec.receiver == input.receiver
             && let Some(density) = noise.density(input.passband.map(|end| end + input.offset))
         {
-            self.path.meter.set_noise_density(density);
+            let step_db = self.path.meter.input_gain_db() - noise.input_gain_db();
+            self.path.meter.set_noise_density(if step_db == 0.0 {
+                density
+            } else {
+                density * 10f32.powf(step_db / 10.0)
+            });
+        }
+    }
+
+    /// The front end has this gain for the samples that follow. The meter and the squelch take no step for a signal.
+    #[inline]
+    pub fn follow_input_gain(&mut self, gain_db: f32) {
+        if gain_db != self.path.meter.input_gain_db() {
+            let ratio = self.path.meter.follow_input_gain(gain_db);
+            self.path.peak *= ratio;
+            self.path.squelch.iter_mut().for_each(|squelch| squelch.rescale(ratio));
         }
     }
 

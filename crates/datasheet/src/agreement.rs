@@ -51,9 +51,7 @@ pub fn chains_against_the_reference(rig: &Rig<'_>) -> Result<Vec<Finding>, Failu
 pub fn every_sample_format(rig: &Rig<'_>) -> Result<Vec<Finding>, Failure> {
     use Encoding::*;
     let mut error = Finding::new("every format, against the f64 reference", -120.0, "dB");
-    let bare = [Hpsdr24, Cf32, Cs32, Cs24, Cs16, Cs8, Cu8, S16, F32]
-        .into_iter()
-        .flat_map(|encoding| [1, 3].map(|n| Layout::bare(encoding, n)));
+    let bare = Encoding::ALL.into_iter().flat_map(|encoding| [1, 3].map(|n| Layout::bare(encoding, n)));
     let planar =
         Layout { frame_bytes: 2 * 1428, rows: 238, row_stride: 6, receiver_stride: 1428, ..Layout::bare(Hpsdr24, 2) };
     for layout in (1..=12).map(Layout::ozy).chain(bare).chain([planar]) {

@@ -18,9 +18,15 @@ pub enum Encoding {
     Cs32 = 7,
     /// Real floats, doubled likewise.
     F32 = 8,
+    /// As `S16`, from an ADC whose randomiser is on: where bit 0 is set, the other bits are inverted.
+    S16Randomized = 9,
 }
 
 impl Encoding {
+    pub const ALL: [Self; 10] = {
+        use Encoding::*;
+        [Hpsdr24, Cf32, Cs32, Cs24, Cs16, Cs8, Cu8, S16, F32, S16Randomized]
+    };
     /// Float input beyond this size, like NaN, reads as zero: its square would overflow in a spectrum.
     pub const FLOAT_LIMIT: f32 = 1e12;
 
@@ -29,12 +35,18 @@ impl Encoding {
             Self::Cf32 | Self::Cs32 => 8,
             Self::Hpsdr24 | Self::Cs24 => 6,
             Self::Cs16 | Self::F32 => 4,
-            Self::Cs8 | Self::Cu8 | Self::S16 => 2,
+            Self::Cs8 | Self::Cu8 | Self::S16 | Self::S16Randomized => 2,
         }
     }
 
     pub const fn is_real(self) -> bool {
-        matches!(self, Self::S16 | Self::F32)
+        matches!(self, Self::S16 | Self::F32 | Self::S16Randomized)
+    }
+
+    /// Applies the ADC's randomiser to a sample, or undoes it, which is the same.
+    #[inline(always)]
+    pub const fn randomize(word: i16) -> i16 {
+        word ^ (-(word & 1) << 1)
     }
 
     /// Reads the sample that `bytes` starts with; full scale is 1.0. The back ends have fast twins of this.
@@ -47,11 +59,12 @@ impl Encoding {
                 let value = f32::from_le_bytes([b[0], b[1], b[2], b[3]]);
                 if value.abs() <= Self::FLOAT_LIMIT { f64::from(value) } else { 0.0 }
             }
+            Self::S16Randomized => f64::from(Self::randomize(i16::from_le_bytes([b[0], b[1]]))) / 32_768.0,
             _ => fraction(b.iter().rev()),
         };
         match self {
             Self::Hpsdr24 => Complex64::new(part(second), part(first)),
-            Self::S16 | Self::F32 => Complex64::new(2.0 * part(&bytes[..self.bytes()]), 0.0),
+            _ if self.is_real() => Complex64::new(2.0 * part(&bytes[..self.bytes()]), 0.0),
             _ => Complex64::new(part(first), part(second)),
         }
     }
@@ -69,6 +82,9 @@ impl Encoding {
             }
             if self == Self::Hpsdr24 {
                 word.reverse();
+            } else if self == Self::S16Randomized {
+                let randomized = Self::randomize(i16::from_le_bytes([word[0], word[1]]));
+                word.copy_from_slice(&randomized.to_le_bytes());
             }
         }
     }
@@ -167,6 +183,17 @@ mod tests {
         }
         assert_eq!(Encoding::Cu8.decode(&[128, 127]), Complex64::new(0.5, -0.5) / 128.0);
         assert_eq!(Encoding::S16.decode(&[0, 0x40]), Complex64::new(1.0, 0.0));
+    }
+
+    #[test]
+    fn the_randomiser_inverts_all_other_bits_of_odd_samples() {
+        for (sample, bytes) in
+            [(0x4000, [0x00, 0x40]), (0x4001, [0xff, 0xbf]), (-1, [0x01, 0x00]), (32_767, [0x01, 0x80])]
+        {
+            let (value, mut written) = (Complex64::new(f64::from(sample) / 32_768.0, 0.0), [0; 2]);
+            Encoding::S16Randomized.encode(value, &mut written);
+            assert_eq!((written, Encoding::S16Randomized.decode(&bytes)), (bytes, 2.0 * value));
+        }
     }
 
     #[test]

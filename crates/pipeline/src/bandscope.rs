@@ -11,6 +11,8 @@ use ozyd_ring::{Flags, Reader, Ring};
 use ozyd_sources::{AdcCapture, CaptureSpectrum};
 use parking_lot::Mutex;
 
+use crate::route::RowGain;
+
 /// The longest that a finished row, or the source's end, goes unnoticed.
 const PATIENCE: Duration = Duration::from_millis(50);
 
@@ -23,6 +25,7 @@ struct BandscopeRows {
     flags: Flags,
     /// How far `flags` have been gathered.
     seen: u64,
+    gain: RowGain,
 }
 
 /// All the spectra of one radio's bandscope. Clones are the same.
@@ -48,6 +51,7 @@ impl Bandscope {
             row: 0,
             flags: Flags::empty(),
             seen: 0,
+            gain: RowGain::default(),
         };
         let (rows, mut all) = (Arc::new(Mutex::new(rows)), self.0.lock());
         all.retain(|rows| rows.strong_count() > 0);
@@ -94,15 +98,17 @@ impl BandscopeRows {
         let samples_a_row = self.settings.interval.as_secs_f64() * ring.rate().as_f64();
         self.flags |= ring.flags(std::mem::replace(&mut self.seen, index)..index);
         let finished = std::mem::replace(&mut self.row, (index as f64 / samples_a_row) as u64);
+        let [start, end] = [finished, finished + 1].map(|row| (row as f64 * samples_a_row) as u64);
         if finished == self.row {
-            return;
+            return self.gain.gather(ring, start..index);
         }
         let flags = std::mem::take(&mut self.flags).into();
         if let Some(values) = self.average.as_mut().and_then(|(_, average)| average.take_row()) {
-            let utc = ring.utc((finished as f64 * samples_a_row) as u64, ring.rate());
-            self.sinks
-                .iter_mut()
-                .for_each(|sink| sink.publish(&Chunk { index: finished, utc, flags, values: &values }));
+            let (utc, dbm_offset) = (ring.utc(start, ring.rate()), self.gain.of(ring, start..end).dbm_offset());
+            for sink in &mut self.sinks {
+                sink.calibrate(dbm_offset);
+                sink.publish(&Chunk { index: finished, utc, flags, values: &values });
+            }
         }
     }
 }

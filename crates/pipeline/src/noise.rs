@@ -5,7 +5,7 @@ use std::ops::Range;
 use ozyd_audio::Noise;
 use ozyd_dsp::Geometry;
 use ozyd_engine::{Engine, StreamId};
-use ozyd_ring::Flags;
+use ozyd_ring::{Flags, Ring};
 
 /// Each is kept with the id of its spectrum.
 #[derive(Default)]
@@ -18,18 +18,22 @@ impl NoiseEstimates {
         Self(estimates)
     }
 
-    /// The estimate that this row has changed, if any. It holds still in a gap.
+    /// The estimate that this row has changed, if any. It holds still in a gap, and across a step of the gain.
     pub fn row(
         &mut self,
+        ring: &Ring,
         flags_of: impl Fn(Range<u64>) -> Flags,
         stream: StreamId,
         index: u64,
         values: &[f32],
     ) -> Option<&Noise> {
         let (_, noise) = self.0.iter_mut().find(|(id, _)| *id == stream)?;
-        if flags_of(noise.samples_of(index)).contains(Flags::GAP) {
+        let samples = noise.samples_of(index);
+        let (gain, until) = ring.gain(samples.start);
+        if until < samples.end || flags_of(samples).contains(Flags::GAP) {
             return None;
         }
+        noise.follow_input_gain(gain.db.unwrap_or_default() as f32);
         noise.update(values);
         Some(noise)
     }

@@ -87,6 +87,14 @@ impl Writer {
         state.timeline.mark(index..index + 1, flags);
     }
 
+    /// Flags the next `samples` as overloaded, but counts only the `at_rails` among them.
+    pub fn flag_overload(&mut self, samples: u64, at_rails: u64) {
+        let mut state = self.ring.state.lock();
+        let index = state.totals.samples;
+        state.timeline.mark(index..index + samples, Flags::OVERLOAD);
+        state.totals.overloaded += at_rails;
+    }
+
     /// Appends whole frames, with `flags` on all their samples.
     pub fn push(&mut self, mut frames: &[u8], flags: Flags) -> Result<(), Closed> {
         assert!(frames.len().is_multiple_of(self.ring.layout().frame_bytes), "a partial frame");

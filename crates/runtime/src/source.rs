@@ -9,7 +9,7 @@ use ozyd_config::{Receiver, SourceConfig};
 use ozyd_dsp::{Geometry, Hz, Planner, SpectrumSpec};
 use ozyd_outputs::file::raw;
 use ozyd_pipeline::{Bandscope, Gauges, Handle, Job, Replayer, StreamGuard};
-use ozyd_ring::Ring;
+use ozyd_ring::{Gain, Ring};
 use ozyd_sources::{FrontEnd, ReceiverId};
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -25,8 +25,6 @@ pub struct Source {
     pub name: String,
     pub geometry: Geometry,
     pub ring: Arc<Ring>,
-    /// What to add to dBFS for dBm, if the radio is calibrated.
-    pub dbm_offset: Option<f64>,
     /// How far back a client may start.
     pub(crate) history: Duration,
     /// The same source before its latest restarts, the newest first, for as long as their rings hold history.
@@ -59,7 +57,6 @@ impl Source {
         Arc::new(Self {
             name: config.name.clone(),
             geometry: config.geometry,
-            dbm_offset: config.input.gain.dbm_offset(),
             history: config.history,
             earlier: Mutex::default(),
             handle,
@@ -79,6 +76,11 @@ impl Source {
 
     pub fn gauges(&self) -> &Gauges {
         self.handle.gauges()
+    }
+
+    /// As it is now. Frames from a calibrated source come in dBm already, each by the gain of its own time.
+    pub fn gain(&self) -> Gain {
+        self.ring.gain(self.ring.totals().samples).0
     }
 
     /// All but the spare ones. Each covers [`Geometry::coverage`] around its centre.

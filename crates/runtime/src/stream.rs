@@ -89,10 +89,8 @@ impl StreamOutput {
         Self { sink: None, reserve: Some(publisher), listener }
     }
 
-    fn publisher(&self, info: &StreamInfo, source: &Source) -> Option<Publisher> {
-        let mut publisher = self.reserve.as_ref()?.successor(info);
-        publisher.calibrate(source.dbm_offset);
-        Some(publisher)
+    fn publisher(&self, info: &StreamInfo) -> Option<Publisher> {
+        Some(self.reserve.as_ref()?.successor(info))
     }
 }
 
@@ -214,7 +212,7 @@ impl Stream {
             return Ok((feed, None));
         }
         let (live, output) = (feed.guard().expect("it is no bandscope"), &mut state.outputs[0]);
-        let sink = Sink::new(output.publisher(&state.info, source).ok_or(Refusal::Ended)?, pixels);
+        let sink = Sink::new(output.publisher(&state.info).ok_or(Refusal::Ended)?, pixels);
         let Some((job, past)) = replayed.zip(placement.past) else {
             output.sink = Some(live.attach(sink));
             return Ok((feed, None));
@@ -262,8 +260,8 @@ impl Stream {
 impl StreamState {
     /// Attaches the outputs that nothing feeds yet.
     pub fn feed_outputs(&mut self) {
-        let Some(Running { feed, placement, .. }) = &self.running else { return };
-        let publisher = |output: &StreamOutput| output.publisher(&self.info, &placement.source);
+        let Some(Running { feed, .. }) = &self.running else { return };
+        let publisher = |output: &StreamOutput| output.publisher(&self.info);
         if let Feed::Bandscope(rows) = feed {
             return rows.set_sinks(self.outputs.iter().filter_map(publisher).collect());
         }

@@ -96,8 +96,8 @@ impl RigctlAdapter {
                 answer.into()
             }
             Command::GetStrength => {
-                let level = meter.level_dbfs().map(|dbfs| dbfs + source.dbm_offset.unwrap_or_default() as f32);
-                rigctl::strength(level)
+                let offset = source.gain().calibration_db.map_or(0.0, |db| db as f32 - meter.input_gain_db());
+                rigctl::strength(meter.level_dbfs().map(|dbfs| dbfs + offset))
             }
             Command::DumpState => rigctl::state(&tuner::range(&[source])),
             Command::Quit => rigctl::DONE.into(),

@@ -151,7 +151,7 @@ impl Connection {
     }
 
     fn send_row(&mut self, frame: &Frame) {
-        let dbm_offset = self.fft.source().and_then(|source| source.dbm_offset).unwrap_or_default() as f32;
+        let dbm_offset = self.fft.source().and_then(|source| source.gain().dbm_offset()).unwrap_or_default() as f32;
         let shades: Vec<u8> = frame.values().map(|level| self.settings.shade(level - dbm_offset)).collect();
         self.encoder.row(&shades, &mut self.out);
     }

@@ -106,6 +106,9 @@ fn convert<S: Lanes>(simd: S, encoding: Encoding, bytes: &[u8], floats: &mut [f3
         Encoding::Cs32 => each_word(bytes, floats, |word| i32::from_le_bytes(word) as f32 / 2_147_483_648.0),
         Encoding::Cs16 => each_word(bytes, floats, |word| f32::from(i16::from_le_bytes(word)) / 32_768.0),
         Encoding::S16 => each_word(bytes, floats, |word| f32::from(i16::from_le_bytes(word)) / 16_384.0),
+        Encoding::S16Randomized => {
+            each_word(bytes, floats, |word| f32::from(Encoding::randomize(i16::from_le_bytes(word))) / 16_384.0)
+        }
         Encoding::Cs8 => each_word(bytes, floats, |word| f32::from(i8::from_le_bytes(word)) / 128.0),
         Encoding::Cu8 => each_word(bytes, floats, |[word]| (f32::from(word) - 127.5) / 128.0),
         Encoding::Cf32 => each_word(bytes, floats, tamed),

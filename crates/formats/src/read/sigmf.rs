@@ -117,9 +117,8 @@ fn read_capture(capture: &sigmf::Capture, other: &OtherKeys, offset: u64) -> io:
 }
 
 fn read_frames(frames: &Frames) -> io::Result<(Layout, Vec<Hz>)> {
-    use Encoding::*;
     let &Frames { frame_bytes, rows, header_bytes, row_stride, receiver_stride, .. } = frames;
-    let encoding = [Hpsdr24, Cf32, Cs32, Cs24, Cs16, Cs8, Cu8, S16, F32]
+    let encoding = Encoding::ALL
         .into_iter()
         .find(|encoding| format!("{encoding:?}").eq_ignore_ascii_case(&frames.encoding))
         .ok_or_else(|| invalid(format!("its frames hold samples of the unknown kind \"{:.60}\"", frames.encoding)))?;

@@ -129,7 +129,7 @@ impl ReplayThread {
                             route.row(&self.ring, index, values);
                             reached = Some(index + 1);
                         } else if let Some(noise) =
-                            noise.row(|samples| route.flags(&self.ring, samples), stream, index, values)
+                            noise.row(&self.ring, |samples| route.flags(&self.ring, samples), stream, index, values)
                         {
                             route.read_noise(noise);
                         }

@@ -20,6 +20,8 @@ pub(super) struct Delivery {
     pub(super) early: Option<(u64, Vec<f32>)>,
     /// It has published, and has since been heard and on its frequency.
     pub(super) is_flowing: bool,
+    /// For the gain at which the stage's meter stands.
+    pub(super) dbm_offset: Option<f64>,
 }
 
 impl Delivery {
@@ -56,11 +58,12 @@ impl Delivery {
             return;
         }
         (self.indices.start, self.is_flowing) = (due.end, true);
-        for &Stretch { samples: ref stretch, flags, utc } in stretches.of(ring, blanks, rate, due) {
+        for &Stretch { samples: ref stretch, flags, utc, .. } in stretches.of(ring, blanks, rate, due) {
             let values = &values[parts * (stretch.start - index) as usize..parts * (stretch.end - index) as usize];
             let flags = flags | std::mem::take(&mut self.flags);
             let chunk = Chunk { index: stretch.start, utc, flags, values };
             for Sink { publisher, .. } in &mut *sinks {
+                publisher.calibrate(self.dbm_offset);
                 publisher.set_levels(levels, peak);
                 publisher.publish(&chunk);
             }

@@ -5,6 +5,7 @@
 mod center;
 mod delivery;
 mod handover;
+mod row_gain;
 mod sink;
 mod stretches;
 
@@ -19,6 +20,7 @@ use ozyd_ring::{Flags, Ring};
 
 use self::center::{CenterCheck, RequiredCenter, at_source};
 use self::delivery::Delivery;
+pub(crate) use self::row_gain::RowGain;
 pub use self::sink::Sink;
 pub(crate) use self::sink::SinkId;
 use self::stretches::{Stretch, Stretches};
@@ -49,6 +51,7 @@ enum Processing {
         plan: Box<SpectrumPlan>,
         row: u64,
         gathered: Flags,
+        gain: RowGain,
     },
     Zoom(Box<Zoom>),
 }
@@ -75,8 +78,13 @@ impl Route {
         let (receiver, reach) = job.extent();
         let processing = match job {
             Job::Chain { plan, stage } => {
-                let delivery =
-                    Delivery { indices: 0..u64::MAX, flags: frame::Flags::empty(), early: None, is_flowing: false };
+                let delivery = Delivery {
+                    indices: 0..u64::MAX,
+                    flags: frame::Flags::empty(),
+                    early: None,
+                    is_flowing: false,
+                    dbm_offset: None,
+                };
                 Processing::Chain { input_rate: plan.rate(), stage, delivery }
             }
             Job::Zoom(zoom) => Processing::Zoom(zoom),
@@ -84,6 +92,7 @@ impl Route {
                 row: plan.row_at(ring.totals().samples),
                 plan: Box::new(plan),
                 gathered: Flags::empty(),
+                gain: RowGain::default(),
             },
         };
         let required_center = center.map(|center| RequiredCenter { receiver, center, reach });
@@ -155,11 +164,13 @@ impl Route {
             Processing::Chain { input_rate, stage, delivery } if is_on_center(*input_rate) => {
                 let is_heard = delivery.early.is_some() || self.sinks.iter().any(|sink| sink.publisher.has_readers());
                 delivery.is_flowing &= is_heard;
-                for Stretch { samples: stretch, flags, .. } in
+                for Stretch { samples: stretch, flags, gain, .. } in
                     scratch.inputs.of(ring, &self.blanks, *input_rate, indices)
                 {
                     let samples = &samples[(stretch.start - index) as usize..(stretch.end - index) as usize];
                     let in_gap = flags.contains(frame::Flags::GAP);
+                    stage.follow_input_gain(gain.db.unwrap_or_default() as f32);
+                    delivery.dbm_offset = gain.dbm_offset();
                     if is_heard {
                         let output = stage.process(stretch.start, samples, in_gap, &mut scratch.values);
                         delivery.publish(stage, output, ring, &self.blanks, &mut scratch.outputs, &mut self.sinks);
@@ -173,9 +184,10 @@ impl Route {
                 let rate = zoom.chain().rate();
                 zoom.push(index, samples, |index, samples, values| {
                     let samples = at_source(ring, rate, &samples);
+                    let dbm_offset = RowGain::default().of(ring, samples.clone()).dbm_offset();
                     let (utc, flags) =
                         (ring.utc(samples.start, ring.rate()), flags_of(ring, &self.blanks, samples).into());
-                    self.sinks.iter_mut().for_each(|sink| sink.row(&Chunk { index, utc, flags, values }));
+                    self.sinks.iter_mut().for_each(|sink| sink.row(&Chunk { index, utc, flags, values }, dbm_offset));
                 });
             }
             _ => {}
@@ -197,21 +209,26 @@ impl Route {
     }
 
     pub fn row(&mut self, ring: &Ring, index: u64, values: &[f32]) {
-        let Processing::Spectrum { plan, row, gathered } = &mut self.processing else { return };
+        let Processing::Spectrum { plan, row, gathered, gain } = &mut self.processing else { return };
         let samples = row_samples(plan, index);
         let utc = ring.utc(samples.start, ring.rate());
         let flags =
             flags_of(ring, &self.blanks, samples.clone()) | if *row == index { *gathered } else { Flags::empty() };
+        let dbm_offset = gain.of(ring, samples.clone()).dbm_offset();
         (*row, *gathered) = (index + 1, Flags::empty());
         if self.required_center.is_none_or(|required_center| required_center.holds(ring, samples)) {
-            self.sinks.iter_mut().for_each(|sink| sink.row(&Chunk { index, utc, flags: flags.into(), values }));
+            self.sinks
+                .iter_mut()
+                .for_each(|sink| sink.row(&Chunk { index, utc, flags: flags.into(), values }, dbm_offset));
         }
     }
 
     /// To be called now and then, well within the time for which the ring keeps its marks.
     pub fn gather_marks(&mut self, ring: &Ring) {
-        if let Processing::Spectrum { plan, row, gathered } = &mut self.processing {
-            *gathered |= ring.flags(row_samples(plan, *row));
+        if let Processing::Spectrum { plan, row, gathered, gain } = &mut self.processing {
+            let samples = row_samples(plan, *row);
+            gain.gather(ring, samples.start..samples.end.min(ring.totals().samples));
+            *gathered |= ring.flags(samples);
         }
     }
 

@@ -27,7 +27,9 @@ impl Sink {
         self.publisher.subscribers().clone()
     }
 
-    pub(super) fn row(&mut self, row: &Chunk) {
+    pub(super) fn row(&mut self, row: &Chunk, dbm_offset: Option<f64>) {
+        self.publisher.calibrate(dbm_offset);
+        self.pixels.iter_mut().for_each(|pixels| pixels.calibrate(dbm_offset.unwrap_or_default() as f32));
         match &mut self.pixels {
             _ if row.index < self.first_row => {}
             Some(pixels) => pixels.add(row).iter().for_each(|view| self.publisher.publish(view)),

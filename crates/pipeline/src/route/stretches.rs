@@ -5,15 +5,16 @@ use std::ops::Range;
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
 use ozyd_protocols::frame::Flags;
-use ozyd_ring::{Mark, Ring};
+use ozyd_ring::{Gain, Mark, Ring};
 
 /// Different questions that are remembered. Chains of one filter follow one another, so few are needed.
 const REMEMBERED: usize = 4;
 
-/// A chain's samples that share their flags.
+/// A chain's samples that share their flags and their gain.
 pub struct Stretch {
     pub samples: Range<u64>,
     pub flags: Flags,
+    pub gain: Gain,
     /// That of the first.
     pub utc: Timestamp,
 }
@@ -30,7 +31,7 @@ pub struct Stretches {
 }
 
 impl Stretches {
-    /// Cuts a chain's `samples` where their flags change. `blanks` are gaps that the ring knows nothing of.
+    /// Cuts a chain's `samples` where their flags or the gain change. `blanks` are gaps that the ring knows nothing of.
     pub fn of(&mut self, ring: &Ring, blanks: &[Range<u64>], rate: Hz, samples: Range<u64>) -> &[Stretch] {
         let is_common =
             blanks.iter().all(|blank| blank.end <= rate.rescale(samples.start.saturating_sub(1), ring.rate()));
@@ -39,10 +40,18 @@ impl Stretches {
         let position = known.unwrap_or_else(|| {
             self.newest = (self.newest + 1) % REMEMBERED;
             let (asked, answer) = &mut self.answers[self.newest];
-            let timed =
-                |(samples, flags): (Range<u64>, _)| Stretch { utc: ring.utc(samples.start, rate), samples, flags };
             answer.clear();
-            answer.extend(stretches(ring, blanks, rate, samples, &mut self.marks).map(timed));
+            for (mut rest, mut flags) in stretches(ring, blanks, rate, samples, &mut self.marks) {
+                while !rest.is_empty() {
+                    let (gain, until) = ring.gain(rate.rescale(rest.start, ring.rate()));
+                    let is_last = until >= rate.rescale(rest.end, ring.rate());
+                    let end = if is_last { rest.end } else { ring.rate().rescale(until, rate) };
+                    let samples = rest.start..end.clamp(rest.start + 1, rest.end);
+                    rest.start = samples.end;
+                    answer.push(Stretch { utc: ring.utc(samples.start, rate), samples, flags, gain });
+                    flags -= Flags::AT_START;
+                }
+            }
             *asked = question;
             self.newest
         });

@@ -21,6 +21,7 @@ pub struct Pixels {
     rows_in_one: u64,
     /// The row being put together, without its values.
     started: Option<Chunk<'static>>,
+    dbm_offset: f32,
 }
 
 impl Pixels {
@@ -29,12 +30,27 @@ impl Pixels {
         let edges = (0..=view.pixels).map(|pixel| (left + step * f64::from(pixel) + 0.5).floor() as i32).collect();
         let rows_in_one = (view.interval.div_duration_f64(row).round() as u32).max(1);
         let peaks = vec![0.0; view.pixels as usize];
-        Self { edges, peaks, interval: row * rows_in_one, rows_in_one: rows_in_one.into(), started: None }
+        Self {
+            edges,
+            peaks,
+            interval: row * rows_in_one,
+            rows_in_one: rows_in_one.into(),
+            started: None,
+            dbm_offset: 0.0,
+        }
     }
 
     /// The nearest to the one asked for that whole rows make.
     pub fn interval(&self) -> Duration {
         self.interval
+    }
+
+    /// For the rows that follow. The peaks so far keep their dBm.
+    pub(crate) fn calibrate(&mut self, dbm_offset: f32) {
+        let step = std::mem::replace(&mut self.dbm_offset, dbm_offset) - dbm_offset;
+        if step != 0.0 {
+            self.peaks.iter_mut().filter(|peak| **peak > SpectrumPlan::FLOOR_DB).for_each(|peak| *peak += step);
+        }
     }
 
     /// The view's row, if this one finishes it.
