@@ -25,6 +25,10 @@ pub struct Mistake {
 }
 
 impl Mistake {
+    pub(crate) fn with_fix(self, fix: String) -> Self {
+        Self { fix, ..self }
+    }
+
     pub fn new(span: Range<usize>, cause: impl Into<String>, fix: impl Into<String>) -> Self {
         Self { span, inner: None, cause: shortened(cause.into()), fix: shortened(fix.into()), may_pass: false }
     }

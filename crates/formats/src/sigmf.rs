@@ -42,6 +42,23 @@ pub struct Global {
     /// The bytes are a source's raw frames. Positions in the metadata then count the samples of one receiver.
     #[serde(rename = "ozyd:frames", skip_serializing_if = "Option::is_none")]
     pub frames: Option<Frames>,
+    #[serde(rename = "ozyd:archive", skip_serializing_if = "Option::is_none")]
+    pub archive: Option<Archived>,
+}
+
+/// A recording's place in a source's archive, and what a replay needs to cut it into the blocks that it had live.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Archived {
+    pub version: u32,
+    /// The same for all recordings from one start of the source, whose indices therefore count from the same sample.
+    pub run: i64,
+    /// It rises from each recording to the next, whatever the clock does.
+    pub sequence: i64,
+    /// So many of the last receivers are spare ones.
+    pub spare_receivers: usize,
+    pub lowest_latency: bool,
+    /// In hertz: how far from its centre a receiver is good, if that is well short of half the rate.
+    pub usable_offset: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -81,6 +98,15 @@ pub struct Capture {
     /// The amplitude that the datatype's full scale stands for, where 1 is 0 dBFS. Left out, it is 1.
     #[serde(rename = "ozyd:full_scale", skip_serializing_if = "Option::is_none")]
     pub full_scale: Option<f64>,
+    /// The radio's gain less its attenuators.
+    #[serde(rename = "ozyd:gain_db", skip_serializing_if = "Option::is_none")]
+    pub gain_db: Option<f64>,
+    /// The dBm at the antenna that give 0 dBFS at a gain of 0 dB.
+    #[serde(rename = "ozyd:calibration_db", skip_serializing_if = "Option::is_none")]
+    pub calibration_db: Option<f64>,
+    /// In an archive: each receiver's centre in hertz, unless it was being retuned or not in use.
+    #[serde(rename = "ozyd:centers", skip_serializing_if = "Vec::is_empty")]
+    pub centers: Vec<Option<f64>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

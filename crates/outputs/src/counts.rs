@@ -75,7 +75,7 @@ impl Counts {
     }
 }
 
-pub(crate) type Counters = Arc<Mutex<Counts>>;
+pub type Counters = Arc<Mutex<Counts>>;
 
 /// An owner, and the kind of output.
 type Key = (String, Consumer);

@@ -6,7 +6,7 @@
 pub mod consumer;
 mod counts;
 pub mod decoder;
-mod disk;
+pub mod disk;
 mod disk_threads;
 mod encoder;
 pub mod file;
@@ -25,7 +25,7 @@ mod zmq;
 
 use std::pin::Pin;
 
-pub use counts::Counts;
+pub use counts::{Counters, Counts};
 pub use listener::Listener;
 pub use pool::{Permit, PoolUser};
 pub use publisher::{Publisher, Subscribers};

@@ -62,7 +62,8 @@ impl Supervisor {
         move || before.iter().map(|(counters, lost)| counters.lock().lost_samples - lost).sum()
     }
 
-    pub(crate) fn register(&self, owner: &str, kind: Consumer) -> Counters {
+    /// Counts for an output that writes to a disk. Health, the status and the metrics follow them until they are dropped.
+    pub fn register(&self, owner: &str, kind: Consumer) -> Counters {
         self.0.counters.lock().add(owner, kind)
     }
 

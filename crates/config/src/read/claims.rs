@@ -18,6 +18,7 @@ pub struct Claims {
     outputs: HashMap<PathBuf, String>,
     logs: HashSet<PathBuf>,
     workdirs: HashSet<PathBuf>,
+    archives: Vec<(PathBuf, String)>,
 }
 
 impl Claims {
@@ -41,6 +42,17 @@ impl Claims {
     /// Whether no other decoder works there.
     pub fn work_in(&mut self, folder: &Path) -> bool {
         self.workdirs.insert(resolve(folder))
+    }
+
+    /// An archive has its folder to itself.
+    pub fn archive(&mut self, folder: &Path, owner: &str, value: Value) -> Result<()> {
+        let folder = resolve(&folder.join("."));
+        if let Some((_, holder)) = self.archives.iter().find(|(other, _)| *other == folder) {
+            let cause = format!("{} is already the archive of {holder}", folder.display());
+            return Err(value.mistake(cause, "give each source's archive a folder of its own"));
+        }
+        self.archives.push((folder, owner.to_owned()));
+        Ok(())
     }
 
     /// Any number of decoders may append to one log.

@@ -17,7 +17,7 @@ pub(crate) use skimmer::coming_daylight;
 pub use skimmer::{
     CollectorConfig, LeftOut, NatsAddress, ReportConfig, SkimmerConfig, SkimmingConfig, SlotsConfig, StationConfig,
 };
-pub use source::{Receiver, SourceConfig};
+pub use source::{ArchiveConfig, Receiver, SourceConfig};
 pub use stream::{BandscopeConfig, ChainConfig, SpectrumConfig, StreamConfig};
 use strum::{Display, EnumString, VariantNames};
 

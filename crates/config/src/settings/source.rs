@@ -1,9 +1,11 @@
 //! A source, with its receivers and the streams that are cut from them.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use ozyd_dsp::combine::Program;
 use ozyd_dsp::{Geometry, Hz};
+use ozyd_outputs::file::Keep;
 use ozyd_outputs::{Shape, StreamInfo};
 use ozyd_sources::{Input, ReceiverId, Settings};
 
@@ -19,11 +21,31 @@ pub struct SourceConfig {
     pub receivers: Vec<Receiver>,
     /// How far back a client may start.
     pub history: Duration,
+    pub archive: Option<ArchiveConfig>,
     /// The outputs that record its raw frames.
     pub recordings: Vec<ozyd_outputs::file::Settings>,
     pub chains: Vec<ChainConfig>,
     pub spectra: Vec<SpectrumConfig>,
     pub bandscopes: Vec<BandscopeConfig>,
+}
+
+/// History that goes on to disk.
+#[derive(Clone, Debug, PartialEq)]
+pub struct ArchiveConfig {
+    /// No other source has this folder.
+    pub path: PathBuf,
+    /// How much of the input stays. `None` records none of it.
+    pub keep: Option<Keep>,
+    /// Zero keeps no overview.
+    pub keep_overview: Duration,
+    pub min_free_bytes: u64,
+}
+
+impl ArchiveConfig {
+    /// How much of the input one file holds: a minute, or less where that would be over a gigabyte.
+    pub fn file_time(bytes_per_second: f64) -> Duration {
+        Duration::from_secs((1e9 / bytes_per_second).clamp(1.0, 60.0) as u64)
+    }
 }
 
 /// A receiver that a chain or a spectrum can name. Spare receivers have no name.

@@ -53,6 +53,7 @@ impl Notes {
                 frequency: exact_center.or(Some(run.frequency.as_f64())),
                 datetime: Some(run.utc.to_string()),
                 full_scale: Some(run.full_scale).filter(|&full_scale| full_scale != 1.0),
+                ..Capture::default()
             });
         }
 

@@ -3,8 +3,8 @@
 mod decoder;
 mod exec;
 mod file;
-mod keep;
-mod paths;
+pub mod keep;
+pub mod paths;
 mod radio;
 mod tcp;
 mod udp;

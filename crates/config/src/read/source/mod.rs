@@ -1,5 +1,6 @@
 //! `[source.NAME]`.
 
+mod archive;
 mod command;
 mod demo;
 mod file;
@@ -35,7 +36,7 @@ pub fn read(
     latency: Latency,
     context: &mut Context,
 ) -> Result<SourceConfig> {
-    let table = &Table { common: &["output", "combine", "history"], ..table.clone() };
+    let table = &Table { common: &["output", "combine", "history", "archive"], ..table.clone() };
     let mut settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
     placement::complete(name, &mut settings, table, wanting, latency, context)?;
     let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
@@ -49,6 +50,7 @@ pub fn read(
         input,
         receivers,
         history: history::read(table, &geometry, &mut context.history_bytes, context.memory)?,
+        archive: archive::read(table, name, &geometry, context)?,
         geometry,
         recordings: Vec::new(),
         chains: Vec::new(),
