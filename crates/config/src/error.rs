@@ -69,8 +69,16 @@ impl Mistake {
     }
 }
 
-/// An error goes to the log, and a faulty line may hold an address such as `nats://user:password@host`.
+/// An error goes to the log, and a faulty line may hold a password, or an address such as `nats://user:password@host`.
 fn without_credentials(line: &str) -> String {
+    // The key may be misspelt, or lack its `=`. The stars are as many as what they hide, so that the mark still fits.
+    if let Some(key) = line.to_ascii_lowercase().find("passw").or_else(|| line.find("pasw")) {
+        let end = line[key..].find(|c: char| !c.is_alphanumeric()).map_or(line.len(), |length| key + length);
+        let secret = line[end..].trim_start_matches([' ', '\t', '=']);
+        if !line[..key].contains("://") {
+            return format!("{}{}", &line[..line.len() - secret.len()], "*".repeat(secret.chars().count()));
+        }
+    }
     let parts = line.split_once("://").and_then(|(scheme, rest)| Some((scheme, rest.rsplit_once('@')?)));
     parts.map_or(line.into(), |(scheme, (secret, host))| {
         format!("{scheme}://{}@{host}", "*".repeat(secret.chars().count()))

@@ -15,8 +15,8 @@ pub use coverage::{Uncovered, covering};
 pub use error::Error;
 pub use read::cores;
 pub use settings::{
-    ArchiveConfig, BackendChoice, BandscopeConfig, ChainConfig, CollectorConfig, Config, LeftOut, NatsAddress,
-    OutputConfig, Receiver, ReportConfig, ServerConfig, SkimmerConfig, SkimmingConfig, SlotsConfig, SourceConfig,
-    SpectrumConfig, StationConfig, StreamConfig, server,
+    ArchiveConfig, BackendChoice, BandscopeConfig, Bookmark, ChainConfig, CollectorConfig, Config, LeftOut,
+    NatsAddress, OutputConfig, Receiver, ReportConfig, ServerConfig, SkimmerConfig, SkimmingConfig, SlotsConfig,
+    SourceConfig, SpectrumConfig, StationConfig, StreamConfig, server,
 };
 pub use state::find_store;

@@ -17,6 +17,11 @@ pub(crate) fn store(configuration: &Path) -> PathBuf {
     folder(configuration.parent().unwrap_or(configuration)).join(store_name(configuration))
 }
 
+/// Another of the configuration's own files, beside its store.
+pub(crate) fn file(configuration: &Path, extension: &str) -> PathBuf {
+    store(configuration).with_extension(extension)
+}
+
 fn store_name(configuration: &Path) -> PathBuf {
     Path::new(configuration.file_name().unwrap_or_default()).with_extension("sqlite")
 }

@@ -16,7 +16,9 @@ use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use ozyd_config::BackendChoice;
 use strum::VariantNames;
 
-use commands::{bench, cat, check, devices, manuals, process, reload, run, selftest, sim, spots, status, worker};
+use commands::{
+    bench, cat, check, clients, devices, manuals, process, reload, run, selftest, sim, spots, status, worker,
+};
 
 const MORE: &str = "The exit status is 0 on success, 2 for bad usage or a bad configuration, and 1 otherwise. \
                     The package keeps the manual in /usr/share/doc/ozyd.";
@@ -49,6 +51,8 @@ enum Command {
     Cat(Box<cat::Arguments>),
     /// Show what a daemon is running
     Status(status::Arguments),
+    /// List who is connected to a running daemon, and disconnect or ban one
+    Clients(clients::Arguments),
     /// List what a skimmer has heard
     Spots(spots::Arguments),
     /// Decode slots for the skimmers of any daemons
@@ -87,6 +91,7 @@ fn main() -> ExitCode {
         Command::Reload(arguments) => reload::run(&arguments),
         Command::Cat(arguments) => cat::run(&arguments),
         Command::Status(arguments) => status::run(&arguments),
+        Command::Clients(arguments) => clients::run(arguments),
         Command::Spots(arguments) => spots::run(arguments),
         Command::Worker(arguments) => worker::run(arguments),
         Command::Devices(arguments) => devices::run(&arguments),

@@ -7,6 +7,7 @@ pub mod adpcm;
 pub mod difi;
 mod format;
 pub mod frame;
+pub mod packed;
 pub mod rigctl;
 pub mod rtl_tcp;
 pub mod soapy;

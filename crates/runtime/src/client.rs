@@ -2,21 +2,23 @@
 
 use std::io;
 use std::net::IpAddr;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::atomic::Ordering;
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
+use jiff::Timestamp;
 use ozyd_audio::Settings;
 use ozyd_dsp::{Hz, PlanError};
 use parking_lot::Mutex;
 use tokio::sync::{MutexGuard, watch};
 use tokio::time::Instant;
 
+use crate::access::Traffic;
 use crate::placement::{Beginning, Search};
 use crate::request::Tuning;
 use crate::spare::Lease;
 use crate::stream::Change;
-use crate::{Refusal, Request, Server, Source, Station, Stream, StreamReader, Wanted};
+use crate::{ClientId, Refusal, Request, Role, Server, Source, Station, Stream, StreamReader, Wanted};
 
 const MAX_STREAMS: usize = 32;
 /// Each change makes the engine take a new plan, so those of one client are spaced.
@@ -32,7 +34,9 @@ pub(crate) struct Shared {
     server: Arc<Server>,
     address: IpAddr,
     pub arrived: Instant,
-    pub has_joined: AtomicBool,
+    pub joined: OnceLock<(ClientId, Timestamp)>,
+    signed_in_as: Mutex<Option<Role>>,
+    pub traffic: Traffic,
     /// The oldest comes first.
     streams: Mutex<Vec<Weak<Stream>>>,
     next_change: Mutex<Instant>,
@@ -41,13 +45,47 @@ pub(crate) struct Shared {
 
 impl Client {
     pub(crate) fn new(server: &Arc<Server>, address: IpAddr) -> Self {
-        let (arrived, (has_joined, streams, dismissal)) = (Instant::now(), Default::default());
-        let next_change = Mutex::new(arrived);
-        Self(Arc::new(Shared { server: server.clone(), address, arrived, has_joined, streams, next_change, dismissal }))
+        let (arrived, (joined, signed_in_as, streams, dismissal)) = (Instant::now(), Default::default());
+        let (server, next_change, traffic) = (server.clone(), Mutex::new(arrived), Traffic::new());
+        Self(Arc::new(Shared {
+            server,
+            address,
+            arrived,
+            joined,
+            signed_in_as,
+            traffic,
+            streams,
+            next_change,
+            dismissal,
+        }))
     }
 
     pub fn address(&self) -> IpAddr {
         self.0.address
+    }
+
+    /// `None` until it has joined.
+    pub fn id(&self) -> Option<ClientId> {
+        self.0.joined.get().map(|&(id, _)| id)
+    }
+
+    pub fn role(&self) -> Role {
+        self.signed_in_as().unwrap_or(Role::Guest)
+    }
+
+    /// `None` if it has given no password.
+    pub fn signed_in_as(&self) -> Option<Role> {
+        *self.0.signed_in_as.lock()
+    }
+
+    /// For a server with a proof of its own that a password was given earlier, such as a cookie.
+    pub fn set_signed_in_as(&self, role: Option<Role>) {
+        *self.0.signed_in_as.lock() = role;
+    }
+
+    /// For a server that sends fewer or more bytes than its streams' frames have, so that the owner sees the true cost.
+    pub fn count_written(&self, bytes: usize) {
+        self.0.traffic.written.fetch_add(bytes as u64, Ordering::Relaxed);
     }
 
     pub fn server(&self) -> &Arc<Server> {
@@ -70,7 +108,7 @@ impl Client {
     }
 
     pub fn has_joined(&self) -> bool {
-        self.0.has_joined.load(Ordering::Relaxed)
+        self.id().is_some()
     }
 
     /// Gives `opening` until the server's `handshake_timeout` has passed since the client arrived.
@@ -121,6 +159,7 @@ impl Client {
         let (tuning, held) = (&Tuning { receiver: None, frequency, wanted }, Vec::from_iter(placement.lease.clone()));
         let search = Search { sources: &[placement.source], tuning, held, movable: placement.lease };
         let plan = search.run(Beginning::Now, |plan| {
+            self.check_receiver(plan)?;
             let cause = format!("the outputs of {info} cannot carry {}", settings.mode);
             let refusal = PlanError::new("mode", cause, "keep to I/Q or to audio, as configured");
             if plan.can_follow(&info) { Ok(()) } else { Err(refusal.into()) }

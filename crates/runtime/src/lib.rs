@@ -4,6 +4,7 @@
 //! for each source, and a [`Stream`] for each chain, spectrum or view, whoever asked for it. A protocol's adapter gets
 //! a [`Client`] from its [`Server`], and that opens a [`StreamReader`] for each [`Request`].
 
+mod access;
 mod client;
 mod cost;
 mod hardware;
@@ -24,10 +25,12 @@ mod spare;
 mod station;
 mod stream;
 
+pub use access::{Ban, Bans, ClientId, ClientReport, OwnerError, StreamReport};
 pub use client::Client;
 pub use hardware::choose_hardware;
 pub use health::{Condition, Fault, Health, Part};
 pub use lifecycle::{Prepared, RunMode, Runtime};
+pub use ozyd_config::server::Role;
 pub use ozyd_sources::{ReceiverId, State};
 pub use plan::{ChainState, try_plan};
 pub use reader::StreamReader;

@@ -11,7 +11,7 @@ use ozyd_pipeline::CHAINS_AT_ONCE;
 use tracing::warn;
 
 use crate::cost::Cost;
-use crate::{Refusal, Source, Station, Stream};
+use crate::{Client, Refusal, Source, Station, Stream};
 
 /// The share of one thread's time, and of all the cores', that clients may fill up to.
 const THREAD_FULL: f64 = 0.85;
@@ -106,10 +106,11 @@ impl Station {
     }
 }
 
-/// Closes half of what `streams` cost, and returns how many that took.
+/// Closes half of what `streams` cost, guests' first, and returns how many that took.
 fn shed(streams: Vec<Arc<Stream>>, lag: Duration, has_configured: bool) -> u64 {
     let mut costs: Vec<_> = streams.into_iter().rev().map(|stream| (stream.cost().0.time(), stream)).collect();
-    costs.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let role = |stream: &Stream| stream.client.as_ref().map(Client::role);
+    costs.sort_by(|a, b| role(&a.1).cmp(&role(&b.1)).then(b.0.total_cmp(&a.0)));
     let total: f64 = costs.iter().map(|(time, _)| time).sum();
     if lag <= SHED_FROM[1] && (total < LIGHT || !has_configured) {
         return 0;

@@ -1,6 +1,7 @@
 //! A client's end of its own chain or view.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use jiff::Timestamp;
@@ -9,6 +10,7 @@ use ozyd_outputs::tcp::MAX_PAYLOAD_BYTES;
 use ozyd_outputs::{Publisher, StreamInfo, Subscription, WhenFull};
 use ozyd_sources::ReceiverId;
 
+use crate::access::give_way;
 use crate::cost::{Cost, backlog};
 use crate::placement::{Beginning, Search};
 use crate::plan::Plan;
@@ -33,6 +35,7 @@ struct TunedAt {
 impl StreamReader {
     /// The caller holds the station's planning lock.
     pub(crate) fn open(client: &Client, request: Request) -> Result<Self, Refusal> {
+        let request = client.permit(request)?;
         let plan = plan(client, &request, None)?;
         let stream = Stream::new(client.station(), Some(client.clone()), &plan.info);
         client.station().add_opened(&stream);
@@ -47,6 +50,7 @@ impl StreamReader {
     /// A live chain that keeps its rate and format goes on at the old frequency up to the first sample at the new one,
     /// which has the phase-break flag. Otherwise what was still queued is dropped.
     pub async fn retune(&mut self, request: Request) -> Result<(), Refusal> {
+        let request = self.client.permit(request)?;
         let _planning = self.client.wait_to_plan().await;
         let plan = plan(&self.client, &request, Some(&self.stream))?;
         let wire = |request: &Request| (request.id, request.format, request.framing, request.rewind.is_some());
@@ -71,7 +75,10 @@ impl StreamReader {
         tokio::select! {
             biased;
             refusal = self.lost() => Err(refusal),
-            more = self.subscription.next(frames) => if more { Ok(()) } else { Err(cause()) },
+            more = self.subscription.next(frames) => {
+                self.client.0.traffic.read.fetch_add(frames.len() as u64, Ordering::Relaxed);
+                if more { Ok(()) } else { Err(cause()) }
+            }
         }
     }
 
@@ -125,7 +132,22 @@ impl Drop for StreamReader {
 
 /// Finds a receiver and room for `request`, perhaps in the place of a stream that runs.
 fn plan(client: &Client, request: &Request, replacing: Option<&Arc<Stream>>) -> Result<Plan, Refusal> {
-    let (station, offered) = (client.station(), client.sources());
+    let beside = |yielding: Option<&Arc<Stream>>| plan_beside(client, request, replacing, yielding);
+    beside(None).or_else(|refused| give_way(client, refused, |guests| beside(Some(guests))))
+}
+
+/// It may take the room and the spare receiver of `yielding`, which is another client's.
+fn plan_beside(
+    client: &Client,
+    request: &Request,
+    replacing: Option<&Arc<Stream>>,
+    yielding: Option<&Arc<Stream>>,
+) -> Result<Plan, Refusal> {
+    let check_room = |source: &Source, cost| {
+        let room = |freed| client.station().check_room(source, cost, freed);
+        room(replacing).or_else(|busy| yielding.map_or(Err(busy), |stream| room(Some(stream))))
+    };
+    let offered = client.sources();
     let is_meant = |source: &&Arc<Source>| request.source.as_ref().is_none_or(|name| *name == source.name);
     let sources: Vec<_> = offered.iter().filter(is_meant).cloned().collect();
     if sources.is_empty() {
@@ -142,15 +164,17 @@ fn plan(client: &Client, request: &Request, replacing: Option<&Arc<Stream>>) -> 
         // A fast chain's filter takes long to design, so one that cannot fit anywhere is refused before that.
         let rate = Hz::new(settings.rate().into());
         client.check_rate(rate, replacing)?;
-        let fits = sources.iter().map(|it| station.check_room(it, Cost::at_least(it, rate, request.format), replacing));
+        let fits = sources.iter().map(|it| check_room(it, Cost::at_least(it, rate, request.format)));
         fits.reduce(Result::or).expect("there is a source")?;
     }
 
-    let (tuning, movable) = (&request.tuning(), replacing.and_then(|stream| stream.placement()?.lease));
+    let (tuning, movable) =
+        (&request.tuning(), yielding.into_iter().chain(replacing).find_map(|stream| stream.placement()?.lease));
     let beginning = request.rewind.map_or(Beginning::Now, |rewind| Beginning::Asked(rewind.start));
     Search { sources: &sources, tuning, held: client.leases(), movable }.run(beginning, |plan| {
+        client.check_receiver(plan)?;
         client.check_rate(plan.work.rate(&plan.info), replacing)?;
-        station.check_room(&plan.placement.source, Cost::of(plan, request.format), replacing)
+        check_room(&plan.placement.source, Cost::of(plan, request.format))
     })
 }
 

@@ -21,7 +21,10 @@ impl Stream {
         let (info, tuning) = (self.info(), self.state.lock().running.as_ref()?.tuning.clone()?);
         let held = self.client.as_ref().map(|client| client.leases()).unwrap_or_default();
         let search = Search { sources: std::slice::from_ref(source), tuning: &tuning, held, movable: None };
-        Some(search.run(beginning, |plan| if plan.can_follow(&info) { Ok(()) } else { Err(Refusal::Ended) }))
+        Some(search.run(beginning, |plan| {
+            self.client.as_ref().map_or(Ok(()), |client| client.check_receiver(plan))?;
+            if plan.can_follow(&info) { Ok(()) } else { Err(Refusal::Ended) }
+        }))
     }
 
     /// Puts a client's displaced stream on `source`, or closes it. A replay first goes on up to the reload's moment.

@@ -1,13 +1,16 @@
 //! What the servers, the monitors and the reloads share.
 
+use std::sync::atomic::AtomicU64;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::Instant;
 
+use ozyd_config::Config;
 use ozyd_outputs::{Progress, Supervisor};
 use parking_lot::Mutex;
 use tokio::sync::broadcast;
 
-use crate::{Health, Server, Skimming, Source, Stream};
+use crate::access::WrongPasswords;
+use crate::{Bans, Health, Server, Skimming, Source, Stream};
 
 /// A listener that is further behind misses some, and should look at the station afresh.
 const EVENTS_KEPT: usize = 64;
@@ -17,6 +20,11 @@ pub struct Station {
     pub started: Instant,
     /// It is set before a configuration with a skimmer is prepared.
     pub skimming: OnceLock<Arc<dyn Skimming>>,
+    pub bans: Bans,
+    pub(crate) wrong_passwords: Mutex<WrongPasswords>,
+    /// How many clients have joined any server.
+    pub(crate) joins: AtomicU64,
+    pub(crate) config: Mutex<Option<Arc<Config>>>,
     /// In the configuration's order.
     pub(crate) entries: Mutex<Vec<Entry>>,
     /// Those of clients, the oldest first.
@@ -60,6 +68,10 @@ impl Station {
             supervisor: Supervisor::new(0),
             started: Instant::now(),
             skimming: OnceLock::new(),
+            bans: Bans::default(),
+            wrong_passwords: Mutex::default(),
+            joins: AtomicU64::default(),
+            config: Mutex::default(),
             entries: Mutex::default(),
             opened: Mutex::default(),
             servers: Mutex::default(),
@@ -79,6 +91,11 @@ impl Station {
 
     pub(crate) fn announce(&self, event: Event) {
         self.events.send(event).ok();
+    }
+
+    /// The one in force. No server runs before there is one.
+    pub fn config(&self) -> Arc<Config> {
+        self.config.lock().clone().expect("a configuration has been committed")
     }
 
     pub fn health(&self) -> Arc<Health> {

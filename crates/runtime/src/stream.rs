@@ -139,6 +139,11 @@ impl Stream {
         Some(self.state.lock().running.as_ref()?.placement.clone())
     }
 
+    /// Whether it was asked to start in the past, and to stay there.
+    pub(crate) fn is_replaying(&self) -> bool {
+        self.state.lock().is_paced
+    }
+
     pub(crate) fn cost(&self) -> (Cost, Instant) {
         self.state.lock().cost
     }

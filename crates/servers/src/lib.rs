@@ -3,6 +3,7 @@
 mod accept;
 mod http;
 mod messages;
+pub mod owner;
 mod rigctl;
 mod rtl_tcp;
 mod servers;

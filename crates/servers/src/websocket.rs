@@ -12,6 +12,10 @@ use crate::accept::VANISHED_AFTER;
 const MAX_MESSAGE_BYTES: usize = 4096;
 /// Behind a proxy, only an answer from the far end shows that it is still there.
 const PING_EVERY: Duration = Duration::from_secs(4);
+/// In the range that is left to applications. The reason is the refusal's code.
+const DISMISSED: u16 = 4000;
+/// For a client that is dismissed to be sent why.
+const FAREWELL_WITHIN: Duration = Duration::from_secs(1);
 
 /// One client's protocol. Sending [`Message::Close`] ends it.
 pub(crate) trait Conversation: Send + Sync + 'static {
@@ -23,6 +27,14 @@ pub(crate) trait Conversation: Send + Sync + 'static {
 
     /// Returns once a stream has been taken away. A client that does not read cannot be told that, so it goes too.
     fn lost(&self) -> impl Future<Output = ()> + Send;
+
+    /// The client has read everything up to a [`Message::Ping`] that `next` gave with this payload.
+    fn pong(&mut self, _payload: &[u8]) {}
+
+    /// The last that a dismissed client is sent.
+    fn farewell(&self, cause: &Refusal) -> Vec<Message> {
+        vec![Message::Close(Some(CloseFrame { code: DISMISSED, reason: cause.code().into() }))]
+    }
 }
 
 /// From here on, the connection counts as a client.
@@ -32,17 +44,33 @@ pub(crate) fn accept(
     conversation: impl Conversation,
 ) -> Result<Response, Refusal> {
     client.join()?;
-    let upgrade = upgrade.read_buffer_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
-    Ok(upgrade.max_message_size(MAX_MESSAGE_BYTES).on_upgrade(|socket| async move {
-        // An upgraded connection is a task of its own, which would outlive a server that a reload has closed.
-        tokio::select! {
-            () = run(socket, conversation) => {}
-            _ = client.dismissed() => {}
-        }
-    }))
+    Ok(self::upgrade(upgrade, client, conversation))
 }
 
-async fn run(mut socket: WebSocket, mut conversation: impl Conversation) {
+/// For a protocol whose client gives its password on the socket. The conversation then calls [`Client::join`].
+pub(crate) fn upgrade(upgrade: WebSocketUpgrade, client: Client, mut conversation: impl Conversation) -> Response {
+    let upgrade = upgrade.read_buffer_size(MAX_MESSAGE_BYTES).max_frame_size(MAX_MESSAGE_BYTES);
+    upgrade.max_message_size(MAX_MESSAGE_BYTES).on_upgrade(|mut socket| async move {
+        // An upgraded connection is a task of its own, which would outlive a server that a reload has closed.
+        let cause = tokio::select! {
+            biased;
+            cause = client.dismissed() => cause,
+            () = run(&mut socket, &mut conversation, &client) => return,
+        };
+        let farewell = conversation.farewell(&cause);
+        drop((conversation, client));
+        let tell = async {
+            for message in farewell {
+                socket.send(message).await.ok();
+            }
+            // Closing a socket with a command unread resets it, and the client may never see the cause.
+            while let Some(Ok(_)) = socket.recv().await {}
+        };
+        timeout(FAREWELL_WITHIN, tell).await.ok();
+    })
+}
+
+async fn run(socket: &mut WebSocket, conversation: &mut impl Conversation, client: &Client) {
     let (mut heard, mut pings) = (Instant::now(), interval_at(Instant::now() + PING_EVERY, PING_EVERY));
     while heard.elapsed() < VANISHED_AFTER {
         let messages = tokio::select! {
@@ -52,6 +80,10 @@ async fn run(mut socket: WebSocket, mut conversation: impl Conversation) {
                 heard = Instant::now();
                 match received {
                     Some(Ok(message @ (Message::Text(_) | Message::Binary(_)))) => conversation.answer(message).await,
+                    Some(Ok(Message::Pong(payload))) => {
+                        conversation.pong(&payload);
+                        continue;
+                    }
                     Some(Ok(_)) => continue,
                     Some(Err(_)) => {
                         let reason = format!("a message must be valid, and at most {MAX_MESSAGE_BYTES} bytes").into();
@@ -62,6 +94,9 @@ async fn run(mut socket: WebSocket, mut conversation: impl Conversation) {
             }
         };
         for message in messages {
+            if let Message::Binary(bytes) = &message {
+                client.count_written(bytes.len());
+            }
             let (is_last, left) =
                 (matches!(message, Message::Close(_)), VANISHED_AFTER.saturating_sub(heard.elapsed()));
             let is_sent = tokio::select! {

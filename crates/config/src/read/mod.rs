@@ -29,10 +29,10 @@ use self::chain::MAX_CHAINS;
 use self::context::Context;
 use self::placement::Wanting;
 use self::skimmer::SkimmerTable;
-use crate::Error;
 use crate::document::{Table, Value, syntax};
 use crate::error::{Mistake, Result};
 use crate::settings::{Config, coming_daylight};
+use crate::{Error, state};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
 const MAX_SOURCES: usize = 64;
@@ -135,6 +135,8 @@ impl Config {
             sources,
             servers,
             skimming: skimming.into(),
+            bans: state::file(context.file, "bans"),
+            cookie_key: state::file(context.file, "key"),
             text: text.into(),
             memory_left,
         })

@@ -7,6 +7,7 @@ mod source;
 mod stream;
 
 use std::num::NonZeroU16;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use output::OutputConfig;
@@ -15,7 +16,8 @@ use ozyd_outputs::file::FileOutputs;
 pub use server::ServerConfig;
 pub(crate) use skimmer::coming_daylight;
 pub use skimmer::{
-    CollectorConfig, LeftOut, NatsAddress, ReportConfig, SkimmerConfig, SkimmingConfig, SlotsConfig, StationConfig,
+    Bookmark, CollectorConfig, LeftOut, NatsAddress, ReportConfig, SkimmerConfig, SkimmingConfig, SlotsConfig,
+    StationConfig,
 };
 pub use source::{ArchiveConfig, Receiver, SourceConfig};
 pub use stream::{BandscopeConfig, ChainConfig, SpectrumConfig, StreamConfig};
@@ -42,6 +44,9 @@ pub struct Config {
     pub sources: Vec<SourceConfig>,
     pub servers: Vec<ServerConfig>,
     pub skimming: Arc<SkimmingConfig>,
+    /// The file that keeps the owner's bans, and the one with the key that signs visitors' cookies.
+    pub bans: PathBuf,
+    pub cookie_key: PathBuf,
     /// What it was read from. The file may have changed since.
     pub text: Arc<str>,
     /// The bytes of memory that it leaves for whatever else the daemon does.

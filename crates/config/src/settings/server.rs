@@ -1,10 +1,12 @@
 //! A server: its address, its limits, and what is particular to its protocol.
 
+use std::fmt;
 use std::net::{IpAddr, SocketAddr};
 use std::time::Duration;
 
 use ipnet::IpNet;
 use ozyd_dsp::Hz;
+use strum::Display;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct ServerConfig {
@@ -15,6 +17,8 @@ pub struct ServerConfig {
     /// The only source that its clients can use; `None` is all.
     pub source: Option<String>,
     pub limits: Limits,
+    pub passwords: Passwords,
+    pub guests: GuestLimits,
     pub protocol: Protocol,
 }
 
@@ -40,9 +44,37 @@ pub struct Limits {
     pub handshake: Duration,
 }
 
+/// Each may do what the one before may.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Role {
+    Guest,
+    Member,
+    Owner,
+}
+
+#[derive(Clone, PartialEq)]
+pub struct Passwords {
+    /// With `None`, anybody is a guest.
+    pub guest: Option<String>,
+    pub member: Option<String>,
+    pub owner: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct GuestLimits {
+    /// How many of the server's clients may be guests.
+    pub places: usize,
+    /// For all the guests at one address together, until they have stayed away for `come_back_after`.
+    pub time_limit: Option<Duration>,
+    pub come_back_after: Duration,
+    pub past: bool,
+    pub downloads: bool,
+    pub spare_receivers: bool,
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Http {
-    pub password: Option<String>,
     pub public_url: Option<PublicUrl>,
     /// The proxies that are believed when they give a client's address.
     pub trusted_proxies: Vec<IpNet>,
@@ -71,6 +103,44 @@ impl ServerConfig {
     /// Whether a server that runs as `running` can become this one without closing its port or its connections.
     pub fn can_go_on_from(&self, running: &Self) -> bool {
         (&self.name, self.listen, &self.protocol) == (&running.name, running.listen, &running.protocol)
+            && self.passwords.guest == running.passwords.guest
+    }
+}
+
+impl Passwords {
+    pub fn of(&self, role: Role) -> Option<&str> {
+        match role {
+            Role::Guest => self.guest.as_deref(),
+            Role::Member => self.member.as_deref(),
+            Role::Owner => self.owner.as_deref(),
+        }
+    }
+
+    /// Those that are set.
+    pub fn all(&self) -> impl Iterator<Item = (Role, &str)> {
+        [Role::Guest, Role::Member, Role::Owner].into_iter().filter_map(|role| Some((role, self.of(role)?)))
+    }
+}
+
+/// Only the roles that have one.
+impl fmt::Debug for Passwords {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.all().map(|(role, _)| role)).finish()
+    }
+}
+
+/// None beyond the server's own.
+impl Default for GuestLimits {
+    fn default() -> Self {
+        let come_back_after = Duration::from_secs(3600);
+        Self {
+            places: usize::MAX,
+            time_limit: None,
+            come_back_after,
+            past: true,
+            downloads: true,
+            spare_receivers: true,
+        }
     }
 }
 

@@ -7,6 +7,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use ozyd_audio::Mode;
+use ozyd_dsp::Hz;
 use ozyd_spots::{Callsign, Daylight, DigitalMode, HamBand, Locator, Sun};
 use percent_encoding::percent_decode_str;
 
@@ -32,6 +34,21 @@ pub struct StationConfig {
     pub callsign: Option<Callsign>,
     pub locator: Option<Locator>,
     pub antenna: String,
+    /// This and the rest are for visitors.
+    pub name: String,
+    pub place: String,
+    /// From 1 to 3. Without it, the page goes by the locator.
+    pub itu_region: Option<u8>,
+    pub bookmarks: Vec<Bookmark>,
+}
+
+/// A frequency that the owner points out to visitors.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Bookmark {
+    pub name: String,
+    pub frequency: Hz,
+    /// `None` is the one that is usual there.
+    pub mode: Option<Mode>,
 }
 
 #[derive(Debug)]

@@ -71,7 +71,7 @@ impl Probe {
         match self.table.first() {
             None => "Top level".into(),
             Some(_) if self.table.contains(&"output".into()) => "Outputs".into(),
-            Some(kind) if self.table.len() == 1 => format!("`[{kind}]`"),
+            Some(kind) if self.table.len() == 1 || kind == "station" => format!("`[{kind}]`"),
             Some(kind) => format!("`[{kind}.NAME]`"),
         }
     }

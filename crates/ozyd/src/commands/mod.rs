@@ -3,6 +3,7 @@
 pub mod bench;
 pub mod cat;
 pub mod check;
+pub mod clients;
 pub mod devices;
 pub mod manuals;
 pub mod process;

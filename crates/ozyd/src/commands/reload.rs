@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use anyhow::{Result, anyhow, bail};
+use anyhow::{Result, anyhow};
 
 use crate::control;
 
@@ -13,11 +13,7 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let pid = match (arguments.pid, &control::daemons()?[..]) {
-        (Some(pid), _) | (None, &[pid]) => pid,
-        (None, []) => bail!("no `ozyd run` is running on this machine"),
-        (None, pids) => bail!("several daemons are running, so give one's process id: {pids:?}"),
-    };
+    let pid = control::choose_daemon(arguments.pid)?;
     let changes =
         control::reload(pid)?.map_err(|refusal| anyhow!("not reloaded, and nothing has changed: {refusal}"))?;
     Ok(writeln!(io::stdout(), "reloaded: {changes}")?)

@@ -23,7 +23,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::Instant;
 use tracing::{debug, error, info, warn};
 
-use crate::control::{ControlSocket, Reloaded};
+use crate::control::{self, ControlSocket, Reloaded, Topic};
 use crate::systemd;
 
 /// Threads for blocking work take turns, so with a long life all that were ever busy at once would stay.
@@ -54,7 +54,7 @@ pub fn run(origin: &Origin, mode: RunMode, on_ready: impl FnOnce(&[Arc<Ring>])) 
     let ending = tokio.block_on(async {
         // Until it has a handler, SIGHUP ends the process. One that comes during the start is answered after it.
         let hangups = (mode == RunMode::Live).then(|| signal(SignalKind::hangup())).transpose()?;
-        let control = (mode == RunMode::Live).then(ControlSocket::open).and_then(|opened| {
+        let control = (mode == RunMode::Live).then(|| ControlSocket::open(Topic::Reload)).and_then(|opened| {
             opened.inspect_err(|error| warn!("`ozyd reload` cannot reach this daemon, but SIGHUP can: {error}")).ok()
         });
         let mut daemon = Daemon::new(mode);
@@ -103,8 +103,12 @@ impl Daemon {
     /// No source starts before every output is open, so a start that fails has touched no radio and no file.
     async fn start(&mut self, origin: &Origin) -> Result<()> {
         let prepared = self.prepare(origin, Origin::load).await?;
+        if self.mode == RunMode::Live {
+            self.runtime.station().bans.load(&prepared.0.config().bans)?;
+        }
         self.commit(prepared).await?;
         if self.mode == RunMode::Live {
+            control::serve_owner(self.runtime.station());
             tokio::spawn(systemd::monitor(self.runtime.station().clone()));
             systemd::ready();
         }

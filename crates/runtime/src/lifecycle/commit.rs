@@ -32,6 +32,7 @@ impl Runtime {
         let (station, config) = (self.station.clone(), next.config.clone());
         let _planning = station.planning.lock().await;
         let is_reload = self.in_force.replace(next).is_some();
+        *station.config.lock() = Some(config.clone());
         station.supervisor.allow(config.decoders.get().into());
         station.supervisor.set_file_outputs(config.file_outputs());
         *station.client_memory.lock() = CLIENTS_MEMORY * config.memory_left;

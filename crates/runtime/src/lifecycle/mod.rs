@@ -46,6 +46,7 @@ impl Runtime {
             monitors.spawn(station.clone().shed_when_late());
             monitors.spawn(station.clone().measure_cores_in_use());
             monitors.spawn(station.clone().monitor_health());
+            monitors.spawn(station.clone().monitor_clients());
         }
         Self { mode, station, in_force: None, tasks: JoinSet::new(), _monitors: monitors, failure: None }
     }

@@ -12,6 +12,7 @@ use ozyd_runtime::Client;
 
 pub async fn get(Extension(client): Extension<Client>, uri: Uri) -> Result<Response, Problem> {
     let query::DownloadQuery { request, duration, contents, media_type } = query::download(&uri)?;
+    client.check_download()?;
     let reader = client.open(request).await?;
     let (info, first) = (reader.info(), reader.first_sample().expect("a download starts in the past"));
     let samples = ((duration.as_secs_f64() * info.rate.as_f64()).round() as u64).max(1);

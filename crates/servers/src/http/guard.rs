@@ -1,21 +1,18 @@
 //! Who may be answered: not another site's page, not a name that was pointed here, and not without the password.
 
 use std::net::IpAddr;
-use std::time::Duration;
 
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::HeaderMap;
+use axum::http::header::ORIGIN;
 use ozyd_config::server::Http;
-use subtle::ConstantTimeEq;
+use ozyd_runtime::{Client, Refusal};
 
 use super::headers::{check_site, forwarded, password};
 use super::problem::Problem;
-use ozyd_runtime::{Client, Refusal};
+use super::{cookie, page};
 
-/// Slows down guessing.
-const WRONG_PASSWORD_PAUSE: Duration = Duration::from_millis(500);
-
-/// The client whom the request is from.
-pub async fn admit(path: &str, headers: &HeaderMap, peer: &Client, settings: &Http) -> Result<Client, Problem> {
+/// The client whom the request is from, in the role that the request proves.
+pub fn admit(path: &str, headers: &HeaderMap, peer: &Client, settings: &Http) -> Result<Client, Problem> {
     check_site(path, headers, settings.public_url.as_ref()).map_err(Refusal::Forbidden)?;
     let (server, config) = (peer.server(), peer.server().config());
     let is_proxy = |address: &IpAddr| config.trusts(*address);
@@ -26,14 +23,17 @@ pub async fn admit(path: &str, headers: &HeaderMap, peer: &Client, settings: &Ht
     } else {
         peer.clone()
     };
-    let cause = match (&settings.password, password(headers)) {
-        (None, _) => return Ok(client),
-        (Some(right), Some(given)) if right.as_bytes().ct_eq(&given).into() => return Ok(client),
-        (Some(_), None) => "this server needs its password, with any user name",
-        (Some(_), Some(_)) => {
-            tokio::time::sleep(WRONG_PASSWORD_PAUSE).await;
-            "the password is wrong"
-        }
-    };
-    Err(Problem::new(StatusCode::UNAUTHORIZED, "password", cause))
+    client.set_signed_in_as(cookie::role(&client, headers));
+    let given = password(headers).filter(|_| client.signed_in_as().is_none());
+    let welcome = given.map_or(Ok(()), |given| client.sign_in(given).map(drop)).and_then(|()| client.check_welcome());
+    match welcome {
+        // Whoever is kept out can still be told why, and sign in.
+        Err(refusal) if path != "/api/session" && !page::is_asked_for(path, headers) => Err(refusal.into()),
+        _ => Ok(client),
+    }
+}
+
+/// Whether a script in a browser has sent the request.
+pub fn is_from_page(headers: &HeaderMap) -> bool {
+    headers.contains_key(ORIGIN) || headers.contains_key("x-requested-with")
 }

@@ -1,14 +1,19 @@
 //! The HTTP server, as `docs/api.md` describes it.
 
+mod clients;
+mod cookie;
 mod download;
+mod flow;
 mod guard;
 pub mod headers;
 mod healthz;
 mod metrics;
+mod outbox;
 mod page;
 mod problem;
 pub mod query;
 mod request;
+mod session;
 mod socket;
 mod spots;
 mod status;
@@ -18,8 +23,8 @@ use std::convert::Infallible;
 use std::io;
 
 use axum::Router;
-use axum::extract::Request;
-use axum::http::header::{CACHE_CONTROL, CONNECTION, X_CONTENT_TYPE_OPTIONS};
+use axum::extract::{DefaultBodyLimit, Request};
+use axum::http::header::{CACHE_CONTROL, CONNECTION, WWW_AUTHENTICATE, X_CONTENT_TYPE_OPTIONS};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Redirect, Response};
 use axum::routing::get;
@@ -39,6 +44,7 @@ use crate::accept::Adapter;
 
 /// The most that a request's line and headers take.
 const HEAD_BYTES: usize = 32 << 10;
+const BODY_BYTES: usize = 4096;
 
 /// A handler gets its client as `Extension<Client>`, once the guard has passed the request.
 fn routes() -> Router {
@@ -52,9 +58,12 @@ fn routes() -> Router {
         .route("/api/download", get(download::get))
         .route("/api/spots", get(spots::list))
         .route("/api/bands", get(spots::hours))
+        .route("/api/session", get(session::get).post(session::sign_in).delete(session::sign_out))
+        .route("/api/clients", get(clients::get).post(clients::post))
         .route("/api/socket", get(socket::get))
         .method_not_allowed_fallback(only_get)
         .fallback(get(page::get).fallback(only_get))
+        .layer(DefaultBodyLimit::max(BODY_BYTES))
 }
 
 pub(crate) struct HttpAdapter {
@@ -98,13 +107,18 @@ async fn answer(
         Some(rest) if rest.starts_with('/') => *request.uri_mut() = rest.parse().unwrap_or_default(),
         _ => {}
     }
-    let mut response = match guard::admit(request.uri().path(), request.headers(), peer, settings).await {
+    let is_from_page = guard::is_from_page(request.headers());
+    let mut response = match guard::admit(request.uri().path(), request.headers(), peer, settings) {
         Ok(client) => {
             request.extensions_mut().insert(client);
             routes.oneshot(request).await?
         }
         Err(problem) => problem.into_response(),
     };
+    // The page has a sign-in of its own, which the browser's prompt would cover.
+    if is_from_page {
+        response.headers_mut().remove(WWW_AUTHENTICATE);
+    }
     // A connection that was kept for another request would go on counting as a client.
     if peer.has_joined() {
         response.headers_mut().entry(CONNECTION).or_insert(HeaderValue::from_static("close"));

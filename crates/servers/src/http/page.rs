@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 
-use axum::http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
+use axum::http::header::{ACCEPT, CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, ETAG, IF_NONE_MATCH};
 use axum::http::{HeaderMap, StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -22,6 +22,12 @@ pub fn address(settings: &Http, listening: SocketAddr) -> String {
         None if listening.ip().is_unspecified() => format!("http://localhost:{}/", listening.port()),
         None => format!("http://{listening}/"),
     }
+}
+
+/// Whether the request is a browser's for one of the files, which it needs to show the sign-in. They hold no secret.
+pub fn is_asked_for(path: &str, headers: &HeaderMap) -> bool {
+    let wants_html = headers.get(ACCEPT).is_some_and(|types| types.as_bytes().starts_with(b"text/html"));
+    if path == "/" { wants_html } else { Files::get(path.trim_start_matches('/')).is_some() }
 }
 
 pub async fn get(uri: Uri, headers: HeaderMap) -> Result<Response, Problem> {

@@ -1,6 +1,7 @@
 //! Errors as JSON.
 
 use axum::Json;
+use axum::extract::rejection::JsonRejection;
 use axum::http::header::WWW_AUTHENTICATE;
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
@@ -34,11 +35,19 @@ impl From<Refusal> for Problem {
     fn from(refusal: Refusal) -> Self {
         let status = match refusal {
             Refusal::Invalid(_) | Refusal::Uncovered(_) | Refusal::NotHeld(_) => StatusCode::BAD_REQUEST,
-            Refusal::Forbidden(_) => StatusCode::FORBIDDEN,
-            Refusal::Limit(_) => StatusCode::TOO_MANY_REQUESTS,
+            Refusal::Password(_) => StatusCode::UNAUTHORIZED,
+            Refusal::Forbidden(_) | Refusal::Members(_) | Refusal::Banned => StatusCode::FORBIDDEN,
+            Refusal::Limit(_) | Refusal::Guessing(_) | Refusal::TimeUp(_) => StatusCode::TOO_MANY_REQUESTS,
             _ => StatusCode::SERVICE_UNAVAILABLE,
         };
         Self::new(status, refusal.code(), refusal)
+    }
+}
+
+impl From<JsonRejection> for Problem {
+    /// The parser's own text may quote the body, and so a password.
+    fn from(_: JsonRejection) -> Self {
+        Self::invalid("the body must be a short JSON object with this path's keys, sent as application/json")
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use axum::{Extension, Json};
+use ozyd_config::{Bookmark, StationConfig};
 use ozyd_dsp::Hz;
 use ozyd_runtime::ReceiverId;
 use serde_json::{Map, Value, json};
@@ -34,7 +35,22 @@ fn status(client: &Client) -> Json<Value> {
         "servers": Map::from_iter(servers),
         "outputs": station.supervisor.counts(),
         "skimming": skimming(client),
+        "station": details(&station.config().skimming.station),
     }))
+}
+
+/// What the owner tells visitors.
+fn details(station: &StationConfig) -> Value {
+    let bookmark = |Bookmark { name, frequency, mode }: &Bookmark| json!({ "name": name, "frequency": hertz(*frequency), "mode": mode.map(|mode| mode.to_string()) });
+    json!({
+        "name": station.name,
+        "place": station.place,
+        "antenna": station.antenna,
+        "callsign": station.callsign.as_ref().map(ToString::to_string),
+        "locator": station.locator.as_ref().map(ToString::to_string),
+        "itu_region": station.itu_region,
+        "bookmarks": Vec::from_iter(station.bookmarks.iter().map(bookmark)),
+    })
 }
 
 /// `None` if no source on offer is skimmed.

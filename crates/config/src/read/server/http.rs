@@ -3,19 +3,15 @@
 use ::http::Uri;
 
 use super::network;
+use super::sharing::PASSWORD_KEYS;
 use crate::document::{Table, Value};
 use crate::error::Result;
 use crate::settings::SourceConfig;
 use crate::settings::server::{Http, Protocol, PublicUrl};
 
 pub fn read(table: &Table, _sources: &[SourceConfig]) -> Result<Protocol> {
-    table.allow(&["password", "public_url", "trusted_proxies"])?;
-    let password = |value: Value| match value.text()? {
-        "" => Err(value.mistake("the password is empty", "give one, or leave `password` out")),
-        text => Ok(text.to_owned()),
-    };
+    table.allow(&[&PASSWORD_KEYS[..], &["public_url", "trusted_proxies"]].concat())?;
     Ok(Protocol::Http(Http {
-        password: table.optional("password", password)?,
         public_url: table.optional("public_url", public_url)?,
         trusted_proxies: table.list("trusted_proxies", network)?,
     }))

@@ -2,6 +2,7 @@
 
 mod http;
 mod rigctl;
+mod sharing;
 
 use std::net::{IpAddr, Ipv4Addr};
 use std::time::Duration;
@@ -27,8 +28,17 @@ const TYPES: &[(&str, (u16, ReadProtocol))] = &[
     ("rtl_tcp", (1234, |table, _| table.allow(&[]).map(|()| Protocol::RtlTcp))),
     ("rigctl", (4532, rigctl::read)),
 ];
-const KEYS: &[&str] =
-    &["type", "listen", "allow", "source", "max_clients", "max_clients_per_address", "max_rate", "handshake_timeout"];
+const KEYS: &[&str] = &[
+    "type",
+    "listen",
+    "allow",
+    "source",
+    "max_clients",
+    "max_clients_per_address",
+    "max_rate",
+    "handshake_timeout",
+    "guests",
+];
 
 pub fn read(name: &str, table: &Table, sources: &[SourceConfig], context: &mut Context) -> Result<ServerConfig> {
     let table = &Table { common: KEYS, ..table.clone() };
@@ -67,6 +77,8 @@ pub fn read(name: &str, table: &Table, sources: &[SourceConfig], context: &mut C
         allow: table.optional("allow", |_| table.list("allow", network))?,
         source: table.optional("source", |value| value.choice(&names))?.cloned(),
         limits,
+        passwords: sharing::passwords(table)?,
+        guests: sharing::guests(table)?,
         protocol,
     })
 }

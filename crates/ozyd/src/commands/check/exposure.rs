@@ -2,14 +2,13 @@
 
 use std::net::SocketAddr;
 
-use ozyd_config::server::{Http, Protocol};
+use ozyd_config::server::Protocol;
 use ozyd_config::{Config, OutputConfig, ReportConfig, ServerConfig, SourceConfig};
 
 const MOST_NAMED: usize = 8;
 
 pub fn notes(config: &Config) -> Vec<String> {
-    let has_password =
-        |server: &&ServerConfig| matches!(server.protocol, Protocol::Http(Http { password: Some(_), .. }));
+    let has_password = |server: &&ServerConfig| server.passwords.guest.is_some();
     let is_public = |listen: SocketAddr| !listen.ip().to_canonical().is_loopback();
     let servers = config.servers.iter().filter(|server| is_public(server.listen) && !has_password(server));
     let servers = servers.map(|server| {
