@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -24,6 +24,9 @@ pub struct Counts {
     pub kind: Consumer,
     /// The table that the output belongs to, such as `chain.ft8`.
     pub owner: String,
+    /// These two tell one owner's outputs apart: the kind of file, and the name of the program, without its folder.
+    pub contents: Option<&'static str>,
+    pub program: Option<String>,
     pub files: u64,
     pub bytes: u64,
     /// Files that `keep` removed.
@@ -50,6 +53,9 @@ pub struct Counts {
     /// Of a write that the disk or the program has yet to take.
     #[serde(skip)]
     pub writing_since: Option<Instant>,
+    /// When the decoder's present run began, and how long it can take before the next file is due.
+    #[serde(skip)]
+    pub run: Option<(Instant, Duration)>,
     /// The log has been told that this write hangs.
     #[serde(skip)]
     pub is_stall_reported: bool,

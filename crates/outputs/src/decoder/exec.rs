@@ -73,6 +73,7 @@ pub fn open(
     let subscription = publisher.subscribers().subscribe(BACKLOG, when_full).read_by(Consumer::Exec);
     let input = PendingInput { subscription, frames: Vec::new(), taken_bytes: 0, next_index: 0 };
     let counters = supervisor.register(&stream.to_string(), Consumer::Exec);
+    counters.lock().program = Some(settings.decoder.command.name());
     let exec = Exec {
         stream: stream.clone(),
         settings: settings.decoder.clone(),

@@ -52,6 +52,8 @@ pub struct DecodeWorker {
     counters: Counters,
     lines: Lines,
     troubles: Tally,
+    /// A run that takes longer is late.
+    due_after: Duration,
 }
 
 enum Killed {
@@ -71,6 +73,7 @@ pub fn open(
     let (sender, files) = mpsc::channel(MOST_WAITING);
     let patience = live.then(|| every.unwrap_or_default().clamp(PATIENCE.0, PATIENCE.1));
     let owner = counters.lock().owner.clone();
+    counters.lock().program = Some(settings.command.name());
     let worker = DecodeWorker {
         files,
         pool_user: PoolUser { owner, patience, last_timed_out: false },
@@ -80,6 +83,7 @@ pub fn open(
         counters: counters.clone(),
         lines: Lines::new(stream, settings, counters.clone()),
         troubles: Tally::default(),
+        due_after: every.unwrap_or(settings.timeout / 2).max(PATIENCE.0),
     };
     Ok((DecodeQueue { sender, live, counters: counters.clone(), skipped: Tally::default() }, worker))
 }
@@ -147,6 +151,7 @@ impl DecodeWorker {
     async fn decode(&mut self, file: &FinishedFile, outcome: &DecodeOutcome) {
         let Settings { command, timeout, .. } = &self.settings;
         self.counters.lock().runs += 1;
+        self.counters.lock().run = Some((Instant::now(), self.due_after));
         self.lines.set_subject(file.utc, file.frequency);
         let limit = async {
             tokio::select! {
@@ -164,6 +169,7 @@ impl DecodeWorker {
         self.pool_user.last_timed_out = matches!(ending, Err(Killed::TimedOut));
         let is_logged = self.lines.unwritten() == unwritten;
         let mut counts = self.counters.lock();
+        counts.run = None;
         let (count, trouble) = match ending {
             Ok(Ok(status)) if status.success() && is_logged => {
                 counts.failing = false;

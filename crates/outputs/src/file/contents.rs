@@ -7,7 +7,8 @@ use ozyd_formats::sigmf::{DATA_EXTENSION, META_EXTENSION};
 
 use ozyd_protocols::Format;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
 pub enum Contents {
     /// Bare, with no metadata.
     Samples(Format),

@@ -96,6 +96,7 @@ fn queued_format(stream: &StreamInfo, contents: Contents) -> Format {
 fn prepare(stream: &StreamInfo, track: RecordedStream, settings: &Settings, policy: Policy) -> io::Result<Writing> {
     refuse_existing(settings, policy)?;
     let (counters, live) = (policy.supervisor.register(&track.owner, Consumer::File), policy.when_full.is_live());
+    counters.lock().contents = Some(settings.contents.into());
     let then =
         settings.then.as_ref().map(|then| then::open(stream, then, settings.every, live, policy.supervisor, &counters));
     let (decode_queue, decoder) = then.transpose()?.unzip();

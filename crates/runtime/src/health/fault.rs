@@ -44,11 +44,13 @@ pub struct Fault {
     pub condition: Condition,
     /// In plain words. It goes to the network, so it holds no path, no address and no other program's text.
     pub reason: String,
+    /// The serial number of the one output that it concerns, since an owner may have several.
+    pub output: Option<u64>,
 }
 
 impl Fault {
     pub fn new(owner: &str, part: Part, condition: Condition, reason: impl Into<String>) -> Self {
-        Self { owner: owner.into(), part, condition, reason: reason.into() }
+        Self { owner: owner.into(), part, condition, reason: reason.into(), output: None }
     }
 
     /// Whether a restart may mend it. That brings back no radio, no disk and no speed, and breaks every stream.

@@ -49,6 +49,7 @@ impl OutputHistory {
         let faults = outputs.iter().filter_map(|counts| {
             let is_losing = self.lost.is_recent(counts.serial, counts.lost_samples, now);
             let is_skipping = self.skipped.is_recent(counts.serial, counts.skipped_files, now);
+            let is_overdue = counts.run.is_some_and(|(since, due_after)| now > since + due_after);
             let (condition, reason) = match counts.kind == Consumer::Exec {
                 true if counts.failing => (Condition::Failing, "its program does not stay up"),
                 true if counts.is_stalled() => (Condition::Stalled, "its program has stopped reading"),
@@ -60,9 +61,12 @@ impl OutputHistory {
                 false if is_skipping || counts.waiting_files >= WAITING_FILES => {
                     (Condition::Behind, "its decoder cannot keep up")
                 }
+                false if is_overdue => {
+                    (Condition::Behind, "its decoder is taking too long over one file, and may hang")
+                }
                 _ => return None,
             };
-            Some(Fault::new(&counts.owner, Part::Output, condition, reason))
+            Some(Fault { output: Some(counts.serial), ..Fault::new(&counts.owner, Part::Output, condition, reason) })
         });
         let faults = faults.collect();
         self.lost.forget_rest();

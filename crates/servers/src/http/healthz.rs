@@ -18,9 +18,12 @@ pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
     Json(describe(&client.station().health()))
 }
 
+pub fn describe_fault(Fault { owner, part, condition, reason, .. }: &Fault) -> Value {
+    json!({ "owner": owner, "stage": part.to_string(), "state": condition.to_string(), "reason": reason })
+}
+
 pub fn describe(health: &Health) -> Value {
-    let list = |Fault { owner, part, condition, reason }: &Fault| json!({ "owner": owner, "stage": part.to_string(), "state": condition.to_string(), "reason": reason });
-    let listed: Vec<_> = health.faults.iter().take(MOST_LISTED).map(list).collect();
+    let listed: Vec<_> = health.faults.iter().take(MOST_LISTED).map(describe_fault).collect();
     let unlisted = health.faults.len() - listed.len();
     json!({ "ok": health.is_good(), "verdict": health.to_string(), "faults": listed, "unlisted": unlisted })
 }

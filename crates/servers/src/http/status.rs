@@ -1,14 +1,16 @@
 //! `/api/status`. It goes to the network, so it has no address, no path, and no error's text, which may hold either.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use axum::{Extension, Json};
 use ozyd_config::{Bookmark, StationConfig};
 use ozyd_dsp::Hz;
+use ozyd_outputs::Counts;
 use ozyd_runtime::ReceiverId;
 use serde_json::{Map, Value, json};
 
+use super::healthz::describe_fault;
 use ozyd_runtime::{Client, Source, Station, Stream};
 
 pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
@@ -33,10 +35,23 @@ fn status(client: &Client) -> Json<Value> {
         "sources": Map::from_iter(sources.iter().map(|one| (one.name.clone(), source(station, one)))),
         "chains": Map::from_iter(chains),
         "servers": Map::from_iter(servers),
-        "outputs": station.supervisor.counts(),
+        "outputs": outputs(station),
         "skimming": skimming(client),
         "station": details(&station.config().skimming.station),
     }))
+}
+
+/// Each with its own fault, if it has one.
+fn outputs(station: &Station) -> Vec<Value> {
+    let health = station.health();
+    let faults: HashMap<_, _> = health.faults.iter().filter_map(|fault| Some((fault.output?, fault))).collect();
+    let describe = |counts: Counts| {
+        let mut output = json!(counts);
+        output["fault"] = faults.get(&counts.serial).copied().map(describe_fault).into();
+        output["run_seconds"] = counts.run.map(|(since, _)| since.elapsed().as_secs()).into();
+        output
+    };
+    station.supervisor.counts().into_iter().map(describe).collect()
 }
 
 /// What the owner tells visitors.

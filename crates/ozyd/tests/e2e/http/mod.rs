@@ -3,6 +3,7 @@
 mod absurd;
 mod nginx;
 mod rewind;
+mod roles;
 mod sharing;
 mod socket;
 mod spares;
