@@ -55,6 +55,10 @@ enum Command {
     Clients(clients::Arguments),
     /// List what a skimmer has heard
     Spots(spots::Arguments),
+    /// Print the noise floor of a band over any period, as CSV
+    Noise(commands::overview::NoiseArguments),
+    /// Save the waterfall of a day, or of any period, as a PNG
+    Overview(commands::overview::PictureArguments),
     /// Decode slots for the skimmers of any daemons
     Worker(worker::Arguments),
     /// List the radios and GPUs that can be used
@@ -93,6 +97,8 @@ fn main() -> ExitCode {
         Command::Status(arguments) => status::run(&arguments),
         Command::Clients(arguments) => clients::run(arguments),
         Command::Spots(arguments) => spots::run(arguments),
+        Command::Noise(arguments) => commands::overview::noise(arguments),
+        Command::Overview(arguments) => commands::overview::picture(arguments),
         Command::Worker(arguments) => worker::run(arguments),
         Command::Devices(arguments) => devices::run(&arguments),
         Command::Sim(arguments) => sim::run(arguments),

@@ -12,6 +12,7 @@ mod health;
 mod history;
 mod lifecycle;
 mod overload;
+mod overview;
 mod placement;
 mod plan;
 mod reader;

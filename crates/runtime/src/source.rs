@@ -15,6 +15,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::Refusal;
+use crate::overview::OverviewSpectra;
 use crate::plan::client_planner;
 use crate::spare::Spares;
 
@@ -26,7 +27,7 @@ pub struct Source {
     pub geometry: Geometry,
     pub ring: Arc<Ring>,
     /// How far back a client may start.
-    pub(crate) history: Duration,
+    pub history: Duration,
     /// The same source before its latest restarts, the newest first, for as long as their rings hold history.
     pub(crate) earlier: Mutex<Vec<Arc<Source>>>,
     pub(crate) handle: Handle,
@@ -36,6 +37,7 @@ pub struct Source {
     /// If the radio was asked for it when it started.
     pub(crate) bandscope: Option<Bandscope>,
     pub(crate) recordings: Mutex<Vec<raw::RawRecording>>,
+    pub(crate) overview: Mutex<Option<OverviewSpectra>>,
     /// Its clients share their filters through this.
     pub(crate) planner: Mutex<Planner>,
     /// Whether its pipeline has ended, and every sink has been given all of the stream.
@@ -64,6 +66,7 @@ impl Source {
             spares: with_spares.map(|front_end| Spares::new(front_end, &ring)),
             bandscope: (!config.bandscopes.is_empty()).then(Bandscope::default),
             recordings: Mutex::default(),
+            overview: Mutex::default(),
             planner: Mutex::new(client_planner(config.geometry)),
             has_ended: watch::Sender::new(false),
             is_final: AtomicBool::new(false),

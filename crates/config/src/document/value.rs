@@ -5,6 +5,8 @@ use std::str::FromStr;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
 use ozyd_dsp::Hz;
 use ozyd_outputs::file::MAX_PATH_BYTES;
 use ozyd_spots::HamBand;
@@ -99,6 +101,16 @@ impl<'a> Value<'a> {
         let text = self.value.get_ref().as_datetime().map_or_else(|| self.literal(), |time| Ok(time.to_string()))?;
         let fix = "write the date, the time and its zone, as in \"2026-01-01T00:00:00Z\"";
         text.parse().map_err(|_| self.mistake(format!("\"{text:.60}\" is not a time with a zone"), fix))
+    }
+
+    /// A time in a query: one before `now`, or a date. Without a zone it is UTC, as every time in a log is.
+    pub fn moment(self, now: Timestamp) -> Result<Timestamp> {
+        let text = self.literal()?;
+        let in_utc = || TimeZone::UTC.to_timestamp(text.parse::<DateTime>().ok()?).ok();
+        let ago = || now.checked_sub(quantity::duration(text.trim_start_matches('-')).ok()?).ok();
+        let fix = "write a time ago, such as 1h, or one in UTC, such as 2026-01-02 or 2026-01-02T03:04:05Z";
+        let time = self.time().ok().or_else(in_utc).or_else(ago);
+        time.ok_or_else(|| self.mistake(format!("`{}` cannot be \"{text:.60}\"", self.key), fix))
     }
 
     /// The folder that the path starts from, and the rest. `~/` is the home folder.

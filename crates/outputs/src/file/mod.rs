@@ -27,6 +27,7 @@ pub use contents::Contents;
 pub use create::IfExists;
 pub use download::Download;
 pub use keep::Keep;
+pub use picture::Picture;
 use recorder::Recorder;
 use run::RecordedStream;
 use scaler::Scaler;

@@ -6,6 +6,7 @@ pub mod check;
 pub mod clients;
 pub mod devices;
 pub mod manuals;
+pub mod overview;
 pub mod process;
 pub mod reload;
 pub mod run;

@@ -46,7 +46,7 @@ fn check_that_it_can_be_processed(config: &Config, file: &Path) -> Result<(), oz
         return Err(ozyd_config::Error::new(file, cause, "`process` takes files without `loop`; use `ozyd run`"));
     }
     let mut outputs = config.sources.iter().flat_map(SourceConfig::streams).flat_map(|stream| stream.outputs());
-    let records_frames = config.sources.iter().any(|source| !source.recordings.is_empty());
+    let records_frames = config.sources.iter().any(|source| !source.recordings.is_empty() || source.archive.is_some());
     if !records_frames && outputs.all(|output| matches!(output, OutputConfig::Tcp(_))) {
         let cause = "nothing would be written, since `process` takes no TCP clients";
         return Err(ozyd_config::Error::new(file, cause, "add a file output, or use `ozyd run`"));

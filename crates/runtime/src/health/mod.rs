@@ -106,6 +106,7 @@ impl Monitor {
             self.sources.insert(source.name.clone(), history);
         }
         faults.extend(self.outputs.judge(&station.supervisor.counts(), now));
+        faults.extend(station.sources().iter().filter_map(|source| source.overview_fault()));
         let mut listeners: Vec<_> = station.servers().iter().map(|server| server.listener.clone()).collect();
         for stream in station.configured() {
             listeners.extend(stream.listeners());

@@ -15,7 +15,7 @@ use tracing::warn;
 
 use super::outputs::{self, Opened};
 use super::prepare::{PreparedSource, PreparedStream};
-use super::{Prepared, Runtime};
+use super::{Prepared, RunMode, Runtime};
 use crate::placement::Beginning;
 use crate::plan::Plan;
 use crate::station::Entry;
@@ -104,6 +104,9 @@ impl Runtime {
         let opened = earlier.map(|_| self.station.opened_on(&source)).unwrap_or_default();
         opened.iter().filter(|stream| stream.is_displaced(&source, moved)).for_each(|stream| stream.relocate(&source));
         self.arrange_recordings(&source, &diff.recordings, recordings);
+        for task in source.arrange_overview(config, self.mode == RunMode::Live)? {
+            self.tasks.spawn(async { Ok(task.await?) });
+        }
         match pipeline {
             Some(pipeline) => self.start(&source, pipeline).await,
             None => Ok(()),

@@ -9,6 +9,7 @@ pub mod headers;
 mod healthz;
 mod metrics;
 mod outbox;
+mod overview;
 mod page;
 mod problem;
 pub mod query;
@@ -56,6 +57,8 @@ fn routes() -> Router {
         .route("/api/status", get(status::get))
         .route("/api/stream", get(stream::get))
         .route("/api/download", get(download::get))
+        .route("/api/overview", get(overview::waterfall))
+        .route("/api/noise", get(overview::noise))
         .route("/api/spots", get(spots::list))
         .route("/api/bands", get(spots::hours))
         .route("/api/session", get(session::get).post(session::sign_in).delete(session::sign_out))

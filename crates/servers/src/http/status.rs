@@ -105,6 +105,8 @@ fn source(station: &Station, source: &Arc<Source>) -> Value {
         "free_receivers": free,
         "oldest": oldest,
         "utc": newest,
+        "history": source.history.as_secs_f64(),
+        "overview": source.overview().is_some(),
         "samples": totals.samples,
         "lost_samples": totals.lost + totals.overrun,
         "overrun_samples": totals.overrun,

@@ -33,7 +33,7 @@ impl Picture {
         Self { title: title.into(), path, waterfall: None, is_behind: false, due: Instant::now(), bytes: 0 }
     }
 
-    /// The file for one row.
+    /// The file for the rows that it starts with.
     pub fn of_first(title: &str, frames: &[u8]) -> io::Result<Vec<u8>> {
         let mut picture = Self::new(title, PathBuf::new());
         picture.add(frames);

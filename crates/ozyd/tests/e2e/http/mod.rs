@@ -2,6 +2,7 @@
 
 mod absurd;
 mod nginx;
+mod overview;
 mod rewind;
 mod roles;
 mod sharing;

@@ -1,0 +1,129 @@
+//! Reads one tuning's rows. Another scale stands in where one has grown too old, or is damaged.
+
+use std::cell::OnceCell;
+use std::fs::File;
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom};
+
+use super::{RowFile, SCALES, Tuning, finest_scale};
+use crate::Overview;
+use crate::period::{Lines, Period, hull, overlap, slot};
+use crate::row::Record;
+
+const ROWS_AT_ONCE: usize = 64;
+/// More than this is read only if the lines are too short for a coarser scale.
+const MOST_BYTES: i64 = 32 << 20;
+
+/// It gets each row with the part of its time that was asked for.
+type Visitor<'a> = &'a mut dyn FnMut(&Record, Period);
+
+pub struct Series<'a> {
+    overview: &'a Overview,
+    pub tuning: Tuning,
+    files: [OnceCell<Vec<RowFile>>; SCALES.len()],
+}
+
+impl<'a> Series<'a> {
+    pub fn new(overview: &'a Overview, tuning: Tuning) -> Self {
+        Self { overview, tuning, files: Default::default() }
+    }
+
+    /// From its first signal to its last.
+    pub fn extent(&self) -> Option<Period> {
+        (0..SCALES.len()).rev().find_map(|scale| {
+            let first_with_rows = |files: &mut dyn Iterator<Item = &RowFile>| {
+                let mut extent = None;
+                while let Some(file) = files.next().filter(|_| extent.is_none()) {
+                    let mut widen =
+                        |_: &Record, own: Period| extent = extent.take().into_iter().chain([own]).reduce(hull);
+                    self.read_scale(scale, &file.period, &mut widen);
+                }
+                extent
+            };
+            let files = self.files(scale);
+            Some(hull(first_with_rows(&mut files.iter())?, first_with_rows(&mut files.iter().rev())?))
+        })
+    }
+
+    /// Reads the coarsest rows that make up `lines` exactly, unless those are too many or no longer kept.
+    pub fn read(&self, lines: &Lines, visit: Visitor) {
+        let (mut period, row_bytes) = (lines.period(), Record::size(self.tuning.bins) as i64);
+        let suits = |&scale: &usize| {
+            let (finer, step) = (SCALES[scale - 1].step, SCALES[scale].step);
+            let has_too_many = (period.end - period.start) / finer > MOST_BYTES / row_bytes;
+            (lines.interval % step == 0 && lines.start % step == 0) || (has_too_many && step <= lines.interval)
+        };
+        for scale in (1..SCALES.len()).rfind(suits).unwrap_or(0)..SCALES.len() {
+            self.read_scale(scale, &period, visit);
+            period.end = self.files(scale).first().map_or(period.end, |file| file.period.start.min(period.end));
+            if period.is_empty() {
+                break;
+            }
+        }
+    }
+
+    fn files(&self, scale: usize) -> &[RowFile] {
+        self.files[scale].get_or_init(|| {
+            let folder = self.overview.folder.join(self.tuning.name());
+            SCALES[scale]
+                .files(&folder)
+                .inspect_err(|error| self.overview.note_damage(&folder, error))
+                .unwrap_or_default()
+        })
+    }
+
+    fn read_scale(&self, scale: usize, period: &Period, visit: Visitor) {
+        for file in self.files(scale) {
+            let mut rest = overlap(period, &file.period);
+            match if rest.is_empty() { Ok(()) } else { self.read_file(scale, file, &mut rest, visit) } {
+                // The writer has just removed it for its age.
+                Err(error) if error.kind() == ErrorKind::NotFound => {}
+                Err(error) => self.do_without(scale, file, &error, &rest, visit),
+                Ok(()) => {}
+            }
+        }
+    }
+
+    /// `rest` shrinks as it is read.
+    fn read_file(&self, scale: usize, file: &RowFile, rest: &mut Period, visit: Visitor) -> io::Result<()> {
+        let (step, size, mut bytes) = (SCALES[scale].step, Record::size(self.tuning.bins), Vec::new());
+        let mut open = File::open(&file.path)?;
+        open.seek(SeekFrom::Start(((rest.start - file.period.start) / step) as u64 * size as u64))?;
+        while !rest.is_empty() {
+            bytes.clear();
+            bytes.reserve(ROWS_AT_ONCE * size);
+            // The newest rows are rewritten as they grow.
+            open.lock_shared()?;
+            (&open).take((Lines::over(rest, step).count.min(ROWS_AT_ONCE) * size) as u64).read_to_end(&mut bytes)?;
+            open.unlock()?;
+            for record in bytes.chunks(size) {
+                let place = overlap(&slot(rest.start, step), rest);
+                match Record::decode(record, self.tuning.bins) {
+                    Ok(Some(record)) => {
+                        let period = overlap(&record.facts.period, &place);
+                        if !period.is_empty() {
+                            visit(&record, period);
+                        }
+                    }
+                    Ok(None) => {}
+                    Err(cause) => self.do_without(scale, file, &cause, &place, visit),
+                }
+                rest.start = place.end;
+            }
+            if bytes.len() < ROWS_AT_ONCE * size {
+                // A file that was cut short lacks rows that the finer scale has.
+                if bytes.len() % size != 0 {
+                    return Err(ErrorKind::UnexpectedEof.into());
+                }
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn do_without(&self, scale: usize, file: &RowFile, cause: &dyn std::fmt::Display, period: &Period, visit: Visitor) {
+        self.overview.note_damage(&file.path, cause);
+        if scale > finest_scale(self.tuning.bins) {
+            self.read_scale(scale - 1, period, visit);
+        }
+    }
+}
