@@ -46,7 +46,7 @@ const radio = new Radio({ shape: () => scope.shape, link: currentLink, tell, onC
 const deck = new Deck(radio);
 const scope = new Scope(radio, () => deck.wake(), drawSoon);
 const meter = new Meter();
-const spotLabels = new SpotLabels(radio, scope.waterfall, hearSpot);
+const spotLabels = new SpotLabels(radio, scope.timeline, hearSpot);
 const spotsView = new SpotsView(hearSpot);
 const statusDialog = byId("status", HTMLDialogElement);
 

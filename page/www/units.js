@@ -16,6 +16,10 @@ export const signed = (value, decimals = 0) => value.toFixed(decimals).replace("
 /** @type {(seconds: number) => string} */
 export const isoTime = (seconds) => new Date(seconds * 1000).toISOString();
 
+/** @type {(keys: Record<string, unknown>) => string} For a URL, without those that are undefined. */
+export const queryOf = (keys) =>
+  `${new URLSearchParams(Object.entries(keys).flatMap(([key, value]) => (value === undefined ? [] : [[key, `${value}`]])))}`;
+
 /** @type {(seconds: number) => string} */
 export const timeOfDay = (seconds) => isoTime(seconds).slice(11, 19);
 

@@ -1,6 +1,7 @@
 // The listener's own chain: what it is tuned to, when, and how strong it is.
 
 import { Player } from "../audio/player.js";
+import { dialAfter } from "../scope/signal.js";
 import { clamp, isoTime } from "../units.js";
 import { FLAGS, audioOf } from "./frames.js";
 import { MODES } from "./modes.js";
@@ -66,11 +67,13 @@ export class Listener {
     (this.#player ??= new Player()).setVolume(gain);
   }
 
-  /** @param {Partial<Tuning>} change A new mode brings its own passband. */
+  /** @param {Partial<Tuning>} change A new mode brings its own passband, and keeps a signal that was clicked. */
   tune(change) {
     const { mode = this.tuning.mode } = change;
     const passband = mode === this.tuning.mode ? this.tuning.passband : MODES[mode].passband;
-    this.tuning = { ...this.tuning, passband, ...change };
+    const isNewMode = mode !== this.tuning.mode && change.frequency === undefined;
+    const frequency = isNewMode ? dialAfter(this.tuning, { mode, passband }) : this.tuning.frequency;
+    this.tuning = { ...this.tuning, frequency, passband, ...change };
     this.#send();
     this.#host.onChange();
   }

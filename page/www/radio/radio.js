@@ -3,6 +3,7 @@
 import { Rows } from "../scope/rows.js";
 import { Viewport } from "../scope/viewport.js";
 import { clamp } from "../units.js";
+import { CloseUp } from "./close-up.js";
 import { Connection } from "./connection.js";
 import { FLAGS } from "./frames.js";
 import { Listener } from "./listener.js";
@@ -16,7 +17,7 @@ import { View } from "./view.js";
 /** @import { Receiver, Status } from "./status.js" */
 /**
  * @typedef {object} Screen
- * @property {() => { pixels: number, rows: number, interval: number }} shape Of the waterfall.
+ * @property {() => { pixels: number, interval: number } & import("./view.js").Times} shape Of the waterfall.
  * @property {() => Link} link
  * @property {(text: string) => void} tell
  * @property {() => void} onChange
@@ -67,6 +68,7 @@ export class Radio {
         screen.onChange();
       },
     });
+    this.closeUp = new CloseUp(this.#connection);
     setInterval(() => this.#watch(), 1000);
   }
 
@@ -185,12 +187,12 @@ export class Radio {
   }
 
   #askForView() {
-    const { pixels, rows, interval } = this.#screen.shape();
+    const { pixels, interval, ...times } = this.#screen.shape();
     const [bottom, top] = this.receiver?.covers ?? [];
     // A view's middle must be covered, though its edges need not be.
     const frequency = Math.round(clamp(this.viewport.center, bottom + 1, top - 1));
     const span = this.viewport.span + 2 * Math.floor(Math.abs(frequency - this.viewport.center));
-    this.#view.ask({ frequency, span, pixels, interval, ...this.seat([]) }, rows * interval);
+    this.#view.ask({ frequency, span, pixels, interval, ...this.seat([]) }, times);
   }
 
   /** @param {Answer} answer */

@@ -9,6 +9,11 @@
  * @property {number} sample_rate
  * @property {ReceiverStatus[]} receivers
  * @property {string} oldest
+ * @property {string} utc
+ * @property {string[][]} [held]
+ * @property {number} history
+ * @property {boolean} archive
+ * @property {boolean} overview
  * @property {number} load
  * @property {number} client_streams
  * @property {number} gaps

@@ -1,9 +1,13 @@
-// Gets the waterfall's rows by two streams: the live one shows at once, while the other fills in the past below it.
+// Gets the waterfall's rows by two streams: the live one shows at once, while the other fills in a stretch of the past.
+
+import { isoTime } from "../units.js";
 
 /** @import { Rows } from "../scope/rows.js" */
 /** @import { Answer, Connection, Keys } from "./connection.js" */
 /** @import { Frame } from "./frames.js" */
 /** @typedef {Keys & { frequency: number, span: number, pixels: number, interval: number }} Shape */
+/** @typedef {{ start?: number, seconds?: number, end: number }} Past From a time, or else from up to so long ago. */
+/** @typedef {{ shown: number[], past?: Past }} Times */
 /**
  * @typedef {object} Host
  * @property {(frame: Frame) => void} onRow
@@ -13,9 +17,9 @@
 export class View {
   /** @type {Shape | undefined} */
   #shape;
-  /** @type {string | undefined} How far back to fill, until that is done. */
-  #history;
-  /** The index of the first live row of this shape. */
+  /** @type {Past | undefined} Until it has been filled in. */
+  #past;
+  /** The time of the first live row of this shape. */
   #firstLive = Infinity;
   #rows;
   #host;
@@ -29,31 +33,21 @@ export class View {
   constructor(connection, rows, host) {
     this.#rows = rows;
     this.#host = host;
-    const live = this.#addStream(
-      connection,
-      () => ({}),
-      ({ index }) => (this.#firstLive = Math.min(this.#firstLive, index)),
-    );
-    const past = this.#addStream(
-      connection,
-      () => (this.#history ? { history: this.#history } : undefined),
-      ({ index }) => {
-        rows.filledTo(index < this.#firstLive ? index : Infinity);
-        if (index < this.#firstLive || !this.#history) return;
-        this.#history = undefined;
-        past();
-      },
-    );
+    const live = this.#addStream(connection, true, ({ utc }) => (this.#firstLive = Math.min(this.#firstLive, utc)));
+    const past = this.#addStream(connection, false, ({ utc }) => {
+      if (!this.#past || utc < Math.min(this.#firstLive, this.#past.end)) return;
+      this.#past = undefined;
+      past();
+    });
     this.#sends = [live, past];
   }
 
   /**
    * @param {Shape} shape
-   * @param {number} seconds Of the past.
+   * @param {Times} times
    */
-  ask(shape, seconds) {
-    [this.#shape, this.#history, this.#firstLive] = [shape, `${Math.ceil(seconds)}s`, Infinity];
-    this.#rows.filledTo(-1);
+  ask(shape, { shown, past }) {
+    [this.#shape, this.#past, this.#firstLive, this.#rows.shown] = [shape, past, Infinity, shown];
     for (const send of this.#sends) send();
   }
 
@@ -63,29 +57,40 @@ export class View {
     this.#rows.clear();
   }
 
+  /** @returns {Keys | undefined} */
+  #pastKeys() {
+    const { start, seconds } = this.#past ?? {};
+    if (start !== undefined) return { start: isoTime(start) };
+    return seconds ? { history: `${Math.ceil(seconds)}s` } : undefined;
+  }
+
   /**
    * @param {Connection} connection
-   * @param {() => Keys | undefined} ownKeys
+   * @param {boolean} isLive
    * @param {(frame: Frame) => void} onRow
    */
-  #addStream(connection, ownKeys, onRow) {
+  #addStream(connection, isLive, onRow) {
     /** @type {Shape | undefined} */
     let sent;
     /** @type {Shape | undefined} */
     let inForce;
+    let nextUtc = Infinity;
     return connection.addStream({
       keys: () => {
-        const own = ownKeys();
+        const own = isLive ? {} : this.#pastKeys();
         sent = this.#shape;
         return sent && own && { mode: "view", ...sent, ...own };
       },
       onAnswer: (answer) => {
-        if (answer.event === "tuned") inForce = sent;
-        else if (answer.code) this.#host.onRefused(answer);
+        if (answer.event === "tuned") [inForce, nextUtc] = [sent, Infinity];
+        // A past that has gone, or that had another band, simply stays empty.
+        else if (isLive ? answer.code : answer.code === "busy") this.#host.onRefused(answer);
       },
       onFrame: (frame) => {
-        if (!inForce || inForce !== this.#shape || !fits(frame, inForce)) return;
-        this.#rows.add(frame);
+        if (!inForce || inForce !== this.#shape || !fits(frame, inForce) || !(isLive || this.#past)) return;
+        if (frame.utc > nextUtc + frame.interval / 2) this.#rows.addGap(nextUtc, frame.utc);
+        nextUtc = frame.utc + frame.interval;
+        this.#rows.add(frame, isLive);
         onRow(frame);
         this.#host.onRow(frame);
       },

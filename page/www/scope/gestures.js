@@ -5,7 +5,8 @@
  * @typedef {object} Handlers
  * @property {(down: PointerEvent) => void} tap
  * @property {(down: PointerEvent) => (to: Point) => void} drag Returns what follows the pointer.
- * @property {(middle: Point) => (middle: Point, factor: number) => void} pinch The factor scales the span.
+ * @property {(middle: Point, isUpright: boolean) => (middle: Point, factor: number) => void} pinch The factor scales the span.
+ * @property {(at: WheelEvent, factor: number, sideways: number) => void} wheel
  * @property {(at: Point | undefined) => void} hover
  */
 
@@ -14,6 +15,8 @@ const [MOUSE_SLIP, FINGER_SLIP] = [4, 10];
 /** Of the wheel, to double the span. */
 const WHEEL_PIXELS = 240;
 const LINE_PIXELS = 32;
+/** Most people pinch on a slant, and mean the frequency. */
+const UPRIGHT = 2;
 
 /**
  * @param {HTMLElement} surface
@@ -29,13 +32,15 @@ export function watchGestures(surface, handlers) {
 
   const spread = () => {
     const [a, b] = pointers.values();
-    return { middle: { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 }, apart: Math.max(Math.hypot(a.x - b.x, a.y - b.y), 1) };
+    const [across, down] = [Math.abs(a.x - b.x), Math.abs(a.y - b.y)];
+    const middle = { x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 };
+    return { middle, apart: Math.max(Math.hypot(across, down), 1), isUpright: down > UPRIGHT * across };
   };
   surface.addEventListener("pointerdown", (event) => {
     if (
       event.button !== 0 ||
       !(event.target instanceof Element) ||
-      !event.target.matches("canvas, #passband, #passband *, #labels")
+      !event.target.matches("canvas, #passband, #passband *, #labels, #time-axis")
     )
       return;
     surface.setPointerCapture(event.pointerId);
@@ -43,7 +48,7 @@ export function watchGestures(surface, handlers) {
     [down, follow] = [pointers.size === 1 ? event : undefined, undefined];
     if (pointers.size !== 2) return;
     const first = spread();
-    const pinch = handlers.pinch(first.middle);
+    const pinch = handlers.pinch(first.middle, first.isUpright);
     follow = () => pinch(spread().middle, first.apart / spread().apart);
   });
   surface.addEventListener("pointermove", (event) => {
@@ -70,8 +75,8 @@ export function watchGestures(surface, handlers) {
       event.preventDefault();
       const pixels = event.deltaMode === WheelEvent.DOM_DELTA_PIXEL ? 1 : LINE_PIXELS;
       const isSideways = Math.abs(event.deltaX) > Math.abs(event.deltaY);
-      const to = { x: event.x - (isSideways ? event.deltaX * pixels : 0), y: event.y };
-      handlers.pinch(event)(to, isSideways ? 1 : 2 ** ((event.deltaY * pixels) / WHEEL_PIXELS));
+      if (isSideways) handlers.wheel(event, 1, event.deltaX * pixels);
+      else handlers.wheel(event, 2 ** ((event.deltaY * pixels) / WHEEL_PIXELS), 0);
     },
     { passive: false },
   );

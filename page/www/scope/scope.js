@@ -2,33 +2,38 @@
 
 import { byId, setText } from "../dom.js";
 import { MODES, isMode } from "../radio/modes.js";
-import { clamp, dialReading, duration, niceStep, roundTo, timeOfDay, withUnit } from "../units.js";
+import { clamp, dialReading, niceStep, roundTo, withUnit } from "../units.js";
+import { Aim } from "./aim.js";
 import { Box } from "./box.js";
 import { watchGestures } from "./gestures.js";
 import { placeLabels } from "./labels.js";
 import { drawMarks } from "./marks.js";
+import { Overview } from "./overview.js";
 import { Spectrum } from "./spectrum.js";
+import { TimeTools } from "./time-tools.js";
+import { Timeline } from "./timeline.js";
 import { Waterfall } from "./waterfall.js";
 
 /** @import { Radio } from "../radio/radio.js" */
 /** @import { ChainStatus } from "../radio/status.js" */
 /** @import { Point } from "./gestures.js" */
 
-/** A click this near the top of the waterfall means now. */
-const LIVE_PIXELS = 16;
 /** A narrower passband has no grips, which would be in the way of moving it. */
 const LEAST_GRIP_PIXELS = 6;
-/** A replay starts a little early, so that a click on a burst's first row hears all of it. */
-const LEAD_IN_SECONDS = 0.5;
+/** A notch of the wheel, which zooms the time by one step. */
+const WHEEL_STEP = 1.3;
 
 export class Scope {
   #surface = byId("scope");
   #boxTool = byId("box-tool");
-  #speed = byId("speed", HTMLSelectElement);
   #spectrum = new Spectrum();
   /** @type {Point | undefined} */
   #hover;
   #labelled = "";
+  /** What the wheel has turned towards the next zoom in time. */
+  #turned = 1;
+  #aim;
+  #timeTools;
   #radio;
   #onTune;
 
@@ -40,12 +45,21 @@ export class Scope {
   constructor(radio, onTune, onChange) {
     this.#radio = radio;
     this.#onTune = onTune;
-    this.waterfall = new Waterfall(radio.rows, radio.viewport);
-    this.box = new Box(radio, onChange);
+    this.timeline = new Timeline(radio);
+    this.overview = new Overview(radio, this.timeline, onChange);
+    this.waterfall = new Waterfall(radio.rows, this.overview.rows, radio.viewport, this.timeline);
+    this.box = new Box(radio, this.timeline, onChange);
+    this.#aim = new Aim(radio, this);
+    this.#timeTools = new TimeTools(radio, this, onChange);
     watchGestures(this.#surface, {
-      tap: (down) => this.#tap(down),
+      tap: (down) => {
+        onTune();
+        void this.#aim.click(this.#locate(down), down.pointerType !== "mouse");
+      },
       drag: (down) => this.#drag(down),
-      pinch: (middle) => this.#grab(middle),
+      pinch: (middle, isUpright) =>
+        isUpright && this.#locate(middle).depth >= 0 ? this.#grabTime(middle) : this.#grab(middle),
+      wheel: (at, factor, sideways) => this.#wheel(at, factor, sideways),
       hover: (at) => {
         this.#hover = at;
         onChange();
@@ -54,16 +68,20 @@ export class Scope {
     byId("zoom-in").onclick = () => this.zoom(1 / 2);
     byId("zoom-out").onclick = () => this.zoom(2);
     byId("zoom-all").onclick = () => radio.viewport.showAll();
-    this.#speed.onchange = () => radio.reshape(0);
     this.#boxTool.onclick = () => (this.#boxTool.ariaPressed = `${this.#boxTool.ariaPressed !== "true"}`);
-    new ResizeObserver(() => radio.reshape()).observe(this.#surface);
+    new ResizeObserver(() => {
+      this.timeline.measure();
+      radio.reshape();
+    }).observe(byId("lower"));
+    // With no rows coming, nothing else would have the overview asked for again.
+    setInterval(onChange, 5000);
   }
 
   get shape() {
-    return { ...this.waterfall.size, interval: Number(this.#speed.value) };
+    return { pixels: this.timeline.size.pixels, ...this.timeline.wanted };
   }
 
-  get #pixelHz() {
+  get pixelHz() {
     return this.#radio.viewport.span / this.#surface.clientWidth;
   }
 
@@ -84,13 +102,19 @@ export class Scope {
     byId("passband").hidden = !receiver;
     if (!receiver) return;
     const { frequency, passband } = listener.tuning;
-    this.#spectrum.draw(listener.isLive ? rows.newest : rows.at(listener.playhead), viewport, frequency);
+    const heard = listener.isLive
+      ? rows.newest
+      : (rows.at(listener.playhead) ?? this.overview.rows.at(listener.playhead));
+    this.#spectrum.draw(heard, viewport, frequency);
+    this.overview.update();
     this.waterfall.draw();
-    drawMarks(this.#radio, this.waterfall, this.box, this.#hover && this.#aim(this.#hover).frequency);
+    this.box.draw();
+    this.#timeTools.draw();
+    drawMarks(this.#radio, this, this.#hover && this.#aim.dialAt(this.#locate(this.#hover)));
     const [left, right] = passband.map((edge) => 100 * clamp(viewport.placeOf(frequency + edge), -1, 2));
     Object.assign(byId("passband").style, { left: `${left}%`, width: `${right - left}%` });
-    byId("passband").classList.toggle("narrow", passband[1] - passband[0] < LEAST_GRIP_PIXELS * this.#pixelHz);
-    setText("resolution", `${withUnit(viewport.span)} · ${withUnit(viewport.span / this.shape.pixels, 2)}/px`);
+    byId("passband").classList.toggle("narrow", passband[1] - passband[0] < LEAST_GRIP_PIXELS * this.pixelHz);
+    setText("resolution", `${withUnit(viewport.span)} · ${withUnit(viewport.span / this.timeline.size.pixels, 2)}/px`);
     this.#drawLabels();
     this.#drawTip();
   }
@@ -115,9 +139,11 @@ export class Scope {
     const tip = byId("pointer-tip");
     tip.hidden = !this.#hover;
     if (!this.#hover) return;
-    const { frequency, utc } = this.#aim(this.#hover);
-    const when = utc ? `\nListen from ${timeOfDay(utc)}, ${duration((this.#radio.rows.now ?? 0) - utc)} ago` : "";
-    setText("pointer-tip", `${dialReading(frequency)} kHz${when}`);
+    const place = this.#locate(this.#hover);
+    setText(
+      "pointer-tip",
+      `${dialReading(roundTo(place.frequency, Math.max(1, niceStep(this.pixelHz / 3))))} kHz\n${this.#aim.describe(place)}`.trim(),
+    );
     const frame = this.#surface.getBoundingClientRect();
     const [x, y] = [this.#hover.x - frame.x, this.#hover.y - frame.y];
     const left = x + 16 + tip.offsetWidth < frame.width ? x + 16 : x - 16 - tip.offsetWidth;
@@ -128,28 +154,22 @@ export class Scope {
   #locate({ x, y }) {
     const frame = byId("lower").getBoundingClientRect();
     const [place, depth] = [(x - frame.x) / frame.width, y - frame.y];
-    return { place, depth, frequency: this.#radio.viewport.frequencyAt(place), utc: this.waterfall.timeAt(depth) };
+    return { place, depth, frequency: this.#radio.viewport.frequencyAt(place), utc: this.timeline.timeAt(depth) };
   }
 
   /**
-   * The round frequency that centres the passband on a point, and its moment unless that is now.
-   * @param {Point} point
+   * @param {WheelEvent} at
+   * @param {number} factor
+   * @param {number} sideways In pixels.
    */
-  #aim(point) {
-    const { frequency, utc, depth } = this.#locate(point);
-    const [low, high] = this.#radio.listener.tuning.passband;
-    const step = Math.max(1, niceStep(Math.min(2 * this.#pixelHz, (high - low) / 5)));
-    const isPast = depth > LIVE_PIXELS && utc > (this.#radio.rows.since ?? Infinity);
-    return { frequency: roundTo(frequency - (low + high) / 2, step), utc: isPast ? utc : undefined };
-  }
-
-  /** @param {PointerEvent} down */
-  #tap(down) {
-    const { listener, rows } = this.#radio;
-    const { frequency, utc } = this.#aim(down);
-    this.#onTune();
-    if (this.#locate(down).depth < 0) listener.tune({ frequency });
-    else listener.listenFrom(utc && Math.max(utc - LEAD_IN_SECONDS, (rows.since ?? 0) + rows.interval), { frequency });
+  #wheel(at, factor, sideways) {
+    const [{ utc, depth }, { timeline }] = [this.#locate(at), this];
+    const isForTime = depth >= 0 && (at.altKey || at.target === byId("time-axis"));
+    if (!isForTime) return this.#grab(at)({ x: at.x - sideways, y: at.y }, factor);
+    this.#turned *= factor;
+    if (Math.max(this.#turned, 1 / this.#turned) < WHEEL_STEP) return;
+    timeline.put(utc, depth, timeline.level + Math.sign(this.#turned - 1));
+    this.#turned = 1;
   }
 
   /**
@@ -157,21 +177,37 @@ export class Scope {
    * @returns {(to: Point) => void}
    */
   #drag(down) {
-    const { listener, rows } = this.#radio;
+    const { listener } = this.#radio;
     const [from, { frequency, passband }] = [this.#locate(down), listener.tuning];
     const moved = (/** @type {number} */ hertz, /** @type {Point} */ to) =>
-      roundTo(hertz + (to.x - down.x) * this.#pixelHz, Math.max(1, niceStep(this.#pixelHz / 3)));
+      roundTo(hertz + (to.x - down.x) * this.pixelHz, Math.max(1, niceStep(this.pixelHz / 3)));
     const { id, dataset } = /** @type {HTMLElement} */ (down.target);
     if (dataset.edge) {
       const edge = Number(dataset.edge);
       return (to) => listener.setPassband(passband.with(edge, moved(passband[edge], to)));
     }
     if (id === "passband") return (to) => listener.tune({ frequency: moved(frequency, to) });
-    if (from.depth >= 0 && rows.now && (down.pointerType === "mouse" || this.#boxTool.ariaPressed === "true")) {
+    if (from.depth < 0) return this.#grab(down);
+    if (down.pointerType === "mouse" && id === "time-axis") return this.#grabTime(down);
+    if (down.pointerType === "mouse" || this.#boxTool.ariaPressed === "true") {
       this.#boxTool.ariaPressed = "false";
-      return (to) => this.box.set(from, this.#locate(to));
+      return (to) => this.box.set(from, this.#locate(to), this.pixelHz);
     }
-    return this.#grab(down);
+    // A finger moves the way that it set out, so that a pan does not leave the present.
+    /** @type {((to: Point) => void) | undefined} */
+    let follow;
+    return (to) =>
+      (follow ??= Math.abs(to.y - down.y) > Math.abs(to.x - down.x) ? this.#grabTime(down) : this.#grab(down))(to);
+  }
+
+  /**
+   * Keeps the time that was grabbed under the pointer. Each step of the zoom is about a factor of two.
+   * @param {Point} point
+   */
+  #grabTime(point) {
+    const [{ utc }, { level }] = [this.#locate(point), this.timeline];
+    return (/** @type {Point} */ to, factor = 1) =>
+      this.timeline.put(utc, this.#locate(to).depth, level + Math.round(2 * Math.log2(factor)));
   }
 
   /**

@@ -26,7 +26,7 @@ export class Spectrum {
   draw(row, viewport, tuned) {
     const { pen, width, height } = blankCanvas("spectrum");
     const plot = { pen, width, height: height - AXIS_HEIGHT };
-    if (row && !(row.flags & FLAGS.gap)) {
+    if (row?.bytes.length) {
       this.#follow(row);
       this.#drawTrace(plot, row, viewport);
     }

@@ -1,14 +1,13 @@
-// Paints rows, the newest at the top. Each is a whole number of the screen's pixels high, so that nothing shimmers.
+// Paints each line from the samples' row for its time, or else from the overview's.
 
 import { byId, penOf } from "../dom.js";
 import { FLAGS } from "../radio/frames.js";
 import { clamp } from "../units.js";
-import { MOST_ROWS } from "./rows.js";
 
-/** @import { Row, Rows } from "./rows.js" */
+/** @import { Row, RowList } from "./rows.js" */
+/** @import { Timeline } from "./timeline.js" */
 /** @import { Viewport } from "./viewport.js" */
 
-const MOST_PIXELS = 1920;
 /** How far under the noise the darkest colour lies. */
 const UNDER_FLOOR_DB = 3;
 /** Evenly spaced, and ever lighter, so that stronger reads as brighter to every eye. */
@@ -42,72 +41,79 @@ export class Waterfall {
   #canvas = byId("waterfall", HTMLCanvasElement);
   #pen = penOf(this.#canvas);
   /** What the canvas was last painted for. */
-  #painted = { shape: "", newest: 0 };
-  #rows;
+  #painted = { shape: "", top: 0 };
+  #lists;
   #viewport;
+  #timeline;
 
   /**
-   * @param {Rows} rows
+   * @param {RowList} samples
+   * @param {RowList} overview
    * @param {Viewport} viewport
+   * @param {Timeline} timeline
    */
-  constructor(rows, viewport) {
-    this.#rows = rows;
+  constructor(samples, overview, viewport, timeline) {
+    this.#lists = [samples, overview];
     this.#viewport = viewport;
+    this.#timeline = timeline;
   }
 
-  /** Its size: pixels in a row, rows, and the height of one in CSS pixels. */
-  get size() {
-    const { clientWidth, clientHeight } = byId("lower");
-    const rowHeight = Math.max(1, Math.ceil((clientHeight * devicePixelRatio) / MOST_ROWS)) / devicePixelRatio;
-    const pixels = clamp(Math.round(clientWidth * devicePixelRatio), 16, MOST_PIXELS);
-    return { pixels, rows: Math.max(1, Math.ceil(clientHeight / rowHeight)), rowHeight };
-  }
-
-  /** @param {number} y CSS pixels from the top. */
-  timeAt(y) {
-    return (this.#rows.now ?? 0) - (y / this.size.rowHeight) * this.#rows.interval;
+  /** Where rows come from, the better first. */
+  get lists() {
+    return this.#timeline.showsSamples ? this.#lists : this.#lists.toReversed();
   }
 
   /** @param {number} utc */
-  yOf(utc) {
-    return (((this.#rows.now ?? 0) - utc) / this.#rows.interval) * this.size.rowHeight;
+  rowAt(utc) {
+    return this.lists.map((list) => list.at(utc)).find(Boolean);
   }
 
   draw() {
-    const { pixels, rows, rowHeight } = this.size;
-    const newest = this.#rows.newest?.index ?? -1;
-    const shape = [pixels, rows, rowHeight, this.#viewport.low, this.#viewport.span, this.#rows.interval].join();
-    const scrolled = newest - this.#painted.newest;
-    if (shape !== this.#painted.shape || scrolled < 0 || Math.max(scrolled, this.#rows.fresh.size) > rows / 4) {
-      Object.assign(this.#canvas, { width: pixels, height: rows }).style.height = `${rows * rowHeight}px`;
-      this.#paint(newest, 0, rows);
+    const { top, interval, size } = this.#timeline;
+    const { pixels, lines, lineHeight } = size;
+    const shape = [pixels, lines, lineHeight, this.#viewport.low, this.#viewport.span, interval].join();
+    const moved = (top - this.#painted.top) / interval;
+    const scrolled = Math.round(moved);
+    const isNear = Math.abs(scrolled) < lines / 2 && Math.abs(moved - scrolled) < 0.25;
+    if (shape === this.#painted.shape && isNear && this.#lists.every(({ fresh }) => fresh)) {
+      if (scrolled) this.#pen.drawImage(this.#canvas, 0, scrolled);
+      this.#paint(scrolled > 0 ? 0 : lines + scrolled, scrolled > 0 ? scrolled : lines);
+      for (const row of this.#lists.flatMap(({ fresh }) => fresh ?? [])) {
+        const [first, end] = [row.utc + row.interval, row.utc].map((utc) => Math.round((top - utc) / interval));
+        this.#paint(Math.max(first, 0), Math.min(end, lines));
+      }
+      this.#painted.top += scrolled * interval;
     } else {
-      if (scrolled > 0) this.#pen.drawImage(this.#canvas, 0, scrolled);
-      if (scrolled > 0) this.#paint(newest, 0, scrolled);
-      const lines = Array.from(this.#rows.fresh, (index) => newest - index);
-      for (const line of lines) if (scrolled <= line && line < rows) this.#paint(newest, line, 1);
+      Object.assign(this.#canvas, { width: pixels, height: lines }).style.height = `${lines * lineHeight}px`;
+      this.#paint(0, lines);
+      this.#painted = { shape, top };
     }
-    this.#rows.fresh.clear();
-    this.#painted = { shape, newest };
+    for (const list of this.#lists) list.fresh = [];
   }
 
   /**
-   * @param {number} newest
    * @param {number} firstLine
-   * @param {number} lines
+   * @param {number} endLine
    */
-  #paint(newest, firstLine, lines) {
-    const image = new ImageData(this.#canvas.width, lines);
-    for (let n = 0; n < lines; n++) {
+  #paint(firstLine, endLine) {
+    if (endLine <= firstLine) return;
+    const [image, { top, interval }] = [new ImageData(this.#canvas.width, endLine - firstLine), this.#timeline];
+    const [{ low, span }, [better, other]] = [this.#viewport, this.lists];
+    for (let n = 0; n < image.height; n++) {
       const line = new Uint32Array(image.data.buffer, 4 * n * image.width, image.width).fill(EMPTY);
-      const index = newest - firstLine - n;
-      const row = this.#rows.get(index);
-      if (row) this.#colour(line, row);
-      if (row ? row.flags & FLAGS.gap : this.#rows.isMissing(index)) {
-        for (let x = 0; x < line.length; x++) line[x] = (x + index) % 12 < 3 ? GAP_STRIPE : GAP;
-      } else if (row && row.flags & FLAGS.overload) {
-        const margin = Math.ceil(8 * devicePixelRatio);
-        line.fill(OVERLOAD, 0, margin).fill(OVERLOAD, -margin);
+      const utc = top - (firstLine + n + 0.5) * interval;
+      const [row = other.at(utc), under] = [better.at(utc), other.at(utc)];
+      if (!row) continue;
+      // A row from a closer zoom leaves room at its sides.
+      if (under && under !== row && (row.low > low + 1 || row.low + row.span < low + span - 1))
+        this.#colour(line, under);
+      this.#colour(line, row);
+      const [margin, stripe] = [Math.ceil(8 * devicePixelRatio), Math.floor(utc / interval) % 12];
+      if (!row.bytes.length) {
+        for (let x = 0; x < line.length; x++) line[x] = (x + stripe) % 12 < 3 ? GAP_STRIPE : GAP;
+      } else if (row.flags & (FLAGS.overload | FLAGS.gap)) {
+        const colour = row.flags & FLAGS.overload ? OVERLOAD : GAP_STRIPE;
+        line.fill(colour, 0, margin).fill(colour, -margin);
       }
     }
     this.#pen.putImageData(image, 0, firstLine);

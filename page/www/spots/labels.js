@@ -5,7 +5,7 @@ import { SpotFeed } from "./feed.js";
 import { slotSeconds } from "./replay.js";
 
 /** @import { Radio } from "../radio/radio.js" */
-/** @import { Waterfall } from "../scope/waterfall.js" */
+/** @import { Timeline } from "../scope/timeline.js" */
 /** @import { Spot } from "./feed.js" */
 
 const [HEIGHT, LETTER_WIDTH, PADDING] = [17, 7.5, 14];
@@ -18,17 +18,17 @@ export class SpotLabels {
   /** @type {Map<number, HTMLElement>} By the spot's id. */
   #labels = new Map();
   #radio;
-  #waterfall;
+  #timeline;
   #onChoose;
 
   /**
    * @param {Radio} radio
-   * @param {Waterfall} waterfall
+   * @param {Timeline} timeline
    * @param {(spot: Spot) => void} onChoose
    */
-  constructor(radio, waterfall, onChoose) {
+  constructor(radio, timeline, onChoose) {
     this.#radio = radio;
-    this.#waterfall = waterfall;
+    this.#timeline = timeline;
     this.#onChoose = onChoose;
   }
 
@@ -41,16 +41,17 @@ export class SpotLabels {
       newest,
       viewport.low,
       viewport.span,
-      rows.interval,
+      this.#timeline.interval,
+      this.#timeline.followsPresent || this.#timeline.top,
       receiver?.source,
       clientWidth,
       clientHeight,
     ].join();
     if (shape !== this.#placed.shape) {
       this.#place(clientWidth, clientHeight);
-      this.#placed = { shape, utc: rows.now };
+      this.#placed = { shape, utc: this.#timeline.top };
     }
-    byId("spot-labels").style.top = `${Math.round(this.#waterfall.yOf(this.#placed.utc))}px`;
+    byId("spot-labels").style.top = `${Math.round(this.#timeline.yOf(this.#placed.utc))}px`;
   }
 
   /**
@@ -67,13 +68,13 @@ export class SpotLabels {
       if (!spot.call || spot.source !== this.#radio.receiver?.source || left < 0 || left > width) continue;
       const right = left + spot.call.length * LETTER_WIDTH + PADDING;
       const [end, start] = [0.85 * slotSeconds(this.#radio, spot), 0].map((after) =>
-        this.#waterfall.yOf(spot.utc + after),
+        this.#timeline.yOf(spot.utc + after),
       );
       const isTaken = (/** @type {number} */ top) =>
         taken.some((other) => other.left < right && left < other.right && Math.abs(other.top - top) < HEIGHT - 0.5);
       let top = end;
       while (top < Math.min(start, height) && isTaken(top)) top += HEIGHT;
-      if (top >= Math.min(start, height)) continue;
+      if (top >= Math.min(start, height) || start - end < HEIGHT / 4) continue;
       taken.push({ left, right, top });
       const title = `${spot.message}, ${spot.snr} dB. Click to hear it`;
       const label =
