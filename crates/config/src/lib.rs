@@ -16,7 +16,7 @@ pub use error::Error;
 pub use read::cores;
 pub use settings::{
     ArchiveConfig, BackendChoice, BandscopeConfig, Bookmark, ChainConfig, CollectorConfig, Config, LeftOut,
-    NatsAddress, OutputConfig, Receiver, ReportConfig, ServerConfig, SkimmerConfig, SkimmingConfig, SlotsConfig,
-    SourceConfig, SpectrumConfig, StationConfig, StreamConfig, server,
+    NatsAddress, OutputConfig, Period, Receiver, ReportConfig, ServerConfig, SkimmerConfig, SkimmingConfig,
+    SlotsConfig, SourceConfig, SpectrumConfig, StationConfig, StreamConfig, server,
 };
 pub use state::find_store;

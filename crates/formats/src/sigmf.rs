@@ -47,7 +47,7 @@ pub struct Global {
 }
 
 /// A recording's place in a source's archive, and what a replay needs to cut it into the blocks that it had live.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Archived {
     pub version: u32,
     /// The same for all recordings from one start of the source, whose indices therefore count from the same sample.

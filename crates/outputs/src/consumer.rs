@@ -19,6 +19,7 @@ pub enum Consumer {
     Exec,
     Radio,
     Skimmer,
+    Archive,
 }
 
 /// One count for each kind of reader. It is kept in parts, so that threads do not fight over one cache line.

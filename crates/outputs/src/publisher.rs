@@ -39,6 +39,8 @@ pub struct Publisher {
     clipped: Tally,
     reports_peaks: bool,
     stays_in_dbfs: bool,
+    /// It is added to every index.
+    index_shift: i64,
 }
 
 /// Lets readers join a publisher from any thread.
@@ -76,6 +78,7 @@ impl Publisher {
             clipped: Tally::default(),
             reports_peaks: false,
             stays_in_dbfs: false,
+            index_shift: 0,
         }
     }
 
@@ -90,6 +93,7 @@ impl Publisher {
             clipped: Tally::default(),
             reports_peaks: self.reports_peaks,
             stays_in_dbfs: self.stays_in_dbfs,
+            index_shift: self.index_shift,
         }
     }
 
@@ -106,6 +110,11 @@ impl Publisher {
     /// For the frames from now on.
     pub fn retune(&mut self, frequency: Hz) {
         self.stream.frequency = frequency;
+    }
+
+    /// What is added to every index. A replay sets it where it passes a start of the daemon, so that its count goes on.
+    pub fn index_shift(&mut self) -> &mut i64 {
+        &mut self.index_shift
     }
 
     pub fn subscribers(&self) -> &Subscribers {
@@ -135,7 +144,8 @@ impl Publisher {
         };
         let clipped = FRAMES.with_borrow_mut(|frames| {
             frames.clear();
-            let clipped = self.encoder.encode(&self.stream, chunk, frames);
+            let chunk = Chunk { index: chunk.index.wrapping_add_signed(self.index_shift), ..*chunk };
+            let clipped = self.encoder.encode(&self.stream, &chunk, frames);
             queues.retain(|queue| queue.push(frames));
             clipped
         });
@@ -149,9 +159,14 @@ impl Publisher {
         }
     }
 
-    /// Stands in for a chain's samples during an outage. Only raw readers hear it: the others see the index jump.
+    /// Only raw readers hear an outage: the others see the index jump.
+    pub fn takes_silence(&self) -> bool {
+        self.framing.is_bare() && !matches!(self.stream.shape, Shape::Spectrum { .. })
+    }
+
+    /// Stands in for a chain's samples during an outage.
     pub fn publish_silence(&mut self, zeros: &[f32]) {
-        if self.framing.is_bare() && !matches!(self.stream.shape, Shape::Spectrum { .. }) {
+        if self.takes_silence() {
             self.publish(&Chunk { index: 0, utc: Timestamp::UNIX_EPOCH, flags: Flags::GAP, values: zeros });
         }
     }

@@ -144,9 +144,7 @@ impl Dispatcher {
             self.take_over_replays(stream, index);
             if let Some(route) = self.routes.get_mut(&stream) {
                 route.get_mut().row(&self.ring, index, values);
-            } else if let Some(noise) =
-                self.noise.row(&self.ring, |samples| self.ring.flags(samples), stream, index, values)
-            {
+            } else if let Some(noise) = self.noise.row(&self.ring, stream, index, values) {
                 self.routes.values_mut().map(Mutex::get_mut).for_each(|route| route.read_noise(noise));
             }
         }

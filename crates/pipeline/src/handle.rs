@@ -82,6 +82,11 @@ impl Handle {
         (Self { commands, gauges, failover }, receiver)
     }
 
+    /// One for a run of the same source that is long over. It drops every command.
+    pub fn ended(&self) -> Self {
+        Self::new(self.gauges.clone(), None).0
+    }
+
     pub fn gauges(&self) -> &Gauges {
         &self.gauges
     }

@@ -46,7 +46,7 @@ pub use handle::{Handle, SinkGuard, StreamGuard};
 pub use hardware::Hardware;
 pub use job::Job;
 use noise::NoiseEstimates;
-pub use replay::{Replay, ReplayGuard, Replayer};
+pub use replay::{Replay, ReplayEnd, ReplayGuard, Replayer};
 use route::PreviousEnd;
 pub use route::Sink;
 pub use workers::CHAINS_AT_ONCE;

@@ -19,18 +19,11 @@ impl NoiseEstimates {
     }
 
     /// The estimate that this row has changed, if any. It holds still in a gap, and across a step of the gain.
-    pub fn row(
-        &mut self,
-        ring: &Ring,
-        flags_of: impl Fn(Range<u64>) -> Flags,
-        stream: StreamId,
-        index: u64,
-        values: &[f32],
-    ) -> Option<&Noise> {
+    pub fn row(&mut self, ring: &Ring, stream: StreamId, index: u64, values: &[f32]) -> Option<&Noise> {
         let (_, noise) = self.0.iter_mut().find(|(id, _)| *id == stream)?;
         let samples = noise.samples_of(index);
         let (gain, until) = ring.gain(samples.start);
-        if until < samples.end || flags_of(samples).contains(Flags::GAP) {
+        if until < samples.end || ring.flags(samples).contains(Flags::GAP) {
             return None;
         }
         noise.follow_input_gain(gain.db.unwrap_or_default() as f32);

@@ -11,7 +11,7 @@ mod writer;
 
 pub use reader::{Available, Piece, Reader};
 pub use ring::{Pace, Ring, Totals};
-pub use timeline::{Flags, Gain, Mark, Tuned};
+pub use timeline::{Anchor, Conditions, Flags, Gain, Mark, Tuned};
 pub use writer::{Closed, Writer};
 
 /// A gap longer than this is an outage: from here on the index moves, but nothing is computed.

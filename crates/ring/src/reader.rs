@@ -6,8 +6,6 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use ozyd_dsp::Hz;
-
 use crate::ring::{Hold, RingState};
 use crate::trail::Trail;
 use crate::{Flags, Pace, Ring};
@@ -67,10 +65,9 @@ impl Reader {
     }
 
     /// For a live ring's past. It is never in the writer's way, and what it is too late for is nobody else's loss.
-    /// With a receiver and a centre, what that receiver took elsewhere reads as zeros too.
-    pub fn trailing(ring: Arc<Ring>, tuned: Option<(usize, Hz)>) -> Self {
+    pub fn trailing(ring: Arc<Ring>) -> Self {
         let mut reader = Self::new(ring);
-        reader.trail = Some(Trail::new(tuned));
+        reader.trail = Some(Trail::default());
         reader.release(0);
         reader
     }
@@ -131,11 +128,6 @@ impl Reader {
         hold.frame = self.held.iter().map(|&(_, frame)| frame).min();
         // SAFETY: the hold keeps the writer off these frames until `release`, which needs this borrow to have ended.
         Piece::Data { frames: unsafe { ring.memory.read(bytes) }, skip, samples: count as usize }
-    }
-
-    /// What a [trailing](Self::trailing) reader has read as zeros since the last call.
-    pub fn missing(&mut self) -> impl Iterator<Item = Range<u64>> {
-        self.trail.iter_mut().flat_map(|trail| trail.missing.drain(..))
     }
 
     /// Lets the writer have the pieces that end at or before `index`.

@@ -13,7 +13,7 @@ use parking_lot::{Condvar, Mutex};
 
 use crate::memory::Memory;
 use crate::timeline::{Anchor, Timeline};
-use crate::{Flags, Gain, Mark, OUTAGE_AFTER, Tuned, Writer};
+use crate::{Conditions, Flags, Gain, Mark, OUTAGE_AFTER, Tuned, Writer};
 
 /// Who gives way when the ring is full.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -212,6 +212,11 @@ impl Ring {
     /// Notes the gain from `index` on, in place of whatever was noted for later.
     pub fn set_gain(&self, index: u64, gain: Gain) {
         self.state.lock().timeline.set_gain(index, gain);
+    }
+
+    /// Those at `index`, and the index at which they next change.
+    pub fn conditions(&self, index: u64) -> (Conditions, u64) {
+        self.state.lock().timeline.conditions(index, self.layout.receivers)
     }
 
     /// Ends the stream where it stands: readers see its end, and the writer gets [`crate::Closed`].

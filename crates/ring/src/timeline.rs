@@ -21,6 +21,11 @@ bitflags::bitflags! {
     }
 }
 
+impl Flags {
+    /// Those that mark an instant.
+    pub const AT_START: Self = Self::PHASE_BREAK.union(Self::TIME_STEP);
+}
+
 /// One flag on a stretch of a source's samples.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Mark {
@@ -52,11 +57,30 @@ impl Gain {
 }
 
 /// UTC runs on a straight line from `index` to the next anchor.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Anchor {
     pub index: u64,
     pub utc: Timestamp,
     pub samples_per_second: f64,
+}
+
+impl Anchor {
+    /// The time of a point `fraction` of a sample past `index`.
+    pub fn utc_at(&self, index: u64, fraction: f64) -> Timestamp {
+        let seconds = (index.wrapping_sub(self.index) as i64 as f64 + fraction) / self.samples_per_second;
+        self.utc.checked_add(SignedDuration::from_secs_f64(seconds)).unwrap_or(Timestamp::MAX)
+    }
+}
+
+/// All that a timeline says of a stretch of samples in which none of it changes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Conditions {
+    pub anchor: Anchor,
+    /// Those of [`Flags::AT_START`] are for its first sample alone.
+    pub flags: Flags,
+    pub gain: Gain,
+    /// For each receiver of the layout. `None` while it is being retuned, or not in use.
+    pub centers: Vec<Option<Hz>>,
 }
 
 pub struct Timeline {
@@ -83,9 +107,49 @@ impl Timeline {
 
     /// The time of a point `fraction` of a sample past `index`.
     pub fn utc(&self, index: u64, fraction: f64) -> Timestamp {
-        let anchor = self.anchors[self.anchors.partition_point(|anchor| anchor.index <= index).saturating_sub(1)];
-        let seconds = (index.wrapping_sub(anchor.index) as i64 as f64 + fraction) / anchor.samples_per_second;
-        anchor.utc.checked_add(SignedDuration::from_secs_f64(seconds)).unwrap_or(Timestamp::MAX)
+        self.anchors[self.next_anchor(index) - 1].utc_at(index, fraction)
+    }
+
+    /// The position of the first anchor after the one that holds for `index`.
+    fn next_anchor(&self, index: u64) -> usize {
+        self.anchors.partition_point(|anchor| anchor.index <= index).max(1)
+    }
+
+    /// Those at `index`, and the index at which they next change.
+    pub fn conditions(&self, index: u64, receivers: usize) -> (Conditions, u64) {
+        let (next, (gain, mut until)) = (self.next_anchor(index), self.gain(index));
+        until = self.anchors.get(next).map_or(until, |anchor| anchor.index.min(until));
+        let mut flags = Flags::empty();
+        for (flag, ranges) in Flags::all().iter().zip(&self.flagged) {
+            for range in ranges.range(ranges.partition_point(|range| range.end <= index)..).take(2) {
+                let holds = range.start <= index;
+                flags |= if holds { flag } else { Flags::empty() };
+                if !(holds && Flags::AT_START.contains(flag)) {
+                    until = until.min(if holds { range.end } else { range.start });
+                }
+            }
+        }
+        let centers = Vec::from_iter((0..receivers).map(|receiver| {
+            let tuned = self.tuned_from(receiver, index)?;
+            let holds = tuned.samples.start <= index;
+            until = until.min(if holds { tuned.samples.end } else { tuned.samples.start });
+            holds.then_some(tuned.center)
+        }));
+        (Conditions { anchor: self.anchors[next - 1], flags, gain, centers }, until)
+    }
+
+    /// Makes `conditions` hold from `index` on, but for the flags that last.
+    pub fn set_conditions(&mut self, index: u64, conditions: &Conditions) {
+        if self.anchors.back() != Some(&conditions.anchor) {
+            self.anchor(conditions.anchor);
+        }
+        self.mark(index..index + 1, conditions.flags & Flags::AT_START);
+        self.set_gain(index, conditions.gain);
+        for (receiver, &center) in conditions.centers.iter().enumerate() {
+            if self.tuned(receiver, index).map(|tuned| tuned.center) != center {
+                self.tune(receiver, index, center);
+            }
+        }
     }
 
     pub fn mark(&mut self, samples: Range<u64>, flags: Flags) {
@@ -123,7 +187,7 @@ impl Timeline {
     }
 
     /// The stretch that holds `index`, or else the next.
-    pub fn tuned_from(&self, receiver: usize, index: u64) -> Option<&Tuned> {
+    fn tuned_from(&self, receiver: usize, index: u64) -> Option<&Tuned> {
         let stretches = self.tuned.get(receiver)?;
         stretches.get(stretches.partition_point(|tuned| tuned.samples.end <= index))
     }

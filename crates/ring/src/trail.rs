@@ -3,7 +3,6 @@
 use std::ops::Range;
 use std::sync::atomic::Ordering;
 
-use ozyd_dsp::Hz;
 use parking_lot::MutexGuard;
 
 use crate::reader::{FramePosition, locate, oldest_frame};
@@ -11,31 +10,17 @@ use crate::{Piece, Ring};
 
 /// Takes copies, and holds nothing. The writer does not wait for a copy, however slow: it overwrites those bytes
 /// with atomic stores, and the copy is then thrown away.
+#[derive(Default)]
 pub(crate) struct Trail {
-    /// A receiver, and the centre that it must have had.
-    tuned: Option<(usize, Hz)>,
     copy: Vec<u8>,
-    pub missing: Vec<Range<u64>>,
 }
 
 impl Trail {
-    pub fn new(tuned: Option<(usize, Hz)>) -> Self {
-        Self { tuned, copy: Vec::new(), missing: Vec::new() }
-    }
-
     #[allow(unsafe_code)]
-    pub fn read(&mut self, ring: &Ring, mut samples: Range<u64>) -> Piece<'_> {
+    pub fn read(&mut self, ring: &Ring, samples: Range<u64>) -> Piece<'_> {
         let mut state = ring.state.lock();
-        let (newest, mut is_tuned) = (state.totals.samples, true);
-        if let Some((receiver, center)) = self.tuned {
-            let next = state.timeline.tuned_from(receiver, samples.start);
-            let under_way = next.filter(|tuned| tuned.samples.start <= samples.start);
-            let until = under_way.map(|tuned| tuned.samples.end).or(next.map(|tuned| tuned.samples.start));
-            samples.end = samples.end.min(until.unwrap_or(u64::MAX));
-            is_tuned = under_way.is_some_and(|tuned| tuned.center == center);
-        }
-        let (place, count) = locate(ring, &state, samples.clone());
-        if let Some(FramePosition { frame, skip, bytes }) = place.filter(|_| is_tuned) {
+        let (place, count) = locate(ring, &state, samples);
+        if let Some(FramePosition { frame, skip, bytes }) = place {
             state.copying.push(bytes.clone());
             MutexGuard::unlocked(&mut state, || {
                 // SAFETY: a write that is under way is in the margin, where `locate` finds nothing. Later ones see
@@ -51,16 +36,13 @@ impl Trail {
                 return Piece::Data { frames: &self.copy, skip, samples: count as usize };
             }
         }
-        drop(state);
-        let missing = samples.start..(samples.start + count).min(newest);
-        self.missing.extend(Some(missing).filter(|missing| !missing.is_empty()));
         Piece::Zeros { samples: count as usize }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use ozyd_dsp::{Encoding, Layout};
+    use ozyd_dsp::{Encoding, Hz, Layout};
 
     use crate::{Flags, Pace, Reader};
 
@@ -83,12 +65,11 @@ mod tests {
     #[test]
     fn being_lapped_costs_the_writer_and_the_timeline_nothing() {
         let (mut writer, ring) = Ring::create(Layout::bare(Encoding::Cs8, 1), Hz::new(100), 149, Pace::Live).unwrap();
-        let mut reader = Reader::trailing(ring.clone(), None);
+        let mut reader = Reader::trailing(ring.clone());
         writer.push(&[1; 2 * 100], Flags::empty()).unwrap();
         assert_eq!(read(&mut reader, 0..10), [1; 10]);
         writer.push(&[2; 2 * 300], Flags::empty()).unwrap();
         assert_eq!(read(&mut reader, 248..252), [0, 0, 2, 2]);
-        assert_eq!(Vec::from_iter(reader.missing().flatten()), [248, 249]);
         assert_eq!((ring.totals().overrun, ring.flags(0..400)), (0, Flags::empty()));
     }
 
@@ -103,14 +84,28 @@ mod tests {
     }
 
     #[test]
-    fn another_frequency_reads_as_missing() {
-        let (mut writer, ring) = Ring::create(Layout::bare(Encoding::Cs8, 1), Hz::new(100), 149, Pace::Live).unwrap();
+    fn a_copy_by_conditions_has_the_same_timeline() {
+        let create = || Ring::create(Layout::bare(Encoding::Cs8, 1), Hz::new(100), 149, Pace::Live).unwrap();
+        let ((mut writer, ring), (mut copier, copy)) = (create(), create());
         writer.push(&[1; 2 * 10], Flags::empty()).unwrap();
-        for (index, center) in [(1, Some(7)), (3, None), (4, Some(14)), (6, Some(7)), (8, None)] {
+        writer.gap(5).unwrap();
+        writer.set_time("2001-02-03T04:05:06Z".parse().unwrap(), 101.0);
+        writer.flag_next(Flags::TIME_STEP);
+        writer.push(&[2; 2 * 4], Flags::empty()).unwrap();
+        writer.push(&[3; 2 * 6], Flags::OVERLOAD).unwrap();
+        ring.set_gain(22, crate::Gain { db: Some(6.0), calibration_db: None });
+        for (index, center) in [(1, Some(7)), (3, None), (4, Some(14))] {
             ring.tune(0, index, center.map(Hz::new));
         }
-        let mut reader = Reader::trailing(ring, Some((0, Hz::new(7))));
-        assert_eq!(read(&mut reader, 0..10), [0, 1, 1, 0, 0, 0, 1, 1, 0, 0]);
-        assert_eq!(Vec::from_iter(reader.missing().flatten()), [0, 3, 4, 5, 8, 9]);
+        let (mut reader, mut edges) = (Reader::trailing(ring.clone()), Vec::new());
+        while let index @ ..25 = copier.index() {
+            let (conditions, until) = ring.conditions(index);
+            let frames = if let Piece::Data { frames, .. } = reader.read(index..until) { frames } else { &[] };
+            copier.append(until - index, frames, &conditions).unwrap();
+            edges.push(until);
+        }
+        assert_eq!(edges, [1, 3, 4, 10, 15, 19, 22, 25]);
+        assert!((0..25).all(|index| ring.conditions(index) == copy.conditions(index)));
+        assert_eq!(read(&mut Reader::new(copy), 0..25), read(&mut reader, 0..25));
     }
 }

@@ -8,7 +8,7 @@ use parking_lot::MutexGuard;
 
 use crate::ring::{RingState, Segment};
 use crate::timeline::Anchor;
-use crate::{Flags, Pace, Ring, Totals};
+use crate::{Conditions, Flags, Pace, Ring, Totals};
 
 /// Marks and times outlive their samples by this long, because the slowest filter delivers that late.
 const TIMELINE_SECONDS: f64 = 120.0;
@@ -103,6 +103,13 @@ impl Writer {
         }
         self.tell_spinners();
         Ok(())
+    }
+
+    /// Appends `samples` of another timeline that has the same indices. Without `frames`, they are a gap.
+    pub fn append(&mut self, samples: u64, frames: &[u8], conditions: &Conditions) -> Result<(), Closed> {
+        let index = self.index();
+        self.ring.state.lock().timeline.set_conditions(index, conditions);
+        if frames.is_empty() { self.gap(samples) } else { self.push(frames, conditions.flags - Flags::AT_START) }
     }
 
     /// Moves the index on over `samples` that are missing.

@@ -136,11 +136,13 @@ impl Client {
     /// A chain or a view of its own.
     pub async fn open(&self, request: Request) -> Result<StreamReader, Refusal> {
         self.join()?;
+        let request = self.permit(request)?;
+        let beginning = Beginning::of(&request, self.sources()).await;
         let _planning = self.wait_to_plan().await;
         if self.streams().len() == MAX_STREAMS {
             return Err(Refusal::Limit(format!("a client has at most {MAX_STREAMS} streams")));
         }
-        let reader = StreamReader::open(self, request)?;
+        let reader = StreamReader::open(self, request, beginning)?;
         // A dismissal that came before the stream was on the list has not closed it.
         self.0.dismissal.borrow().clone().map_or(Ok(reader), Err)
     }
@@ -158,7 +160,7 @@ impl Client {
         let wanted = Wanted::Chain(Settings { sample_rate: Some(info.rate.as_f64() as u32), ..settings });
         let (tuning, held) = (&Tuning { receiver: None, frequency, wanted }, Vec::from_iter(placement.lease.clone()));
         let search = Search { sources: &[placement.source], tuning, held, movable: placement.lease };
-        let plan = search.run(Beginning::Now, |plan| {
+        let plan = search.run(&Beginning::Now, |plan| {
             self.check_receiver(plan)?;
             let cause = format!("the outputs of {info} cannot carry {}", settings.mode);
             let refusal = PlanError::new("mode", cause, "keep to I/Q or to audio, as configured");

@@ -1,51 +1,82 @@
-//! Where in a source's past a stream starts. After a restart, some of that past lies in the ring from before it.
+//! Where in a source's past a stream starts. After a restart, some of that past lies in the ring from before it, and
+//! what memory no longer holds may be in [the archive](crate::archived).
 
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use ozyd_dsp::Hz;
 
 use crate::{Refusal, Source, Start};
 
 /// A start may miss the history by this much at either end, since a client's knowledge of it is always a little old.
-const GRACE: Duration = Duration::from_secs(1);
+pub(crate) const GRACE: Duration = Duration::from_secs(1);
 /// Each keeps a whole ring in memory, so a run of reloads must not pile them up.
 const MOST_EARLIER: usize = 3;
 
-/// A sample of one ring.
+/// A sample of one run of a source.
 #[derive(Clone)]
 pub(crate) struct Moment {
     pub source: Arc<Source>,
     pub index: u64,
+    pub utc: Timestamp,
+    /// Where each receiver of the layout was tuned.
+    pub centers: Vec<Option<Hz>>,
+    pub is_on_disk: bool,
+    /// The stream starts this much earlier, in a stretch of which nothing is held.
+    pub lead_in: Duration,
 }
 
 impl Source {
     /// The times of the oldest sample that a client may ask for, and of the next to come.
     pub fn history_times(self: &Arc<Self>) -> [Timestamp; 2] {
+        [self.held()[0][0], self.times_in_memory()[1]]
+    }
+
+    /// The stretches that can be heard again, in ascending order. There is always one.
+    pub fn held(self: &Arc<Self>) -> Vec<[Timestamp; 2]> {
+        let memory = self.times_in_memory();
+        self.archive.lock().as_ref().map_or(vec![memory], |archive| archive.held_with(memory))
+    }
+
+    pub(crate) fn times_in_memory(self: &Arc<Self>) -> [Timestamp; 2] {
         let oldest = self.within(self.history).pop().expect("the present ring is always among them");
-        let now = self.ring.utc(self.ring.totals().samples, self.ring.rate());
-        [oldest.source.ring.utc(oldest.index, oldest.source.ring.rate()), now]
+        [oldest.utc, self.ring.utc(self.ring.totals().samples, self.ring.rate())]
     }
 
     /// The first moment of the last `time` in each ring that holds some of it, the newest first.
     pub(crate) fn within(self: &Arc<Self>, time: Duration) -> Vec<Moment> {
-        let parts = self.parts(time.min(self.history)).into_iter();
-        parts.map(|(source, held)| Moment { source, index: held.start }).collect()
+        self.parts(time.min(self.history)).into_iter().map(|(source, held)| source.in_ring(held.start)).collect()
     }
 
-    pub(crate) fn moment(self: &Arc<Self>, start: Start) -> Result<Moment, Refusal> {
-        let mut parts = self.parts(self.history + GRACE).into_iter();
-        let found = match start {
-            Start::At(time) => parts.find_map(|(source, held)| {
-                let index = source.ring.index_at(time, held.start..held.end + source.samples(GRACE))?;
-                Some(Moment { source, index })
-            }),
-            Start::Ago(time) => parts.filter(|_| time <= self.history).find_map(|(source, held)| {
-                let index = self.ago(time, &source).filter(|&index| index >= held.start)?;
-                Some(Moment { source, index })
-            }),
-            Start::UpTo(time) => self.within(time).pop(),
+    /// Where a stream starts that a client has asked for. It may wait for the archive's disk.
+    pub(crate) async fn moment(self: &Arc<Self>, start: Start) -> Result<Moment, Refusal> {
+        let parts = self.parts(self.history + GRACE);
+        let at = |time| {
+            parts.iter().find_map(|(source, held)| {
+                Some(source.in_ring(source.ring.index_at(time, held.start..held.end + source.samples(GRACE))?))
+            })
+        };
+        let (in_memory, time) = match start {
+            Start::At(time) => (at(time), Some(time)),
+            Start::Ago(time) => {
+                let holding = |(source, held): &(Arc<Self>, Range<u64>)| {
+                    Some(source.in_ring(self.ago(time, source).filter(|&index| index >= held.start)?))
+                };
+                let is_offered = time <= self.history || self.archive.lock().is_some();
+                (
+                    parts.iter().filter(|_| is_offered).find_map(holding),
+                    self.times_in_memory()[1].checked_sub(time).ok(),
+                )
+            }
+            Start::UpTo(time) => (self.within(time).pop(), None),
+        };
+        // A ring that a restart has replaced is not kept while the disk is waited for.
+        drop(parts);
+        let found = match (in_memory, time) {
+            (None, Some(time)) => self.in_archive(time).await?,
+            (in_memory, _) => in_memory,
         };
         found.ok_or_else(|| {
             let [oldest, newest] = self.history_times();
@@ -57,11 +88,23 @@ impl Source {
         })
     }
 
-    /// Where the timeline goes on after `earlier` has ended.
+    /// The sample `index`, as far as its own ring remembers that.
+    pub(crate) fn in_ring(self: &Arc<Self>, index: u64) -> Moment {
+        let (conditions, _) = self.ring.conditions(index);
+        let (utc, centers) = (conditions.anchor.utc_at(index, 0.0), conditions.centers);
+        Moment { source: self.clone(), index, utc, centers, is_on_disk: false, lead_in: Duration::ZERO }
+    }
+
+    /// Whether the ring of `run` still holds its sample `index`.
+    pub(crate) fn remembers(self: &Arc<Self>, run: &Arc<Self>, index: u64) -> bool {
+        self.parts(self.history + GRACE).iter().any(|(source, held)| Arc::ptr_eq(source, run) && held.start <= index)
+    }
+
+    /// Where the timeline goes on in memory after `earlier` has ended.
     pub(crate) fn after(self: &Arc<Self>, earlier: &Arc<Self>) -> Moment {
         let all = self.with_earlier();
         let source = all.into_iter().take_while(|source| !Arc::ptr_eq(source, earlier)).last().unwrap_or(self.clone());
-        Moment { index: source.ring.origin(), source }
+        source.in_ring(source.ring.origin())
     }
 
     /// Takes over the history of the source that it replaces, as far as that fits into `bytes`.
@@ -84,7 +127,7 @@ impl Source {
         }
     }
 
-    fn with_earlier(self: &Arc<Self>) -> Vec<Arc<Self>> {
+    pub(crate) fn with_earlier(self: &Arc<Self>) -> Vec<Arc<Self>> {
         std::iter::once(self.clone()).chain(self.earlier.lock().iter().cloned()).collect()
     }
 

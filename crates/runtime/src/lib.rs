@@ -5,12 +5,14 @@
 //! a [`Client`] from its [`Server`], and that opens a [`StreamReader`] for each [`Request`].
 
 mod access;
+mod archived;
 mod client;
 mod cost;
 mod hardware;
 mod health;
 mod history;
 mod lifecycle;
+mod numbering;
 mod overload;
 mod overview;
 mod placement;

@@ -92,7 +92,8 @@ impl Station {
                 lags.insert(source.name.clone(), [last, lag]);
                 // One look can meet a burst of input. Only a lag that has grown twice is the pipeline's own.
                 if lag > SHED_FROM[0] && lag > last && last > before_last {
-                    let has_configured = !entry.streams.is_empty() || !source.recordings.lock().is_empty();
+                    let is_recorded = !source.recordings.lock().is_empty() || source.recorder.lock().is_some();
+                    let has_configured = !entry.streams.is_empty() || is_recorded;
                     let closed = shed(self.opened_on(source), lag, has_configured);
                     if let Some(sum) = closings.add(closed, Instant::now()) {
                         warn!(

@@ -1,7 +1,9 @@
 //! Finds the receiver for a frequency, now or in the past, and plans the stream on it.
 
 use std::sync::Arc;
+use std::time::Duration;
 
+use jiff::Timestamp;
 use ozyd_config::{Receiver, covering};
 use ozyd_dsp::Hz;
 use ozyd_sources::ReceiverId;
@@ -10,7 +12,7 @@ use crate::history::Moment;
 use crate::plan::Plan;
 use crate::request::Tuning;
 use crate::spare::Lease;
-use crate::{Refusal, Source, Start, Wanted};
+use crate::{Refusal, Request, Source, Start, Wanted};
 
 /// The receiver that a stream runs on.
 #[derive(Clone)]
@@ -25,11 +27,24 @@ pub(crate) struct Placement {
 
 #[derive(Clone, Copy)]
 pub(crate) struct Past {
-    /// The source's index.
+    /// The source's index, and its time.
     pub start: u64,
-    /// The index at which the stream must be placed anew, since its receiver moved then. `u64::MAX` is the end of a
-    /// ring that a restart has replaced.
+    pub utc: Timestamp,
+    /// See [`Moment::lead_in`].
+    pub lead_in: Duration,
+    /// The index at which the stream must be placed anew, since a reload moved its receiver then. `u64::MAX` is the
+    /// end of a run that is over.
     pub until: Option<u64>,
+    /// For a replay that goes on: the count of its samples or rows at which its last part ended.
+    pub after: Option<u64>,
+}
+
+impl Moment {
+    /// `present` is the source as it runs now.
+    fn as_past(&self, present: &Arc<Source>) -> Option<Past> {
+        let until = (!Arc::ptr_eq(&self.source, present)).then_some(u64::MAX);
+        Some(Past { start: self.index, utc: self.utc, lead_in: self.lead_in, until, after: None })
+    }
 }
 
 impl Placement {
@@ -38,18 +53,42 @@ impl Placement {
         self.source.front_end.as_ref().map(|_| self.center)
     }
 
-    /// Whether the receiver can be relied on to stay where it is.
+    /// Whether the receiver is at this centre, and can be relied on to stay there.
     pub fn is_steady(&self) -> bool {
-        self.lease.is_some() || self.source.spares.as_ref().is_none_or(|spares| !spares.all.contains(&self.receiver))
+        self.lease.is_some()
+            || self.source.receivers().iter().any(|it| (it.id, it.center) == (self.receiver, self.center))
+    }
+
+    pub fn is_on_a_spare(&self) -> bool {
+        self.source.receivers().iter().all(|receiver| receiver.id != self.receiver)
     }
 }
 
 /// When a stream begins.
 pub(crate) enum Beginning {
     Now,
-    Asked(Start),
+    /// So long ago, or as long ago as memory holds.
+    UpTo(Duration),
+    /// A client's start, in each source by its name.
+    Asked(Vec<(String, Result<Moment, Refusal>)>),
     /// A replay goes on from here.
     At(Moment),
+}
+
+impl Beginning {
+    /// It may wait for an archive's disk, so the caller must not hold the planning lock.
+    pub async fn of(request: &Request, offered: Vec<Arc<Source>>) -> Self {
+        let start = match request.rewind.map(|rewind| rewind.start) {
+            None => return Self::Now,
+            Some(Start::UpTo(time)) => return Self::UpTo(time),
+            Some(start) => start,
+        };
+        let mut moments = Vec::new();
+        for source in offered.iter().filter(|source| request.source.as_ref().is_none_or(|name| *name == source.name)) {
+            moments.push((source.name.clone(), source.moment(start).await));
+        }
+        Self::Asked(moments)
+    }
 }
 
 pub(crate) struct Search<'a> {
@@ -64,13 +103,18 @@ pub(crate) struct Search<'a> {
 
 impl Search<'_> {
     /// A receiver moves only once the plan is known to work and `accept` has agreed to it.
-    pub fn run(&self, beginning: Beginning, accept: impl Fn(&Plan) -> Result<(), Refusal>) -> Result<Plan, Refusal> {
+    pub fn run(&self, beginning: &Beginning, accept: impl Fn(&Plan) -> Result<(), Refusal>) -> Result<Plan, Refusal> {
         let plan = |placement| Plan::for_tuning(placement, self.tuning).and_then(|plan| accept(&plan).map(|()| plan));
         let history = match beginning {
             Beginning::Now => None,
-            Beginning::Asked(Start::UpTo(time)) => Some(time),
-            Beginning::Asked(start) => return plan(self.in_the_past(|source| source.moment(start))?),
-            Beginning::At(moment) => return plan(self.going_on_from(&moment)?),
+            Beginning::UpTo(time) => Some(*time),
+            Beginning::Asked(moments) => {
+                let in_source = |source: &Arc<Source>| moments.iter().find(|(name, _)| *name == source.name);
+                return plan(
+                    self.in_the_past(|source| in_source(source).map_or(Err(Refusal::Ended), |it| it.1.clone()))?,
+                );
+            }
+            Beginning::At(moment) => return plan(self.going_on_from(moment)?),
         };
         let with_history = |live: Placement| history.map_or(live.clone(), |time| self.reaching_back(live, time));
         let uncovered = match self.in_place(self.sources) {
@@ -148,12 +192,12 @@ impl Search<'_> {
     }
 
     /// Starts as long ago within `time` as the frequency has been covered without a break, through restarts too.
-    fn reaching_back(&self, live: Placement, time: std::time::Duration) -> Placement {
+    fn reaching_back(&self, live: Placement, time: Duration) -> Placement {
         let mut moments = live.source.within(time).into_iter();
-        let present = moments.next().map(|moment| Past { start: moment.index, until: None });
-        let earlier = moments.map_while(|Moment { source, index }| {
-            let past = Some(Past { start: index, until: Some(u64::MAX) });
-            Some(Placement { past, ..self.among(&source, &source.receivers()).ok()? })
+        let present = moments.next().and_then(|moment| moment.as_past(&live.source));
+        let earlier = moments.map_while(|moment| {
+            let placement = self.among(&moment.source, &moment.source.receivers()).ok()?;
+            Some(Placement { past: moment.as_past(&live.source), ..placement })
         });
         earlier.last().unwrap_or(Placement { past: present, ..live })
     }
@@ -163,45 +207,46 @@ impl Search<'_> {
         self.in_the_past(|_| Ok(moment.clone())).or_else(|refusal| {
             let is_present = self.sources.iter().any(|source| Arc::ptr_eq(source, &moment.source));
             let (placement, lease) = self.on_a_spare().filter(|_| is_present).ok_or(refusal)?;
-            let (center, past) = (lease.tune(placement.center)?, Some(Past { start: moment.index, until: None }));
+            let (center, past) = (lease.tune(placement.center)?, moment.as_past(&moment.source));
             Ok(Placement { center, past, ..placement })
         })
     }
 
     /// `moment` gives the start in a source's history.
     fn in_the_past(&self, moment: impl Fn(&Arc<Source>) -> Result<Moment, Refusal>) -> Result<Placement, Refusal> {
-        let mut not_held = None;
+        let (mut not_held, mut causes) = (None, Vec::new());
         for present in self.sources {
             match moment(present) {
-                Ok(moment) => {
-                    let Some((placement, until)) = self.at(&moment) else { continue };
-                    let until = until.or((!Arc::ptr_eq(&moment.source, present)).then_some(u64::MAX));
-                    return Ok(Placement { past: Some(Past { start: moment.index, until }), ..placement });
-                }
+                Ok(moment) => match self.at(&moment) {
+                    Ok(placement) => return Ok(Placement { past: moment.as_past(present), ..placement }),
+                    Err(cause) if self.sources.len() > 1 => causes.push(format!("source.{}: {cause}", present.name)),
+                    Err(cause) => causes.push(cause),
+                },
                 Err(refusal) if self.in_place(std::slice::from_ref(present)).is_ok() => return Err(refusal),
-                Err(refusal) => not_held = Some(refusal).filter(|_| self.sources.len() == 1),
+                Err(refusal) => not_held = Some(refusal),
             }
         }
-        let cause = self.in_place(self.sources).err().unwrap_or("no receiver covered this frequency".into());
-        Err(not_held.unwrap_or(Refusal::Uncovered(format!("at that time, {cause}"))))
+        let uncovered = || Refusal::Uncovered(format!("at that time, {}", causes.join("; ")));
+        Err(not_held.filter(|_| causes.is_empty()).unwrap_or_else(uncovered))
     }
 
-    /// On a receiver that covered the frequency then, whoever had tuned it, or else on one that has come to it since.
-    /// With the index at which a reload moved it away, if one has.
-    fn at(&self, Moment { source, index }: &Moment) -> Option<(Placement, Option<u64>)> {
-        let tuned = |id: ReceiverId| source.ring.tuned(id.0, *index);
-        let as_it_was = |receiver: &Receiver| Some(Receiver { center: tuned(receiver.id)?.center, ..receiver.clone() });
-        let receivers: Vec<_> = source.receivers().iter().filter_map(as_it_was).collect();
-        if let Ok(placement) = self.among(source, &receivers) {
-            let until = tuned(placement.receiver).map(|tuned| tuned.samples.end).filter(|&end| end < u64::MAX);
-            return Some((placement, until));
-        }
-        let on_a_spare = |&id: &ReceiverId| {
-            let center = tuned(id)?.center;
-            self.spare_covers(source, center, self.tuning.wanted.needs()).then(|| placed(source, id, center))
+    /// On a receiver that covered the frequency then, whoever had tuned it. In memory, one that has come to it since will
+    /// do as well. The error says what was covered.
+    pub fn at(&self, Moment { source, centers, is_on_disk, .. }: &Moment) -> Result<Placement, String> {
+        let fixed = source.receivers();
+        let as_it_was = |receiver: &Receiver| {
+            let center = centers.get(receiver.id.0).copied().unwrap_or(Some(receiver.center))?;
+            Some(Receiver { center, ..receiver.clone() })
         };
-        let since = self.in_place(std::slice::from_ref(source)).ok();
-        Some((since.or_else(|| source.spares.as_ref()?.all.iter().find_map(on_a_spare))?, None))
+        let on_a_spare = |(number, center): (usize, &Option<Hz>)| {
+            let center = center.filter(|_| fixed.iter().all(|receiver| receiver.id.0 != number))?;
+            let covers = self.spare_covers(source, center, self.tuning.wanted.needs());
+            covers.then(|| placed(source, ReceiverId(number), center))
+        };
+        self.among(source, &Vec::from_iter(fixed.iter().filter_map(as_it_was))).or_else(|cause| {
+            let since = self.in_place(std::slice::from_ref(source)).ok().filter(|_| !is_on_disk);
+            since.or_else(|| centers.iter().enumerate().find_map(on_a_spare)).ok_or(cause)
+        })
     }
 }
 

@@ -12,6 +12,7 @@ use ozyd_sources::ReceiverId;
 
 use crate::access::give_way;
 use crate::cost::{Cost, backlog};
+use crate::numbering::opening;
 use crate::placement::{Beginning, Search};
 use crate::plan::Plan;
 use crate::stream::{Change, StreamOutput};
@@ -34,9 +35,8 @@ struct TunedAt {
 
 impl StreamReader {
     /// The caller holds the station's planning lock.
-    pub(crate) fn open(client: &Client, request: Request) -> Result<Self, Refusal> {
-        let request = client.permit(request)?;
-        let plan = plan(client, &request, None)?;
+    pub(crate) fn open(client: &Client, request: Request, beginning: Beginning) -> Result<Self, Refusal> {
+        let plan = plan(client, &request, &beginning, None)?;
         let stream = Stream::new(client.station(), Some(client.clone()), &plan.info);
         client.station().add_opened(&stream);
         client.add_stream(&stream);
@@ -51,8 +51,9 @@ impl StreamReader {
     /// which has the phase-break flag. Otherwise what was still queued is dropped.
     pub async fn retune(&mut self, request: Request) -> Result<(), Refusal> {
         let request = self.client.permit(request)?;
+        let beginning = Beginning::of(&request, self.client.sources()).await;
         let _planning = self.client.wait_to_plan().await;
-        let plan = plan(&self.client, &request, Some(&self.stream))?;
+        let plan = plan(&self.client, &request, &beginning, Some(&self.stream))?;
         let wire = |request: &Request| (request.id, request.format, request.framing, request.rewind.is_some());
         let keeps_queue = wire(&request) == wire(&self.request)
             && request.rewind.is_none()
@@ -131,8 +132,13 @@ impl Drop for StreamReader {
 }
 
 /// Finds a receiver and room for `request`, perhaps in the place of a stream that runs.
-fn plan(client: &Client, request: &Request, replacing: Option<&Arc<Stream>>) -> Result<Plan, Refusal> {
-    let beside = |yielding: Option<&Arc<Stream>>| plan_beside(client, request, replacing, yielding);
+fn plan(
+    client: &Client,
+    request: &Request,
+    beginning: &Beginning,
+    replacing: Option<&Arc<Stream>>,
+) -> Result<Plan, Refusal> {
+    let beside = |yielding: Option<&Arc<Stream>>| plan_beside(client, request, beginning, replacing, yielding);
     beside(None).or_else(|refused| give_way(client, refused, |guests| beside(Some(guests))))
 }
 
@@ -140,6 +146,7 @@ fn plan(client: &Client, request: &Request, replacing: Option<&Arc<Stream>>) -> 
 fn plan_beside(
     client: &Client,
     request: &Request,
+    beginning: &Beginning,
     replacing: Option<&Arc<Stream>>,
     yielding: Option<&Arc<Stream>>,
 ) -> Result<Plan, Refusal> {
@@ -170,7 +177,6 @@ fn plan_beside(
 
     let (tuning, movable) =
         (&request.tuning(), yielding.into_iter().chain(replacing).find_map(|stream| stream.placement()?.lease));
-    let beginning = request.rewind.map_or(Beginning::Now, |rewind| Beginning::Asked(rewind.start));
     Search { sources: &sources, tuning, held: client.leases(), movable }.run(beginning, |plan| {
         client.check_receiver(plan)?;
         client.check_rate(plan.work.rate(&plan.info), replacing)?;
@@ -198,10 +204,6 @@ fn run(stream: &Arc<Stream>, request: &Request, plan: Plan, change: Change) -> R
     if placement.source.is_final() {
         stream.let_outputs_end();
     }
-    let (ring, rate) = (&placement.source.ring, stream.info().rate);
-    let first = placement.past.map(|past| ring.rate().rescale(past.start, rate));
-    Ok(TunedAt {
-        receiver: (placement.receiver, placement.center),
-        first_sample: first.map(|index| (index, ring.utc(index, rate))),
-    })
+    let first = placement.past.map(|past| opening(&past, placement.source.geometry.rate, &stream.info(), None, 0));
+    Ok(TunedAt { receiver: (placement.receiver, placement.center), first_sample: first.map(|it| (it.index, it.utc)) })
 }

@@ -2,9 +2,10 @@
 
 use std::sync::Arc;
 
+use ozyd_pipeline::ReplayEnd;
 use ozyd_sources::ReceiverId;
 
-use crate::history::Moment;
+use crate::numbering::count_before;
 use crate::placement::{Beginning, Search};
 use crate::plan::Plan;
 use crate::stream::Change;
@@ -18,13 +19,18 @@ impl Stream {
 
     /// A plan for what a client last asked of it, which its outputs can carry. `None` if no client has asked.
     pub(crate) fn plan_again(&self, source: &Arc<Source>, beginning: Beginning) -> Option<Result<Plan, Refusal>> {
-        let (info, tuning) = (self.info(), self.state.lock().running.as_ref()?.tuning.clone()?);
-        let held = self.client.as_ref().map(|client| client.leases()).unwrap_or_default();
-        let search = Search { sources: std::slice::from_ref(source), tuning: &tuning, held, movable: None };
-        Some(search.run(beginning, |plan| {
+        let info = self.info();
+        let fits = |plan: &Plan| {
             self.client.as_ref().map_or(Ok(()), |client| client.check_receiver(plan))?;
             if plan.can_follow(&info) { Ok(()) } else { Err(Refusal::Ended) }
-        }))
+        };
+        self.search(source, |search| search.run(&beginning, fits))
+    }
+
+    fn search<T>(&self, source: &Arc<Source>, act: impl FnOnce(Search) -> T) -> Option<T> {
+        let tuning = self.state.lock().running.as_ref()?.tuning.clone()?;
+        let held = self.client.as_ref().map(|client| client.leases()).unwrap_or_default();
+        Some(act(Search { sources: std::slice::from_ref(source), tuning: &tuning, held, movable: None }))
     }
 
     /// Puts a client's displaced stream on `source`, or closes it. A replay first goes on up to the reload's moment.
@@ -41,29 +47,41 @@ impl Stream {
             goes_on
         });
         if !is_replaying {
-            self.run_again(source, Beginning::Now);
+            self.run_again(source, Beginning::Now, None);
         }
     }
 
-    /// Called on a replay's thread when that has come to the moment at which it was told to end.
+    /// Called on a replay's thread when that has come to the end of its run, or of its receiver's stay on one centre.
     pub(crate) fn continue_replay(self: &Arc<Self>) {
-        let Some(station) = self.station.upgrade() else { return };
+        let Some(((ended, end), station)) = self.replay_end().zip(self.station.upgrade()) else { return };
+        let present = || station.entry(&ended.name).map(|entry| entry.source);
+        let next = present().and_then(|present| {
+            self.search(&present, |search| present.moment_after(&ended, end, |moment| search.at(moment).is_ok()))
+        });
         let _planning = station.planning.blocking_lock();
         // Its client may have retuned it meanwhile, or a reload have moved it on.
-        let ended = self.state.lock().running.as_ref().and_then(|running| {
-            running.replay.as_ref().filter(|replay| replay.has_reached_its_end())?;
-            Some((running.placement.source.clone(), running.placement.past?.until?))
-        });
-        let Some((source, until)) = ended else { return };
-        let Some(present) = station.entry(&source.name).map(|entry| entry.source) else {
-            return self.close(Refusal::Ended);
-        };
-        let moment = if until == u64::MAX { present.after(&source) } else { Moment { source, index: until } };
-        self.run_again(&present, Beginning::At(moment));
+        if self.replay_end().is_none_or(|(_, still)| still != end) {
+            return;
+        }
+        let Some((present, next)) = present().zip(next) else { return self.close(Refusal::Ended) };
+        let count = count_before(end.index, ended.geometry.rate, &self.info());
+        self.run_again(&present, Beginning::At(next), Some(count));
     }
 
-    fn run_again(self: &Arc<Self>, source: &Arc<Source>, beginning: Beginning) {
-        let outcome = self.plan_again(source, beginning).map(|plan| self.run(plan?, Change::Unasked));
+    /// With the run that it was in.
+    fn replay_end(&self) -> Option<(Arc<Source>, ReplayEnd)> {
+        let state = self.state.lock();
+        let running = state.running.as_ref()?;
+        Some((running.placement.source.clone(), running.replay.as_ref()?.end()?))
+    }
+
+    /// `after` is for [`crate::placement::Past::after`].
+    fn run_again(self: &Arc<Self>, source: &Arc<Source>, beginning: Beginning, after: Option<u64>) {
+        let outcome = self.plan_again(source, beginning).map(|plan| {
+            let mut plan = plan?;
+            plan.placement.past.iter_mut().for_each(|past| past.after = after);
+            self.run(plan, Change::Unasked)
+        });
         match outcome {
             Some(Err(Refusal::Uncovered(cause))) => {
                 self.close(Refusal::Uncovered(format!(

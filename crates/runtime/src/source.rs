@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use ozyd_archive::{Archive, Recorder, Run};
 use ozyd_config::{Receiver, SourceConfig};
 use ozyd_dsp::{Geometry, Hz, Planner, SpectrumSpec};
 use ozyd_outputs::file::raw;
@@ -30,6 +31,10 @@ pub struct Source {
     pub history: Duration,
     /// The same source before its latest restarts, the newest first, for as long as their rings hold history.
     pub(crate) earlier: Mutex<Vec<Arc<Source>>>,
+    pub(crate) run: Run,
+    /// The source's own, if it keeps its input on disk. Every run of the source has it, but only the present one writes.
+    pub(crate) archive: Mutex<Option<Arc<Archive>>>,
+    pub(crate) recorder: Mutex<Option<Recorder>>,
     pub(crate) handle: Handle,
     pub(crate) replayer: Replayer,
     pub(crate) front_end: Option<Arc<dyn FrontEnd>>,
@@ -57,24 +62,46 @@ impl Source {
     ) -> Arc<Self> {
         let with_spares = front_end.as_ref().filter(|front_end| !front_end.spares().is_empty());
         Arc::new(Self {
-            name: config.name.clone(),
-            geometry: config.geometry,
             history: config.history,
-            earlier: Mutex::default(),
-            handle,
-            replayer: Replayer::new(ring.clone(), config.geometry, config.programs()),
             spares: with_spares.map(|front_end| Spares::new(front_end, &ring)),
             bandscope: (!config.bandscopes.is_empty()).then(Bandscope::default),
+            front_end,
+            ..Self::of_run(&config.name, Run::fresh(), config.geometry, &config.receivers, ring, handle)
+        })
+    }
+
+    /// With no history in memory, and no hardware.
+    pub(crate) fn of_run(
+        name: &str,
+        run: Run,
+        geometry: Geometry,
+        receivers: &[Receiver],
+        ring: Arc<Ring>,
+        handle: Handle,
+    ) -> Self {
+        let programs = receivers.iter().filter_map(|receiver| receiver.program.clone()).collect();
+        Self {
+            name: name.into(),
+            geometry,
+            ring,
+            history: Duration::ZERO,
+            earlier: Mutex::default(),
+            run,
+            archive: Mutex::default(),
+            recorder: Mutex::default(),
+            handle,
+            replayer: Replayer::new(geometry, programs),
+            front_end: None,
+            spares: None,
+            bandscope: None,
             recordings: Mutex::default(),
             overview: Mutex::default(),
-            planner: Mutex::new(client_planner(config.geometry)),
+            planner: Mutex::new(client_planner(geometry)),
             has_ended: watch::Sender::new(false),
             is_final: AtomicBool::new(false),
-            receivers: Mutex::new(config.receivers.as_slice().into()),
+            receivers: Mutex::new(receivers.into()),
             spectra: Mutex::default(),
-            front_end,
-            ring,
-        })
+        }
     }
 
     pub fn gauges(&self) -> &Gauges {

@@ -14,6 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use crate::cost::Cost;
+use crate::numbering::opening;
 use crate::placement::Placement;
 use crate::plan::{Plan, Work};
 use crate::request::Tuning;
@@ -217,18 +218,24 @@ impl Stream {
             return Ok((feed, None));
         }
         let (live, output) = (feed.guard().expect("it is no bandscope"), &mut state.outputs[0]);
-        let sink = Sink::new(output.publisher(&state.info).ok_or(Refusal::Ended)?, pixels);
+        let reserve = output.reserve.as_mut().ok_or(Refusal::Ended)?;
         let Some((job, past)) = replayed.zip(placement.past) else {
-            output.sink = Some(live.attach(sink));
+            output.sink = Some(live.attach(Sink::new(reserve.successor(&state.info), pixels)));
             return Ok((feed, None));
         };
-        let stream = Arc::downgrade(self);
+        let opening = opening(&past, source.geometry.rate, &state.info, past.after, *reserve.index_shift());
+        let is_renumbered = std::mem::replace(reserve.index_shift(), opening.shift) != opening.shift;
+        let (sink, stream) = (Sink::new(reserve.successor(&state.info), pixels), Arc::downgrade(self));
         let replay = Replay {
             job,
+            cursor: source.cursor(),
             start: past.start,
+            lead_in: (opening.utc, opening.lead_in),
+            breaks_phase: is_renumbered,
             until: past.until,
             paced: state.is_paced,
-            center,
+            center: placement.center,
+            ends_with_center: !placement.is_on_a_spare(),
             joins: placement.is_steady(),
             on_end: Box::new(move || stream.upgrade().iter().for_each(Self::continue_replay)),
         };

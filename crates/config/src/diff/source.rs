@@ -32,7 +32,8 @@ impl SourceDiff {
         let recordings = matches(&old.recordings, &new.recordings, |_| matches!(change, SourceChange::Kept { .. }));
         if let SourceChange::Kept { moved } = &change {
             let moves = moved.iter().map(|&id| format!("{id} moved to {}", new.receiver(id).center));
-            let all = moves.chain(turnover(old.recordings.len(), &recordings));
+            let archive = (old.archive != new.archive).then(|| "its archive has changed".into());
+            let all = moves.chain(archive).chain(turnover(old.recordings.len(), &recordings));
             own_notes.extend(all.map(|note| format!("source.{name}: {note}")));
         } else {
             own_notes.push(format!("source.{name} restarted"));

@@ -9,6 +9,7 @@ use ozyd_outputs::listener::clash;
 
 use crate::document::Value;
 use crate::error::Result;
+use crate::settings::ArchiveConfig;
 
 /// Each claim is kept with its owner, such as `chain.ft8`.
 #[derive(Default)]
@@ -34,7 +35,7 @@ impl Claims {
         Ok(())
     }
 
-    /// Any number of sources may read one file.
+    /// Any number of sources may read one file, or one folder.
     pub fn read(&mut self, path: &Path, owner: &str) {
         self.inputs.push((resolve(path), owner.to_owned()));
     }
@@ -51,6 +52,15 @@ impl Claims {
             let cause = format!("{} is already the archive of {holder}", folder.display());
             return Err(value.mistake(cause, "give each source's archive a folder of its own"));
         }
+        if let Some((_, reader)) = self
+            .inputs
+            .iter()
+            .find(|(input, _)| folder.starts_with(input) || input.starts_with(folder.join(ArchiveConfig::INPUT_FOLDER)))
+        {
+            let cause =
+                format!("{reader} plays what lies in {}, which the archive would add to and remove", folder.display());
+            return Err(value.mistake(cause, "give the archive another folder"));
+        }
         self.archives.push((folder, owner.to_owned()));
         Ok(())
     }
@@ -61,6 +71,15 @@ impl Claims {
     }
 
     pub fn write(&mut self, path: &PathTemplate, owner: &str, value: Value) -> Result<()> {
+        let folder = resolve(&path.fixed_folder().join("."));
+        if let Some((input, reader)) = self.inputs.iter().find(|(input, _)| folder.starts_with(input) && input.is_dir())
+        {
+            let cause =
+                format!("{path} lies in {}, where {reader} would take it for a recording to play", input.display());
+            return Err(
+                value.mistake(cause, "write it somewhere else, or move the recordings to a folder of their own")
+            );
+        }
         let reader = self.inputs.iter().find(|(input, _)| path.can_name(input)).map(|(_, reader)| reader.clone());
         let Some(holder) = reader.or(self.outputs.insert(path.identity(), owner.to_owned())) else { return Ok(()) };
         let cause = format!("{path} can name a file that is already used by {holder}");

@@ -8,7 +8,7 @@ use ozyd_spots::{Daylight, Sun};
 
 use super::claims::Claims;
 use super::memory_limit::MemoryLimit;
-use crate::settings::{ChainConfig, Config, SourceConfig};
+use crate::settings::{ChainConfig, Config, Period, SourceConfig};
 
 pub struct Context<'a> {
     /// Where relative paths start.
@@ -16,6 +16,8 @@ pub struct Context<'a> {
     pub file: &'a Path,
     /// The name of the `[chain.NAME]` that is being read.
     pub chain_table: String,
+    /// With this, sources play only that much of their archives or files.
+    pub period: Option<Period>,
     pub claims: Claims,
     pub memory: MemoryLimit,
     pub chain_names: HashSet<String>,
@@ -45,6 +47,7 @@ impl<'a> Context<'a> {
             folder: file.parent().unwrap_or(file),
             file,
             chain_table: String::new(),
+            period: None,
             claims,
             memory: MemoryLimit::find(),
             chain_names: HashSet::new(),

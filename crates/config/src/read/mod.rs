@@ -31,7 +31,7 @@ use self::placement::Wanting;
 use self::skimmer::SkimmerTable;
 use crate::document::{Table, Value, syntax};
 use crate::error::{Mistake, Result};
-use crate::settings::{Config, coming_daylight};
+use crate::settings::{Config, Period, coming_daylight};
 use crate::{Error, state};
 
 const MAX_FILE_BYTES: usize = 8 << 20;
@@ -48,8 +48,19 @@ impl Config {
 
     /// To take over from `running`: receivers, and the ids of streams, stay as they are where they can.
     pub fn load_after(running: Option<&Self>, file: &Path) -> std::result::Result<Self, Error> {
+        Self::load_in(Context::new(file, running))
+    }
+
+    /// To go over a `period` again: a source with an archive plays that in its own place, and a file is trimmed to it.
+    pub fn load_during(period: Period, file: &Path) -> std::result::Result<Self, Error> {
+        let mut context = Context::new(file, None);
+        context.period = Some(period);
+        Self::load_in(context)
+    }
+
+    fn load_in(context: Context) -> std::result::Result<Self, Error> {
         const IF_A_RECORDING: &str = "if it is a recording, give a configuration instead, with this as the `path` of a source of type = \"file\"";
-        let mut bytes = Vec::new();
+        let (file, mut bytes) = (context.file, Vec::new());
         File::open(file)
             .and_then(|opened| opened.take(MAX_FILE_BYTES as u64 + 1).read_to_end(&mut bytes))
             .map_err(|error| Error::new(file, error.to_string(), "give the path of a TOML file that ozyd can read"))?;
@@ -62,7 +73,7 @@ impl Config {
             let mistake = Mistake::new(error.valid_up_to()..error.valid_up_to(), "the text is not UTF-8", fix);
             mistake.locate(file, &String::from_utf8_lossy(&bytes))
         })?;
-        Self::parse_after(running, text, file)
+        Self::parse_in(context, text)
     }
 
     /// `file` names the text in errors, and its folder is where relative paths start.
@@ -71,9 +82,12 @@ impl Config {
     }
 
     pub fn parse_after(running: Option<&Self>, text: &str, file: &Path) -> std::result::Result<Self, Error> {
-        let text = text.trim_start_matches('\u{feff}');
+        Self::parse_in(Context::new(file, running), text)
+    }
+
+    fn parse_in(mut context: Context, text: &str) -> std::result::Result<Self, Error> {
+        let (file, text) = (context.file, text.trim_start_matches('\u{feff}'));
         let text = &syntax::plain(text).map_err(|mistake| mistake.locate(file, text))?;
-        let mut context = Context::new(file, running);
         syntax::parse(text)
             .and_then(|root| {
                 Self::read(&Table { entries: root.get_ref(), span: 0..0, common: &[] }, text, &mut context)

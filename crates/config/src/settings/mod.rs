@@ -19,7 +19,7 @@ pub use skimmer::{
     Bookmark, CollectorConfig, LeftOut, NatsAddress, ReportConfig, SkimmerConfig, SkimmingConfig, SlotsConfig,
     StationConfig,
 };
-pub use source::{ArchiveConfig, Receiver, SourceConfig};
+pub use source::{ArchiveConfig, Period, Receiver, SourceConfig};
 pub use stream::{BandscopeConfig, ChainConfig, SpectrumConfig, StreamConfig};
 use strum::{Display, EnumString, VariantNames};
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use ozyd_dsp::combine::Program;
 use ozyd_dsp::{Geometry, Hz};
 use ozyd_outputs::file::Keep;
@@ -42,10 +43,20 @@ pub struct ArchiveConfig {
 }
 
 impl ArchiveConfig {
-    /// How much of the input one file holds: a minute, or less where that would be over a gigabyte.
-    pub fn file_time(bytes_per_second: f64) -> Duration {
-        Duration::from_secs((1e9 / bytes_per_second).clamp(1.0, 60.0) as u64)
+    pub(crate) const INPUT_FOLDER: &str = "input";
+
+    /// For the input, if any of that is kept.
+    pub fn input(&self) -> Option<ozyd_archive::Settings> {
+        let (folder, min_free_bytes) = (self.path.join(Self::INPUT_FOLDER), self.min_free_bytes);
+        self.keep.map(|keep| ozyd_archive::Settings { folder, keep, min_free_bytes })
     }
+}
+
+/// A stretch of the past, which may be open at either end.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Period {
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
 }
 
 /// A receiver that a chain or a spectrum can name. Spare receivers have no name.

@@ -211,11 +211,6 @@ impl Engine {
         Ok(Step::Block(Block { number, roster: &self.roster, rows, end, output }))
     }
 
-    /// See [`Reader::missing`].
-    pub fn missing(&mut self) -> impl Iterator<Item = Range<u64>> {
-        self.reader.missing()
-    }
-
     fn wait_for(&mut self, index: u64, timeout: Duration) -> Available {
         let started = Instant::now();
         let available = match self.geometry.latency {

@@ -22,8 +22,8 @@ pub use name::{Name, NamedSamples, NamedTime};
 use ozyd_dsp::{Hz, Layout};
 pub use sample::{Number, SampleType};
 pub use sdriq::{SDRIQ_HEADER_BYTES, read_sdriq};
-pub use sigmf::read_sigmf;
 pub(crate) use sigmf::whole;
+pub use sigmf::{read_frames, read_sigmf};
 pub use wav::{is_wav, read_wav};
 
 use crate::sigmf::SampleEvent;
@@ -41,6 +41,8 @@ pub struct Stated {
     pub clock_rate: Option<f64>,
     /// The bytes are a source's raw frames, whose receivers have these centres.
     pub frames: Option<(Layout, Vec<Hz>)>,
+    /// How far from their centres they are good, if that is well short of half the rate.
+    pub usable_offset: Option<Hz>,
     /// Ascending.
     pub captures: Vec<StatedCapture>,
     /// The first capture's time is from a header that names no zone. Most recorders mean UTC there.
@@ -68,6 +70,9 @@ pub struct StatedCapture {
     pub center: Option<Hz>,
     /// What full scale in the file stands for; `None` is 1.
     pub scale: Option<f64>,
+    /// The radio's, as `ozyd:gain_db` and `ozyd:calibration_db` give them.
+    pub gain_db: Option<f64>,
+    pub calibration_db: Option<f64>,
     /// Bytes before its first sample that are not samples.
     pub header_bytes: u64,
 }

@@ -85,6 +85,7 @@ pub fn read_sigmf(json: &[u8]) -> io::Result<Stated> {
         receivers: global.num_channels.map(|count| count as usize),
         rate: rate.or(global.sample_rate).map(Hz::from_f64),
         frames: global.frames.as_ref().map(read_frames).transpose()?,
+        usable_offset: global.archive.and_then(|archived| archived.usable_offset).map(Hz::from_f64),
         captures,
         is_own: global.extensions.iter().any(|extension| extension.name == "ozyd"),
         events: events.collect(),
@@ -112,11 +113,14 @@ fn read_capture(capture: &sigmf::Capture, other: &OtherKeys, offset: u64) -> io:
         utc: capture.datetime.as_deref().filter(|text| !text.is_empty()).map(read_time).transpose()?,
         center: capture.frequency.map(Hz::from_f64),
         scale: capture.full_scale,
+        gain_db: capture.gain_db,
+        calibration_db: capture.calibration_db,
         header_bytes: other.header_bytes.into(),
     })
 }
 
-fn read_frames(frames: &Frames) -> io::Result<(Layout, Vec<Hz>)> {
+/// The layout, and each receiver's centre.
+pub fn read_frames(frames: &Frames) -> io::Result<(Layout, Vec<Hz>)> {
     let &Frames { frame_bytes, rows, header_bytes, row_stride, receiver_stride, .. } = frames;
     let encoding = Encoding::ALL
         .into_iter()

@@ -24,7 +24,7 @@ use std::io;
 use std::time::Duration;
 
 pub use contents::Contents;
-pub use create::IfExists;
+pub use create::{IfExists, create, replace};
 pub use download::Download;
 pub use keep::Keep;
 pub use picture::Picture;

@@ -56,7 +56,15 @@ pub fn open(
 }
 
 fn track(source: &StreamInfo, ring: &Ring, centers: &[Hz]) -> RecordedStream {
-    let (layout, rate) = (ring.layout(), ring.rate().as_f64());
+    let (layout, owner) = (ring.layout(), format!("source.{}", source.name));
+    let silence = vec![if layout.encoding == Encoding::Cu8 { 128 } else { 0 }; layout.frame_bytes];
+    let (samples_per_second, metadata) = (ring.rate().as_f64(), metadata(&owner, ring, centers));
+    RecordedStream { owner, samples_per_second, unit_samples: layout.rows as u64, silence, metadata }
+}
+
+/// For a recording of the ring's frames, before its first capture.
+pub fn metadata(owner: &str, ring: &Ring, centers: &[Hz]) -> Metadata {
+    let layout = ring.layout();
     let datatype = match layout.encoding {
         _ if layout != Layout::bare(layout.encoding, layout.receivers) => "ru8",
         Encoding::Cf32 => "cf32_le",
@@ -68,8 +76,7 @@ fn track(source: &StreamInfo, ring: &Ring, centers: &[Hz]) -> RecordedStream {
         Encoding::F32 => "rf32_le",
         _ => "ru8",
     };
-    let owner = format!("source.{}", source.name);
-    let mut metadata = Metadata::new(datatype, rate, owner.clone());
+    let mut metadata = Metadata::new(datatype, ring.rate().as_f64(), owner.into());
     metadata.global.num_channels = (datatype != "ru8").then_some(layout.receivers as u64);
     metadata.describe_frames(Frames {
         encoding: format!("{:?}", layout.encoding).to_lowercase(),
@@ -80,8 +87,7 @@ fn track(source: &StreamInfo, ring: &Ring, centers: &[Hz]) -> RecordedStream {
         row_stride: layout.row_stride,
         receiver_stride: layout.receiver_stride,
     });
-    let silence = vec![if layout.encoding == Encoding::Cu8 { 128 } else { 0 }; layout.frame_bytes];
-    RecordedStream { owner, samples_per_second: rate, unit_samples: layout.rows as u64, silence, metadata }
+    metadata
 }
 
 struct FrameCopier {

@@ -1,11 +1,12 @@
 //! How a replay joins the live stream: it offers its route, and the dispatch thread takes that without ever waiting.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::sync::{Arc, OnceLock};
 
 use ozyd_engine::StreamId;
 use parking_lot::Mutex;
 
+use super::ReplayEnd;
 use crate::route::{Route, SinkId};
 
 /// What a replay's thread, its guard and the dispatch thread share.
@@ -13,7 +14,7 @@ pub(crate) struct Shared {
     /// Empty once the dispatch thread has taken it, or the replay is over.
     pub offer: Mutex<Option<Offer>>,
     pub is_cancelled: AtomicBool,
-    pub has_reached_its_end: AtomicBool,
+    pub end: OnceLock<ReplayEnd>,
 }
 
 pub(crate) struct Offer {
@@ -22,6 +23,13 @@ pub(crate) struct Offer {
     pub next: Option<u64>,
     /// See [`super::Replay::until`].
     pub until: Option<u64>,
+}
+
+impl Offer {
+    /// An earlier end stands.
+    pub fn end_at(&mut self, index: u64) {
+        self.until = Some(self.until.map_or(index, |until| until.min(index)));
+    }
 }
 
 /// The dispatch thread's end.

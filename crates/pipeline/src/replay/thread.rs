@@ -3,18 +3,20 @@
 use std::io;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, OnceLock};
 use std::thread::{self, sleep};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use ozyd_dsp::Geometry;
 use ozyd_engine::{Batch, CpuBackend, Engine, Step, StreamId, with_workers};
 use ozyd_outputs::Subscribers;
-use ozyd_ring::{Reader, Ring};
+use ozyd_ring::{OUTAGE_AFTER, Reader, Ring};
 use parking_lot::Mutex;
 
+use super::feed::{Feed, Listening};
 use super::join::{Offer, Shared};
-use super::{Replay, Replayer};
+use super::{Replay, ReplayEnd, Replayer};
 use crate::job::samples_in;
 use crate::noise::NoiseEstimates;
 use crate::route::{Route, Scratch};
@@ -42,47 +44,63 @@ static LANES: LazyLock<Vec<Mutex<()>>> = LazyLock::new(|| {
 static STARTED: AtomicUsize = AtomicUsize::new(0);
 
 struct ReplayThread {
+    feed: Feed,
     ring: Arc<Ring>,
     geometry: Geometry,
     handle: Handle,
     shared: Arc<Shared>,
     stream: StreamId,
     readers: Subscribers,
+    takes_silence: bool,
     lane: &'static Mutex<()>,
     joins: bool,
-    /// For a paced replay: when it began, and how far the engine may go at that moment.
-    pace: Option<(Instant, u64)>,
+    /// For a paced replay: when it began.
+    pace: Option<Instant>,
+    /// The source's time since its index 0, less the time into the replay. It is in seconds, and may be negative.
+    offset: f64,
     waited_for_reader: Option<Instant>,
     scratch: Scratch,
 }
 
 pub(super) fn start(replayer: &Replayer, replay: Replay, sink: Sink, handle: Handle) -> io::Result<Arc<Shared>> {
-    let (ring, geometry, programs) = (replayer.ring.clone(), replayer.geometry, replayer.programs.clone());
-    let (Replay { job, start, until, paced, center, joins, on_end }, readers) = (replay, sink.readers());
+    let (geometry, programs) = (replayer.geometry, replayer.programs.clone());
+    let Replay { job, cursor, start, lead_in, breaks_phase, until, paced, center, ends_with_center, joins, on_end } =
+        replay;
     let (receiver, filter) = job.extent();
     let reach = filter + if let Job::Zoom(zoom) = &job { samples_in(zoom.window() / 2, &geometry) } else { 0 };
-    let mut route = Route::new(job.clone(), None, &ring);
+    let first = start.saturating_sub(reach + geometry.size as u64 + samples_in(RUN_UP, &geometry));
+    let listening = Listening { receiver, center, watched_from: ends_with_center.then_some(start) };
+    let (feed, ring) = Feed::new(cursor, &geometry, first, listening)?;
+
+    let (mut route, readers, takes_silence) =
+        (Route::new(job.clone(), None, &ring), sink.readers(), sink.takes_silence());
     route.sinks.push(sink);
     route.start_at(&ring, start);
+    if breaks_phase {
+        route.break_phase();
+    }
     let offer = Mutex::new(Some(Offer { route, next: None, until }));
-    let shared = Arc::new(Shared { offer, is_cancelled: false.into(), has_reached_its_end: false.into() });
+    let shared = Arc::new(Shared { offer, is_cancelled: false.into(), end: OnceLock::new() });
     let mut replay = ReplayThread {
+        feed,
         ring: ring.clone(),
         geometry,
         handle,
         shared: shared.clone(),
         stream: StreamId::fresh(),
         readers,
+        takes_silence,
         lane: &LANES[STARTED.fetch_add(1, Ordering::Relaxed) % LANES.len()],
         joins,
-        pace: paced.then(|| (Instant::now(), start + reach + samples_in(HEAD_START, &geometry))),
+        pace: paced.then(Instant::now),
+        offset: (start + reach) as f64 / geometry.rate.as_f64() - lead_in.1.as_secs_f64(),
         waited_for_reader: None,
         scratch: Scratch::default(),
     };
     let run = move || {
-        let reader = Reader::trailing(ring, center.map(|center| (receiver, center)));
-        let mut engine = Engine::new(reader, geometry, Box::new(CpuBackend::new(geometry)));
-        engine.start_at(start.saturating_sub(reach + geometry.size as u64 + samples_in(RUN_UP, &geometry)));
+        replay.lead_in(lead_in)?;
+        let mut engine = Engine::new(Reader::new(ring), geometry, Box::new(CpuBackend::new(geometry)));
+        engine.start_at(first);
         engine.combine(&programs);
         job.start(&mut engine, replay.stream);
         let measured = receiver..receiver + usize::from(matches!(job, Job::Chain { .. }));
@@ -104,7 +122,10 @@ impl ReplayThread {
     fn run(&mut self, mut engine: Engine, mut noise: NoiseEstimates, start: u64) -> Option<()> {
         let mut batch = Batch::default();
         loop {
-            self.wait_for_turn(engine.position())?;
+            self.wait_for_turn(self.time_of(engine.position()).as_secs_f64() - self.offset)?;
+            if let Some(moved_at) = self.feed.fill(engine.position() + self.geometry.hop as u64) {
+                self.shared.offer.lock().as_mut()?.end_at(moved_at);
+            }
             let lane = self.lane.lock();
             if self.shared.is_cancelled.load(Ordering::SeqCst) {
                 return None;
@@ -118,7 +139,6 @@ impl ReplayThread {
                     if end.is_some_and(|end| !route.end_at(&self.ring, end)) {
                         return self.finish(&mut offer);
                     }
-                    engine.missing().for_each(|samples| route.blank(samples));
                     let mut reached = *next;
                     for (_, index, samples) in batch.chains() {
                         route.samples(&self.ring, index, samples, &mut self.scratch);
@@ -128,9 +148,7 @@ impl ReplayThread {
                         if stream == self.stream {
                             route.row(&self.ring, index, values);
                             reached = Some(index + 1);
-                        } else if let Some(noise) =
-                            noise.row(&self.ring, |samples| route.flags(&self.ring, samples), stream, index, values)
-                        {
+                        } else if let Some(noise) = noise.row(&self.ring, stream, index, values) {
                             route.read_noise(noise);
                         }
                     }
@@ -144,7 +162,12 @@ impl ReplayThread {
                 }
                 Step::Outage { samples } => {
                     drop(lane);
-                    self.keep_silence(samples.start.max(start)..samples.end)?;
+                    let until = self.shared.offer.lock().as_ref()?.until.unwrap_or(u64::MAX);
+                    let during = self.time_of(samples.start.max(start))..self.time_of(samples.end.min(until));
+                    self.keep_silence(during, self.offset)?;
+                    if until <= samples.end {
+                        return self.finish(&mut self.shared.offer.lock());
+                    }
                 }
                 Step::End => {
                     let mut offer = self.shared.offer.lock();
@@ -157,16 +180,20 @@ impl ReplayThread {
 
     /// The offer stays locked meanwhile, so a guard never finds it gone without knowing why.
     fn finish(&self, offer: &mut Option<Offer>) -> Option<()> {
-        offer.take()?.until.map(|_| self.shared.has_reached_its_end.store(true, Ordering::SeqCst))
+        let (until, newest) = (offer.take()?.until?, self.ring.totals().samples);
+        let index = until.min(newest);
+        self.shared
+            .end
+            .set(ReplayEnd { index, utc: self.ring.utc(index, self.ring.rate()), is_last: until > newest })
+            .ok()
     }
 
-    /// Until the client, the pace and the live engine allow the samples from `position`.
-    fn wait_for_turn(&mut self, position: u64) -> Option<()> {
+    /// Until the client, the pace and the live engine allow what comes so many `seconds` into the replay.
+    fn wait_for_turn(&mut self, seconds: f64) -> Option<()> {
         if self.readers.wait_for_room()? {
             self.waited_for_reader = Some(Instant::now());
         }
-        while self.pace.is_some_and(|(began, allowed)| position > allowed + samples_in(began.elapsed(), &self.geometry))
-        {
+        while self.pace.is_some_and(|began| seconds > (began.elapsed() + HEAD_START).as_secs_f64()) {
             sleep(STEP);
             self.readers.wait_for_room()?;
         }
@@ -176,16 +203,37 @@ impl ReplayThread {
         (!self.shared.is_cancelled.load(Ordering::SeqCst)).then_some(())
     }
 
+    /// As on the air, a short gap is marked zeros and a long one is an outage.
+    fn lead_in(&mut self, gap: (Timestamp, Duration)) -> Option<()> {
+        if gap.1 > OUTAGE_AFTER {
+            return self.keep_silence(Duration::ZERO..gap.1, 0.0);
+        }
+        self.in_steps(Duration::ZERO..gap.1, 0.0, |route, during, scratch| route.gap_before(gap, during, scratch))
+    }
+
     /// Bare samples cannot tell of an outage, so they keep its length.
-    fn keep_silence(&mut self, samples: Range<u64>) -> Option<()> {
-        let step = samples_in(STEP, &self.geometry).max(1);
-        let rate = self.geometry.rate.as_f64();
-        for from in samples.clone().step_by(step as usize) {
-            self.wait_for_turn(from)?;
-            let [start, end] =
-                [from, samples.end.min(from + step)].map(|index| Duration::from_secs_f64(index as f64 / rate));
-            self.shared.offer.lock().as_mut()?.route.silence(&(start..end), &mut self.scratch);
+    fn keep_silence(&mut self, during: Range<Duration>, offset: f64) -> Option<()> {
+        if self.takes_silence || self.pace.is_some() { self.in_steps(during, offset, Route::silence) } else { Some(()) }
+    }
+
+    /// Has `deliver` fill a stretch of time piece by piece. `offset` is that stretch's clock less the replay's.
+    fn in_steps(
+        &mut self,
+        mut rest: Range<Duration>,
+        offset: f64,
+        deliver: impl Fn(&mut Route, &Range<Duration>, &mut Scratch),
+    ) -> Option<()> {
+        while !rest.is_empty() {
+            self.wait_for_turn(rest.start.as_secs_f64() - offset)?;
+            let piece = rest.start..rest.end.min(rest.start + STEP);
+            deliver(&mut self.shared.offer.lock().as_mut()?.route, &piece, &mut self.scratch);
+            rest.start = piece.end;
         }
         Some(())
+    }
+
+    /// Since the source's index 0.
+    fn time_of(&self, index: u64) -> Duration {
+        Duration::from_secs_f64(index as f64 / self.geometry.rate.as_f64())
     }
 }

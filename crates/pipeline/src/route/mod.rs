@@ -12,6 +12,7 @@ mod stretches;
 use std::ops::Range;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use ozyd_audio::{Noise, Stage};
 use ozyd_dsp::{Complex32, Hz, SpectrumPlan};
 use ozyd_outputs::Chunk;
@@ -34,7 +35,7 @@ pub(crate) struct Route {
     processing: Processing,
     /// For a receiver that can be retuned.
     required_center: Option<RequiredCenter>,
-    /// What a replay could not read, or a new back end could not redo, in the source's samples.
+    /// What a new back end could not redo, in the source's samples.
     blanks: Vec<Range<u64>>,
     pub sinks: Vec<Sink>,
 }
@@ -144,15 +145,11 @@ impl Route {
         self.blanks.drain(..self.blanks.len().saturating_sub(MOST_BLANKS));
     }
 
-    pub fn flags(&self, ring: &Ring, samples: Range<u64>) -> Flags {
-        flags_of(ring, &self.blanks, samples)
-    }
-
     /// Goes on where a replay of the same job has left off.
     pub fn adopt(&mut self, replayed: Self) {
         // Others may share a spectrum, whose rows depend on nothing that came before.
         if !matches!(self.processing, Processing::Spectrum { .. }) {
-            (self.processing, self.blanks) = (replayed.processing, replayed.blanks);
+            self.processing = replayed.processing;
         }
         self.sinks.extend(replayed.sinks);
     }
@@ -235,12 +232,36 @@ impl Route {
     /// Silence for this part of an outage.
     pub fn silence(&mut self, during: &Range<Duration>, scratch: &mut Scratch) {
         let Processing::Chain { stage, .. } = &self.processing else { return };
-        let rate = f64::from(stage.plan().rate);
-        let [start, end] = [during.start, during.end].map(|time| (time.as_secs_f64() * rate) as usize);
-        scratch.values.clear();
-        scratch.values.resize(stage.plan().parts() * (end - start), 0.0);
+        zeros(stage, during, &mut scratch.values);
         self.sinks.iter_mut().for_each(|sink| sink.publisher.publish_silence(&scratch.values));
     }
+
+    /// Marked zeros for this part of a gap that lasts for `whole` from `utc`, up to the route's first sample.
+    pub fn gap_before(&mut self, (utc, whole): (Timestamp, Duration), during: &Range<Duration>, scratch: &mut Scratch) {
+        let Processing::Chain { stage, delivery, .. } = &self.processing else { return };
+        let (samples, rate) = (zeros(stage, during, &mut scratch.values), f64::from(stage.plan().rate));
+        // Where this wraps, the publisher's shift brings it back.
+        let index = delivery.indices.start.wrapping_sub((whole.as_secs_f64() * rate) as u64 - samples.start);
+        let utc = utc + Duration::from_secs_f64(samples.start as f64 / rate);
+        let chunk = Chunk { index, utc, flags: frame::Flags::GAP, values: &scratch.values };
+        self.sinks.iter_mut().for_each(|sink| sink.publisher.publish(&chunk));
+    }
+
+    /// A chain's next sample does not follow on in phase.
+    pub fn break_phase(&mut self) {
+        if let Processing::Chain { delivery, .. } = &mut self.processing {
+            delivery.flags |= frame::Flags::PHASE_BREAK;
+        }
+    }
+}
+
+/// Fills `values` for the samples that a chain has `during` a time, and returns their numbers.
+fn zeros(stage: &Stage, during: &Range<Duration>, values: &mut Vec<f32>) -> Range<u64> {
+    let [start, end] =
+        [during.start, during.end].map(|time| (time.as_secs_f64() * f64::from(stage.plan().rate)) as u64);
+    values.clear();
+    values.resize(stage.plan().parts() * (end - start) as usize, 0.0);
+    start..end
 }
 
 fn flags_of(ring: &Ring, blanks: &[Range<u64>], samples: Range<u64>) -> Flags {

@@ -27,6 +27,10 @@ impl Sink {
         self.publisher.subscribers().clone()
     }
 
+    pub(crate) fn takes_silence(&self) -> bool {
+        self.publisher.takes_silence()
+    }
+
     pub(super) fn row(&mut self, row: &Chunk, dbm_offset: Option<f64>) {
         self.publisher.calibrate(dbm_offset);
         self.pixels.iter_mut().for_each(|pixels| pixels.calibrate(dbm_offset.unwrap_or_default() as f32));

@@ -58,7 +58,7 @@ impl<'a> Run<'a> {
         let samples = random.random_range(1..70 * layout.rows);
         let (writer, ring) = Ring::create(layout, Hz::new(rate as i64), samples as u64, pace).unwrap();
         let cursor = |is_trailing| {
-            let reader = if is_trailing { Reader::trailing(ring.clone(), None) } else { Reader::new(ring.clone()) };
+            let reader = if is_trailing { Reader::trailing(ring.clone()) } else { Reader::new(ring.clone()) };
             Cursor { reader, is_trailing, index: 0, held: Vec::new() }
         };
         let capacity = Ring::bytes_for(&layout, samples as u64) as usize / layout.frame_bytes;
@@ -130,7 +130,6 @@ impl<'a> Run<'a> {
             let (Piece::Data { samples, .. } | Piece::Zeros { samples }) = piece;
             let range = *index..*index + samples;
             assert!(samples > 0 && range.end <= end);
-            let mut missing = Vec::new();
             if let Piece::Data { frames, skip, .. } = piece {
                 let (first, _) = model.readable(*index).expect("data where there is none");
                 let count = (skip + samples).div_ceil(model.rows);
@@ -144,13 +143,11 @@ impl<'a> Run<'a> {
                 let too_late = usize::from(model.samples.get(*index).is_some_and(|sample| sample.place.is_some()));
                 if *is_trailing {
                     self.seen.trailed_too_late += too_late;
-                    missing.extend(wide(range.start..range.end.min(newest)));
                 } else {
                     self.seen.lapped += too_late;
                     range.clone().for_each(|index| model.miss(index));
                 }
             }
-            assert_eq!(Vec::from_iter(reader.missing().flatten()), missing);
             *index = range.end;
         }
     }

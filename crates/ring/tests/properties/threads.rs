@@ -85,10 +85,6 @@ fn run<const N: usize>(layout: Layout, pace: Pace, readers: [fn(Arc<Ring>) -> Re
     (ring.totals(), zeros)
 }
 
-fn trailing(ring: Arc<Ring>) -> Reader {
-    Reader::trailing(ring, None)
-}
-
 #[test]
 fn lossless_readers_get_every_frame() {
     for layout in LAYOUTS {
@@ -100,7 +96,7 @@ fn lossless_readers_get_every_frame() {
 #[test]
 fn a_live_reader_gets_true_frames_and_every_zero_is_counted() {
     for layout in LAYOUTS {
-        let (totals, [zeros, _]) = run(layout, Pace::Live, [Reader::new, trailing]);
+        let (totals, [zeros, _]) = run(layout, Pace::Live, [Reader::new, Reader::trailing]);
         assert_eq!(zeros, totals.lost + totals.overrun);
     }
 }
@@ -108,6 +104,6 @@ fn a_live_reader_gets_true_frames_and_every_zero_is_counted() {
 #[test]
 fn trailing_readers_get_true_frames_and_cost_the_writer_nothing() {
     for layout in LAYOUTS {
-        assert_eq!(run(layout, Pace::Live, [trailing; 3]).0.overrun, 0);
+        assert_eq!(run(layout, Pace::Live, [Reader::trailing; 3]).0.overrun, 0);
     }
 }

@@ -66,6 +66,8 @@ impl OutputHistory {
                 }
                 _ => return None,
             };
+            let reason =
+                if counts.kind == Consumer::Archive { format!("its archive: {reason}") } else { reason.into() };
             Some(Fault { output: Some(counts.serial), ..Fault::new(&counts.owner, Part::Output, condition, reason) })
         });
         let faults = faults.collect();

@@ -11,6 +11,7 @@ use ozyd_outputs::Task;
 use ozyd_outputs::file::raw;
 use ozyd_pipeline::Pipeline;
 use ozyd_sources::ReceiverId;
+use tokio::time::{Duration, Instant, timeout_at};
 use tracing::warn;
 
 use super::outputs::{self, Opened};
@@ -25,6 +26,8 @@ use crate::{Event, Source, Stream};
 /// Shares of the memory that the configuration leaves: for clients' streams, and for rings from before a restart.
 const CLIENTS_MEMORY: f64 = 0.25;
 const EARLIER_RINGS_MEMORY: f64 = 0.5;
+/// A first client should find the archives' past on offer, but no disk may hold up a start for long.
+const ARCHIVES_PATIENCE: Duration = Duration::from_millis(300);
 
 impl Runtime {
     /// An error is one that would end a daemon that was not reloading, too.
@@ -47,6 +50,12 @@ impl Runtime {
         if is_reload {
             station.sources().iter().for_each(|source| source.handle.try_gpu_again());
             station.reloads.lock().applied += 1;
+        }
+        let archives =
+            station.sources().into_iter().filter_map(|source| Some(source.recorder.lock().as_ref()?.begun()));
+        let (archives, deadline) = (Vec::from_iter(archives), Instant::now() + ARCHIVES_PATIENCE);
+        for begun in archives {
+            timeout_at(deadline, begun).await.ok();
         }
         station.announce(Event::Configured);
         Ok(())
@@ -86,6 +95,11 @@ impl Runtime {
         if let Some((earlier, pipeline)) = earlier.as_ref().zip(pipeline.as_mut()) {
             pipeline.follow(&earlier.source.ring);
             source.inherit_history(&earlier.source, history_bytes);
+        }
+
+        let replaced = earlier.as_ref().map(|earlier| &*earlier.source);
+        if let Some(task) = source.arrange_archive(config, replaced, self.mode.policy(&self.station))? {
+            self.tasks.spawn(async { Ok(task.await?) });
         }
 
         let streams = config.streams().zip(&diff.streams).zip(streams).map(|((stream_config, diff), prepared)| {

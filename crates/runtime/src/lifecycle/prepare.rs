@@ -22,6 +22,17 @@ pub enum RunMode {
     Batch { force: bool },
 }
 
+impl RunMode {
+    pub(super) fn policy(self, station: &Station) -> Policy<'_> {
+        let (when_full, if_exists) = match self {
+            Self::Live => (WhenFull::Skip, IfExists::Renumber),
+            Self::Batch { force: false } => (WhenFull::Wait, IfExists::Refuse),
+            Self::Batch { force: true } => (WhenFull::Wait, IfExists::Replace),
+        };
+        Policy { if_exists, when_full, supervisor: &station.supervisor }
+    }
+}
+
 /// What has been committed.
 #[derive(Clone)]
 pub(super) struct InForce {
@@ -100,11 +111,7 @@ impl PreparedSource {
         mode: RunMode,
     ) -> Result<Self> {
         let explain = |error: SettingError| anyhow!("source.{}: {}: {}", config.name, error.problem, error.fix);
-        let (speed, when_full, if_exists) = match mode {
-            RunMode::Live => (Speed::RealTime, WhenFull::Skip, IfExists::Renumber),
-            RunMode::Batch { force: false } => (Speed::FlatOut, WhenFull::Wait, IfExists::Refuse),
-            RunMode::Batch { force: true } => (Speed::FlatOut, WhenFull::Wait, IfExists::Replace),
-        };
+        let speed = if mode == RunMode::Live { Speed::RealTime } else { Speed::FlatOut };
         let (source, pipeline) = if let SourceChange::Kept { moved } = &diff.change {
             let source = station.entry(&config.name).expect("a source that is kept is running").source;
             for (front_end, receiver) in source.front_end.iter().flat_map(|it| moved.iter().map(move |id| (it, id))) {
@@ -120,7 +127,7 @@ impl PreparedSource {
             (Source::new(config, pipeline.ring().clone(), handle, front_end), Some(pipeline))
         };
 
-        let policy = Policy { if_exists, when_full, supervisor: &station.supervisor };
+        let policy = mode.policy(station);
         let recordings = config.recordings.iter().zip(&diff.recordings).map(|(settings, kept)| {
             kept.is_none().then(|| outputs::open_raw(config, &source, settings, policy)).transpose()
         });

@@ -104,6 +104,7 @@ fn source(station: &Station, source: &Arc<Source>) -> Value {
         "spare_receivers": spares,
         "free_receivers": free,
         "oldest": oldest,
+        "held": Vec::from_iter(source.held().iter().map(|times| times.map(|time| time.to_string()))),
         "utc": newest,
         "history": source.history.as_secs_f64(),
         "overview": source.overview().is_some(),

@@ -1,6 +1,9 @@
-//! Recordings: WAV, FLAC, SigMF, SDRangel's, bare samples, or Ozy frames as they came off the USB.
+//! Recordings: WAV, FLAC, SigMF, SDRangel's, bare samples, or Ozy frames as they came off the USB. A folder of
+//! them plays as one.
 
+mod folder;
 mod format;
+mod part;
 mod probe;
 mod rate_and_centers;
 mod recording;
@@ -10,13 +13,14 @@ mod start;
 mod stretches;
 
 use std::io;
+use std::path::PathBuf;
 
 use format::Decoding;
 pub use format::FileFormat;
-use jiff::Timestamp;
 use ozyd_hpsdr::{Ending, Found, FrameSync};
 use ozyd_ring::{Closed, Flags, Writer};
-use samples::{Location, Samples};
+use part::Part;
+use samples::Samples;
 pub use settings::FileSettings;
 use stretches::{Boundary, Stretch};
 use tracing::warn;
@@ -31,13 +35,10 @@ const PACED_READ_SECONDS: f64 = 0.005;
 const LONGEST_READ_BYTES: usize = 256 << 10;
 
 struct Player {
-    location: Location,
-    decoding: Decoding,
-    stretches: Vec<Stretch>,
+    path: PathBuf,
+    /// Never empty. All have the same layout.
+    parts: Vec<Part>,
     warnings: Vec<String>,
-    start_time: Option<Timestamp>,
-    /// Samples in a second of UTC.
-    clock_rate: f64,
     looped: bool,
 }
 
@@ -63,7 +64,7 @@ impl Driver for Player {
         status.set(State::Running, None);
         match self.play(writer, speed, status) {
             Ok(()) | Err(Interruption::Closed) => Ok(()),
-            Err(Interruption::Unreadable(cause)) => Err(Error::Read { path: self.location.path.clone(), cause }),
+            Err(Interruption::Unreadable(cause)) => Err(Error::Read { path: self.path.clone(), cause }),
         }
     }
 }
@@ -71,34 +72,36 @@ impl Driver for Player {
 impl Player {
     fn play(&self, writer: &mut Writer, speed: Speed, status: &Status) -> Result<(), Interruption> {
         for warning in &self.warnings {
-            warn!("{}: {warning}", self.location.path.display());
+            warn!("{}: {warning}", self.path.display());
         }
-        let pacer = Pacer::start(writer, speed, status, self.start_time)?;
-        writer.set_time(writer.ring().utc(writer.index(), writer.ring().rate()), self.clock_rate);
-        let longest = LONGEST_READ_BYTES / self.decoding.frame_bytes();
-        let paced = (self.clock_rate * PACED_READ_SECONDS) as usize / self.decoding.layout().rows;
+        let first = &self.parts[0];
+        let pacer = Pacer::start(writer, speed, status, first.start_time)?;
+        writer.set_time(writer.ring().utc(writer.index(), writer.ring().rate()), first.clock_rate);
+        let longest = LONGEST_READ_BYTES / first.decoding.frame_bytes();
+        let paced = (first.clock_rate * PACED_READ_SECONDS) as usize / first.decoding.layout().rows;
         let read_frames = if speed == Speed::RealTime { paced.clamp(1, longest) } else { longest } as u64;
         let mut reader = FileReader {
             writer,
             pacer,
             speed,
-            decoding: self.decoding,
+            decoding: first.decoding,
             read_frames,
             bytes: Vec::new(),
             floats: Vec::new(),
+            frames: FrameWriter::default(),
         };
-        let mut frames = FrameWriter::default();
 
         for pass in 0u64.. {
-            let (mut samples, first_index) = (self.location.open()?, reader.writer.index());
-            if let Decoding::Synced(layout) = self.decoding {
-                reader.play_capture(&mut samples, FrameSync::new(layout), &mut frames)?;
-            } else {
-                for stretch in &self.stretches {
-                    // Time runs on where a loop starts again, so the file's own times hold only once.
-                    let utc = stretch.boundary.utc.filter(|_| pass == 0);
-                    reader.start_stretch(&mut samples, Boundary { utc, ..stretch.boundary }, self.clock_rate)?;
-                    reader.play_stretch(&mut samples, stretch)?;
+            let first_index = reader.writer.index();
+            for part in &self.parts {
+                let end = reader.writer.index() + part.samples();
+                // Time runs on where a loop starts again, so the files' own times hold only once.
+                match reader.play_part(part, pass == 0) {
+                    Err(Interruption::Unreadable(cause)) if self.parts.len() > 1 => {
+                        warn!("cannot read {}, so the rest of it is a gap: {cause}", part.location.path.display());
+                        reader.pass_over(end.saturating_sub(reader.writer.index()))?;
+                    }
+                    outcome => outcome?,
                 }
             }
             if !self.looped {
@@ -121,25 +124,36 @@ struct FileReader<'w> {
     read_frames: u64,
     bytes: Vec<u8>,
     floats: Vec<u8>,
+    frames: FrameWriter,
 }
 
 impl FileReader<'_> {
-    fn start_stretch(
-        &mut self,
-        samples: &mut Samples,
-        boundary: Boundary,
-        clock_rate: f64,
-    ) -> Result<(), Interruption> {
-        samples.skip(boundary.header_bytes)?;
+    fn play_part(&mut self, part: &Part, keeps_times: bool) -> Result<(), Interruption> {
+        let mut samples = part.location.open(&part.bytes)?;
+        self.decoding = part.decoding;
+        for stretch in &part.stretches {
+            let Boundary { header_bytes, missing, utc, flags } = stretch.boundary;
+            samples.skip(header_bytes)?;
+            self.pass_over(missing)?;
+            if let Some(utc) = utc.filter(|_| keeps_times) {
+                self.writer.set_time(utc, part.clock_rate);
+            }
+            self.writer.flag_next(flags);
+            self.writer.ring().set_gain(self.writer.index(), stretch.gain);
+            if let Decoding::Synced(layout) = part.decoding {
+                return self.play_capture(&mut samples, FrameSync::new(layout));
+            }
+            self.play_stretch(&mut samples, stretch)?;
+        }
+        Ok(())
+    }
+
+    fn pass_over(&mut self, missing: u64) -> Result<(), Closed> {
         let paced = self.read_frames * self.decoding.layout().rows as u64;
-        for piece in pieces(boundary.missing, if self.speed == Speed::RealTime { paced } else { u64::MAX }) {
+        for piece in pieces(missing, if self.speed == Speed::RealTime { paced } else { u64::MAX }) {
             self.pacer.wait(self.writer, piece)?;
             self.writer.gap(piece)?;
         }
-        if let Some(utc) = boundary.utc {
-            self.writer.set_time(utc, clock_rate);
-        }
-        self.writer.flag_next(boundary.flags);
         Ok(())
     }
 
@@ -172,12 +186,7 @@ impl FileReader<'_> {
         Ok(())
     }
 
-    fn play_capture(
-        &mut self,
-        samples: &mut Samples,
-        mut sync: FrameSync,
-        output: &mut FrameWriter,
-    ) -> Result<(), Interruption> {
+    fn play_capture(&mut self, samples: &mut Samples, mut sync: FrameSync) -> Result<(), Interruption> {
         let (length, mut ending) = (self.read_frames * self.decoding.frame_bytes() as u64, Ending::More);
         while ending == Ending::More {
             samples.fill(&mut self.bytes, length)?;
@@ -186,7 +195,7 @@ impl FileReader<'_> {
             } else if (self.bytes.len() as u64) < length {
                 ending = Ending::Last;
             }
-            sync.feed(&self.bytes, ending, |found| write_found(found, self.writer, &self.pacer, output))?;
+            sync.feed(&self.bytes, ending, |found| write_found(found, self.writer, &self.pacer, &mut self.frames))?;
         }
         Ok(())
     }

@@ -15,7 +15,8 @@ const PROBE_BYTES: u64 = 4 << 20;
 impl FileSettings {
     pub(super) fn ozy_receivers(&self, recording: &InputFile) -> Result<usize, SettingError> {
         let mut head = Vec::new();
-        let probed = recording.location.open().and_then(|mut samples| samples.fill(&mut head, PROBE_BYTES));
+        let probed =
+            recording.location.open(&(0..recording.bytes)).and_then(|mut samples| samples.fill(&mut head, PROBE_BYTES));
         probed.map_err(|cause| self.unreadable(cause))?;
         match (receivers_given(self.receivers, &self.center)?, detect_receivers(&self.first_frames(&head)?)) {
             (Some((key, count)), Some(found)) if count != found => {

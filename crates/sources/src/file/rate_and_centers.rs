@@ -8,7 +8,7 @@ use super::recording::InputFile;
 use crate::SettingError;
 
 /// Names round to a kilohertz.
-const CENTER_TOLERANCE: Hz = Hz::new(1000);
+pub const CENTER_TOLERANCE: Hz = Hz::new(1000);
 /// A header rounds to a hertz.
 const RATE_TOLERANCE: Hz = Hz::new(1);
 

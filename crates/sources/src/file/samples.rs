@@ -22,18 +22,23 @@ pub enum Storage {
 }
 
 impl Location {
-    pub fn open(&self) -> io::Result<Samples> {
-        let mut file = File::open(&self.path)?;
-        Ok(Samples(match &self.storage {
+    /// Only these of its `bytes`.
+    pub fn open(&self, bytes: &Range<u64>) -> io::Result<Samples> {
+        let (mut file, mut skipped) = (File::open(&self.path)?, 0);
+        let all: Box<dyn Read> = match &self.storage {
             Storage::Bytes(range) => {
-                file.seek(SeekFrom::Start(range.start))?;
-                Box::new(file.take(range.end - range.start))
+                skipped = bytes.start;
+                file.seek(SeekFrom::Start(range.start + skipped))?;
+                Box::new(file)
             }
             Storage::Wav => {
                 Box::new(DataChunks { run: file.take(0), chunks: RiffChunks::new(File::open(&self.path)?)? })
             }
             Storage::Flac => Box::new(Flac::new(file)?),
-        }))
+        };
+        let mut samples = Samples(Box::new(all.take(bytes.end - skipped)));
+        samples.skip(bytes.start - skipped)?;
+        Ok(samples)
     }
 }
 

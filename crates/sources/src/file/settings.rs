@@ -10,6 +10,7 @@ use ozyd_dsp::{Hz, Layout};
 use strum::VariantNames;
 
 use super::format::Decoding;
+use super::part::Part;
 use super::recording::{self, InputFile};
 use super::start::StartTime;
 use super::{FileFormat, Player, stretches};
@@ -21,6 +22,7 @@ const FASTEST_AUDIO: Hz = Hz::new(192_000);
 /// Whatever is left out comes from the recording's header or metadata, or else from its name.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct FileSettings {
+    /// A recording, or a folder of consecutive ones.
     pub path: PathBuf,
     pub format: Option<FileFormat>,
     pub sample_rate: Option<Hz>,
@@ -32,17 +34,53 @@ pub struct FileSettings {
     pub start_time: Option<Timestamp>,
     /// For a name that gives local time.
     pub time_zone: Option<TimeZone>,
+    /// Only what lies between these times is played.
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
     /// The key `loop`.
     pub looped: bool,
 }
 
 impl FileSettings {
-    /// Every file that the source reads.
+    /// Every file that the source reads, unless its `path` is a folder.
     pub fn files(&self) -> Vec<PathBuf> {
         recording::files(&self.path)
     }
 
     pub(crate) fn open(&self) -> Result<ReadySource, SettingError> {
+        let mut warnings = Vec::new();
+        let parts = if self.path.is_dir() {
+            self.parts_in_folder(&mut warnings)?
+        } else {
+            let mut part = self.part()?;
+            warnings.extend(part.warnings.drain(..).chain(part.undated.take()));
+            self.between(vec![part])?
+        };
+        let (first, length) = (&parts[0], parts.iter().map(Part::samples).fold(0, u64::saturating_add));
+        let layout = first.decoding.layout();
+        let mut values = vec![
+            ("path", self.path.display().to_string()),
+            ("format", first.format.clone()),
+            ("receivers", layout.receivers.to_string()),
+            ("start_time", first.start_time.map_or("when it starts".into(), |time| time.to_string())),
+            ("loop", self.looped.to_string()),
+        ];
+        values.extend(self.path.is_dir().then(|| ("recordings", parts.len().to_string())));
+        values.extend(warnings.iter().map(|warning| ("warning", warning.clone())));
+        let input = Input {
+            length: (!self.looped).then_some(length),
+            usable_offset: first.usable_offset,
+            gain: first.stretches[0].gain,
+            ..Input::new(layout, first.rate, first.centers.clone(), values)
+        };
+        Ok(ReadySource {
+            input,
+            driver: Arc::new(Player { path: self.path.clone(), parts, warnings, looped: self.looped }),
+        })
+    }
+
+    /// The one recording at `path`, whole.
+    pub(super) fn part(&self) -> Result<Part, SettingError> {
         let recording = InputFile::open(&self.path, self.format).map_err(|cause| self.unreadable(cause))?;
         let (stated, shown) = (&recording.stated, self.path.display());
         let (decoding, format) = self.decoding(&recording)?;
@@ -67,31 +105,26 @@ impl FileSettings {
         if matches!(start, StartTime::Set(_)) {
             stretches.iter_mut().for_each(|stretch| stretch.boundary.utc = None);
         }
-        let length = stretches.iter().map(|stretch| stretch.boundary.missing).fold(frames * rows, u64::saturating_add);
-        let clock_rate = stated.clock_rate.filter(|_| self.sample_rate.is_none()).unwrap_or(rate.as_f64());
-        let location = recording.location;
-        let mut values = vec![
-            ("path", shown.to_string()),
-            ("format", format),
-            ("receivers", layout.receivers.to_string()),
-            ("start_time", start_time.map_or("when it starts".into(), |time| time.to_string())),
-            ("loop", self.looped.to_string()),
-        ];
-        values.extend(warnings.iter().map(|warning| ("warning", warning.clone())));
-        Ok(ReadySource {
-            input: Input {
-                length: (!self.looped).then_some(length),
-                ..Input::new(layout, rate, one_for_each(&centers, layout.receivers)?, values)
-            },
-            driver: Arc::new(Player {
-                location,
-                decoding,
-                stretches,
-                warnings,
-                start_time,
-                clock_rate,
-                looped: self.looped,
-            }),
+        let in_captures = || stated.captures.iter().find_map(|capture| capture.center).map(|center| vec![center]);
+        let own_centers = stated.frames.as_ref().map(|(_, centers)| centers.clone()).or_else(in_captures);
+        Ok(Part {
+            bytes: 0..recording.bytes,
+            decoding,
+            format,
+            stretches,
+            rate,
+            clock_rate: stated.clock_rate.filter(|_| self.sample_rate.is_none()).unwrap_or(rate.as_f64()),
+            centers: one_for_each(&centers, layout.receivers)?,
+            stated: (
+                stated.rate.or(recording.name.rate),
+                own_centers.unwrap_or_else(|| recording.name.centers.clone()),
+            ),
+            usable_offset: stated.usable_offset,
+            start_time,
+            first_index: stated.captures.first().and_then(|capture| capture.index?.checked_sub(capture.position)),
+            warnings,
+            undated: start.warning(),
+            location: recording.location,
         })
     }
 

@@ -25,15 +25,27 @@ pub(super) enum StartTime {
     Stated(Timestamp),
     /// In place of the file's own.
     Set(Timestamp),
-    Unknown,
+    /// With the time in its name, if that has no known zone.
+    Unknown(Option<DateTime>),
 }
 
 impl StartTime {
     pub fn time(self) -> Option<Timestamp> {
         match self {
             Self::Stated(time) | Self::Set(time) => Some(time),
-            Self::Unknown => None,
+            Self::Unknown(_) => None,
         }
+    }
+
+    /// For a recording that plays alone.
+    pub fn warning(self) -> Option<String> {
+        let Self::Unknown(named) = self else { return None };
+        Some(match named {
+            Some(time) => format!(
+                "its name gives {time} in no known zone, so it is dated from when it starts to play; set `time_zone`"
+            ),
+            None => "it states no time, so it is dated from when it starts to play; set `start_time`".into(),
+        })
     }
 }
 
@@ -67,14 +79,8 @@ impl FileSettings {
             (None, None, Some(NamedTime::Unzoned(time))) if self.time_zone.is_some() => {
                 self.in_zone(time).map(StartTime::Set)
             }
-            (None, None, Some(NamedTime::Unzoned(time))) => {
-                warnings.push(format!("its name gives {time} in no known zone, so it is dated from when it starts to play; set `time_zone`"));
-                Ok(StartTime::Unknown)
-            }
-            (None, None, None) => {
-                warnings.push("it states no time, so it is dated from when it starts to play; set `start_time`".into());
-                Ok(StartTime::Unknown)
-            }
+            (None, None, Some(NamedTime::Unzoned(time))) => Ok(StartTime::Unknown(Some(time))),
+            (None, None, None) => Ok(StartTime::Unknown(None)),
         }
     }
 

@@ -6,15 +6,15 @@ use jiff::Timestamp;
 use ozyd_dsp::Hz;
 use ozyd_formats::read::{Stated, StatedCapture};
 use ozyd_formats::sigmf::SampleEvent;
-use ozyd_ring::Flags;
+use ozyd_ring::{Flags, Gain};
 
 /// Times this close to where the samples put them show no loss: so many seconds, and this share of the time between.
 const JITTER_SECONDS: f64 = 0.002;
 const DRIFT: f64 = 200e-6;
 /// As for a live source.
-const STEP_SECONDS: f64 = 0.5;
+pub const STEP_SECONDS: f64 = 0.5;
 /// A longer silence is taken for a clock that was never set, or a counter that was reset.
-const LONGEST_GAP_SECONDS: f64 = 366.0 * 86_400.0;
+pub const LONGEST_GAP_SECONDS: f64 = 366.0 * 86_400.0;
 /// All of a recording's gaps together: four years at 250 MS/s. Indices then have room for any sum.
 const MOST_MISSING: u64 = 1 << 55;
 
@@ -35,6 +35,7 @@ pub struct Stretch {
     /// With [`Flags::GAP`], the file's bytes are passed over.
     pub flags: Flags,
     pub scale: f64,
+    pub gain: Gain,
 }
 
 /// What changes at a frame. Gaps and overloads may overlap, so they are counted in and out.
@@ -70,18 +71,30 @@ pub fn cut(stated: &Stated, frames: u64, rows: u64, rate: f64, only: Option<Hz>)
     }
 
     let ends = changes.range(1..frames.max(1)).map(|(&frame, _)| frame).chain([frames]);
-    let (mut gaps, mut overloads, mut scale, mut center) = (0, 0, 1.0, only);
+    let (mut gaps, mut overloads, mut scale, mut center, mut gain) = (0, 0, 1.0, only, Gain::default());
     let stretches = changes.iter().zip(ends).map(|((&first, change), end)| {
         (gaps, overloads) = (gaps + change.gaps, overloads + change.overloads);
         if let Some(capture) = change.capture {
             (scale, center) = (capture.scale.unwrap_or(1.0), capture.center.or(center));
+            // A chain's recording has been through a gain of its own, so only raw frames keep their calibration.
+            if stated.frames.is_some() {
+                gain = Gain { db: capture.gain_db, calibration_db: capture.calibration_db };
+            }
         }
         let mut flags = Flags::empty();
         flags.set(Flags::GAP, gaps > 0 || only.is_some() && center != only);
         flags.set(Flags::OVERLOAD, overloads > 0);
-        Stretch { boundary: change.boundary, frames: end - first, flags, scale }
+        Stretch { boundary: change.boundary, frames: end - first, flags, scale, gain }
     });
     stretches.collect()
+}
+
+/// How many seconds `to` lies past where `elapsed` seconds of samples since `from` put it. It is zero where rounding or
+/// a clock's drift can explain that.
+pub fn lateness(from: Timestamp, to: Timestamp, elapsed: f64) -> f64 {
+    let late = to.duration_since(from).as_secs_f64() - elapsed;
+    let is_rounded = from.subsec_nanosecond() == 0 && to.subsec_nanosecond() == 0 && late.abs() < 1.0;
+    if is_rounded || late.abs() < JITTER_SECONDS + DRIFT * elapsed { 0.0 } else { late }
 }
 
 /// The latest index and time that captures gave, each with the place on the timeline that it was for.
@@ -100,12 +113,8 @@ impl LastKnown {
             .index
             .zip(capture.index)
             .map(|((then, from), to)| (i128::from(to) - i128::from(from) - i128::from(place - then)) as f64);
-        let seconds_late = self.utc.zip(capture.utc).map(|((then, from), to)| {
-            let elapsed = (place - then) as f64 / rate;
-            let late = to.duration_since(from).as_secs_f64() - elapsed;
-            let is_rounded = from.subsec_nanosecond() == 0 && to.subsec_nanosecond() == 0 && late.abs() < 1.0;
-            if is_rounded || late.abs() < JITTER_SECONDS + DRIFT * elapsed { 0.0 } else { late }
-        });
+        let seconds_late =
+            self.utc.zip(capture.utc).map(|((then, from), to)| lateness(from, to, (place - then) as f64 / rate));
         let by_time =
             seconds_late.filter(|_| !boundary.flags.contains(Flags::TIME_STEP)).map(|late| (late * rate).round());
         let jump = by_index.or(by_time).unwrap_or(0.0);

@@ -16,10 +16,13 @@ use crate::settings::ArchiveConfig;
 const DEFAULT_KEEP: Keep = Keep { age: Some(Duration::from_secs(12 * 3600)), bytes: Some(200_000_000_000) };
 const DEFAULT_KEEP_OVERVIEW: Duration = Duration::from_secs(365 * 86_400);
 
+pub fn table<'a>(source: &Table<'a>, name: &str) -> Result<Option<Table<'a>>> {
+    source.optional("archive", |value| value.table(&format!("[source.{name}.archive], with a `path`")))
+}
+
 /// `None` for a source without one.
 pub fn read(source: &Table, name: &str, geometry: &Geometry, context: &mut Context) -> Result<Option<ArchiveConfig>> {
-    let example = format!("[source.{name}.archive], with a `path`");
-    let Some(table) = source.optional("archive", |value| value.table(&example))? else { return Ok(None) };
+    let Some(table) = table(source, name)? else { return Ok(None) };
     table.allow(&["path", "keep", "keep_overview", "min_free"])?;
     let value = table.required("path", "\"archive\"")?;
     let path = value.path(context.folder)?;
@@ -40,7 +43,7 @@ fn keep(value: Value, geometry: &Geometry) -> Result<Option<Keep>> {
         return Ok(None);
     }
     let bytes_per_second = memory::bytes_per_second(geometry);
-    let every = ArchiveConfig::file_time(bytes_per_second);
+    let every = ozyd_archive::file_time(bytes_per_second);
     let megabytes = (every.as_secs_f64() * bytes_per_second / 1e6).ceil();
     let fix = format!("write an age from {every:?}, a size over {megabytes} MB or both; 0 keeps the overview alone");
     let read = keep::read(with_units(value)?, &FileCutting { every: Some(every), bytes_per_second, is_decoded: false });

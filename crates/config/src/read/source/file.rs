@@ -7,6 +7,7 @@ use ozyd_sources::{FileSettings, Settings};
 use crate::document::{Table, Value};
 use crate::error::Result;
 use crate::read::context::Context;
+use crate::settings::{ArchiveConfig, Period};
 
 pub fn read(table: &Table, name: &str, context: &mut Context) -> Result<Settings> {
     table.allow(&[
@@ -18,9 +19,12 @@ pub fn read(table: &Table, name: &str, context: &mut Context) -> Result<Settings
         "receivers",
         "start_time",
         "time_zone",
+        "from",
+        "to",
         "loop",
     ])?;
     let path = table.required("path", "\"capture.cf32\"")?.path(context.folder)?;
+    let Period { from, to } = context.period.unwrap_or_default();
     let settings = FileSettings {
         path,
         format: table.optional("format", Value::variant)?,
@@ -29,12 +33,24 @@ pub fn read(table: &Table, name: &str, context: &mut Context) -> Result<Settings
         receivers: table.optional("receivers", Value::whole)?,
         start_time: table.optional("start_time", start_time)?,
         time_zone: table.optional("time_zone", time_zone)?,
+        from: from.or(table.optional("from", Value::time)?),
+        to: to.or(table.optional("to", Value::time)?),
         looped: table.optional("loop", Value::boolean)?.unwrap_or_default(),
     };
+    Ok(claimed(settings, name, context))
+}
+
+/// The source's archive during a period, in the place of the source itself.
+pub fn archived(archive: &Table, name: &str, Period { from, to }: Period, context: &mut Context) -> Result<Settings> {
+    let path = archive.required("path", "\"archive\"")?.path(context.folder)?.join(ArchiveConfig::INPUT_FOLDER);
+    Ok(claimed(FileSettings { path, from, to, ..FileSettings::default() }, name, context))
+}
+
+fn claimed(settings: FileSettings, name: &str, context: &mut Context) -> Settings {
     for file in settings.files() {
         context.claims.read(&file, &format!("source.{name}"));
     }
-    Ok(Settings::File(settings))
+    Settings::File(settings)
 }
 
 /// A frame counts nanoseconds in 64 bits.

@@ -37,9 +37,15 @@ pub fn read(
     context: &mut Context,
 ) -> Result<SourceConfig> {
     let table = &Table { common: &["output", "combine", "history", "archive"], ..table.clone() };
-    let mut settings = table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?;
+    let replayed = context.period.zip(archive::table(table, name)?);
+    let mut settings = match &replayed {
+        Some((period, archive)) => file::archived(archive, name, *period, context)?,
+        None => table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?,
+    };
     placement::complete(name, &mut settings, table, wanting, latency, context)?;
-    let input = settings.describe().map_err(|error| table.mistake(error.key, error.problem, error.fix))?;
+    let input = settings.describe().map_err(|error| {
+        replayed.as_ref().map_or(table, |(_, archive)| archive).mistake(error.key, error.problem, error.fix)
+    })?;
     let geometry = Geometry::new(input.layout, input.rate, latency).map_err(|error| table.unplannable(error))?;
     let receivers = combine::receivers(table, &input)?;
     let (computed, usable_offset) = (receivers.len() - input.centers.len(), input.usable_offset);
@@ -50,7 +56,7 @@ pub fn read(
         input,
         receivers,
         history: history::read(table, &geometry, &mut context.history_bytes, context.memory)?,
-        archive: archive::read(table, name, &geometry, context)?,
+        archive: if replayed.is_some() { None } else { archive::read(table, name, &geometry, context)? },
         geometry,
         recordings: Vec::new(),
         chains: Vec::new(),

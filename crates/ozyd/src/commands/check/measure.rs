@@ -67,7 +67,7 @@ pub fn measure(mut config: Config) -> Result<Measured> {
 
 /// Files go to `folder`, and no program is started. Every other output sends to `drain`, as if to one listener.
 fn make_harmless(config: &mut Config, folder: &Path, drain: SocketAddr) {
-    let mut files = 0;
+    let (mut files, mut archives) = (0, 0);
     let mut redirect = |file: &mut file::Settings, stream: &StreamInfo| {
         files += 1;
         file.path = PathTemplate::new(folder, &format!("{files}.data"), stream).expect("the name is plain");
@@ -77,6 +77,10 @@ fn make_harmless(config: &mut Config, folder: &Path, drain: SocketAddr) {
         let raw_stream = source.raw_stream();
         (source.settings, source.history) = (Settings::Noise(source.input.clone()), Duration::ZERO);
         source.bandscopes.clear();
+        if let Some(archive) = &mut source.archive {
+            archives += 1;
+            (archive.path, archive.min_free_bytes) = (folder.join(format!("archive-{archives}")), 0);
+        }
         source.recordings.iter_mut().for_each(|file| redirect(file, &raw_stream));
         let chains = source.chains.iter_mut().map(|chain| (&chain.info, &mut chain.outputs));
         for (info, outputs) in

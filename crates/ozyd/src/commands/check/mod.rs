@@ -1,5 +1,6 @@
 //! `ozyd check`.
 
+mod archive;
 mod exposure;
 mod measure;
 mod recording;
@@ -37,6 +38,9 @@ pub fn run(arguments: &Arguments, backend: Option<BackendChoice>) -> Result<()> 
     writeln!(out, "backend {}", config.backend)?;
     for source in &config.sources {
         print_source(out, source)?;
+        for (number, detail) in archive::details(source).iter().enumerate() {
+            line(out, if number == 0 { "archive" } else { "" }, detail)?;
+        }
         for settings in &source.recordings {
             line(out, "output", OutputConfig::File(settings.clone()))?;
             recording::raw_details(source, settings).iter().try_for_each(|detail| line(out, "", detail))?;

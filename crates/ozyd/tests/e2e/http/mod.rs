@@ -1,6 +1,7 @@
 //! The HTTP server and its WebSocket, and through them chains on demand.
 
 mod absurd;
+mod archive;
 mod nginx;
 mod overview;
 mod rewind;

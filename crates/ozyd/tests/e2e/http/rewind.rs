@@ -11,22 +11,22 @@ use super::Server;
 use crate::support::{Daemon, Folder, Received, eventually, level_dbfs, text};
 
 impl Server {
-    fn seconds(&self) -> f64 {
+    pub(super) fn seconds(&self) -> f64 {
         let source = &self.status()["sources"]["hf"];
         source["samples"].as_f64().unwrap() / source["sample_rate"].as_f64().unwrap()
     }
 
-    fn wait_until(&self, seconds: f64) {
+    pub(super) fn wait_until(&self, seconds: f64) {
         eventually("the source to get there", || (self.seconds() >= seconds).then_some(()));
     }
 
-    fn frames(&self, query: &str) -> Vec<Received> {
+    pub(super) fn frames(&self, query: &str) -> Vec<Received> {
         let (status, body) = self.get(&format!("/api/stream?framing=framed&{query}"), &[]);
         assert_eq!(status, 200, "{}", text(&body));
         frame::split(&body).map(|(frame, _)| frame.into()).collect()
     }
 
-    fn replays(&self) -> usize {
+    pub(super) fn replays(&self) -> usize {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.daemon.id())).unwrap().flatten();
         threads.filter(|thread| std::fs::read(thread.path().join("comm")).is_ok_and(|name| name == b"replay\n")).count()
     }
@@ -34,7 +34,7 @@ impl Server {
 
 /// The first index and all the values of frames that must follow one another.
 #[track_caller]
-fn joined(frames: &[Received]) -> (usize, Vec<f32>) {
+pub(super) fn joined(frames: &[Received]) -> (usize, Vec<f32>) {
     let (first, mut values) = (frames[0].header, Vec::new());
     for frame in frames {
         assert_eq!(frame.header.index, first.index + (values.len() / first.format.parts()) as u64);
