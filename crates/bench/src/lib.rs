@@ -10,6 +10,7 @@ mod figure;
 mod jobs;
 mod latency;
 mod throughput;
+mod usb;
 mod workload;
 
 use std::sync::Arc;
@@ -54,6 +55,7 @@ pub const SECTIONS: &[Section] = &[
     Section { name: "combine", title: "rx1 - (0.6 + 0.3j) * rx2", run: combine::against_samples },
     Section { name: "fft", title: "The shared-memory FFT", run: fft::on_the_gpu },
     Section { name: "routes", title: "Round trips across the bus, p50", run: bus::routes },
+    Section { name: "usb", title: "The source's thread", run: usb::rx888 },
 ];
 
 impl Section {

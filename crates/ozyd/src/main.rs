@@ -4,6 +4,7 @@ mod commands;
 mod control;
 mod daemon;
 mod logging;
+mod radios;
 mod remote;
 mod systemd;
 
@@ -17,7 +18,7 @@ use ozyd_config::BackendChoice;
 use strum::VariantNames;
 
 use commands::{
-    bench, cat, check, clients, devices, manuals, process, reload, run, selftest, sim, spots, status, worker,
+    bench, cat, check, clients, devices, init, manuals, process, reload, run, selftest, sim, spots, status, worker,
 };
 
 const MORE: &str = "The exit status is 0 on success, 2 for bad usage or a bad configuration, and 1 otherwise. \
@@ -39,6 +40,8 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Find a radio, and write a first configuration for it
+    Init(init::Arguments),
     /// Run the daemon; with no file, a demo radio
     Run(run::Arguments),
     /// Validate a configuration without touching a radio, and print the plan
@@ -73,6 +76,9 @@ enum Command {
     Completions { shell: clap_complete::Shell },
     /// Write a man page for each command into a folder
     ManPages { folder: PathBuf },
+    /// Run a SoapySDR driver for the daemon
+    #[command(name = ozyd_sources::DRIVER_COMMAND, hide = true)]
+    SoapyDriver,
 }
 
 /// `--backend` is accepted anywhere, but is shown only in the help of the commands that use it.
@@ -89,6 +95,7 @@ fn main() -> ExitCode {
     let is_daemon = matches!(cli.command, Command::Run(_) | Command::Worker(_));
     logging::start(cli.verbose, is_daemon);
     let outcome = match cli.command {
+        Command::Init(arguments) => init::run(&arguments),
         Command::Run(arguments) => run::run(&arguments, cli.backend),
         Command::Check(arguments) => check::run(&arguments, cli.backend),
         Command::Process(arguments) => process::run(&arguments, cli.backend),
@@ -106,6 +113,7 @@ fn main() -> ExitCode {
         Command::Selftest(arguments) => selftest::run(&arguments, cli.backend),
         Command::Completions { shell } => manuals::completions(shell, command_line()),
         Command::ManPages { folder } => manuals::man_pages(&folder, command_line()),
+        Command::SoapyDriver => ozyd_sources::run_soapy_driver().map_err(Into::into),
     };
     let code = match outcome {
         Ok(()) => ExitCode::SUCCESS,

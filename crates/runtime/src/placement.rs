@@ -118,7 +118,11 @@ impl Search<'_> {
         };
         let with_history = |live: Placement| history.map_or(live.clone(), |time| self.reaching_back(live, time));
         let uncovered = match self.in_place(self.sources) {
-            Ok(placement) => return plan(with_history(placement)),
+            Ok(placement) => {
+                // A client that may not hold a window can still listen to it.
+                let holding = placement.holding_window(&self.held).and_then(|it| plan(with_history(it)).ok());
+                return holding.map_or_else(|| plan(with_history(placement)), Ok);
+            }
             Err(uncovered) => uncovered,
         };
         let (mut placement, lease) = self.on_a_spare().ok_or_else(|| {
@@ -183,11 +187,15 @@ impl Search<'_> {
 
     /// With the centre that the receiver is to move to.
     fn on_a_spare(&self) -> Option<(Placement, Arc<Lease>)> {
-        let own = self.movable.clone().and_then(|lease| Some((owner(self.sources, &lease)?, lease)));
+        // A window is all that its radio has, so a chain may move one that only another of the client's streams holds.
+        let window = self.held.iter().find(|it| it.is_window() && matches!(self.tuning.wanted, Wanted::Chain(_)));
+        let own =
+            self.movable.clone().or(window.cloned()).and_then(|lease| Some((owner(self.sources, &lease)?, lease)));
         let free = || self.sources.iter().find_map(|source| Some((source, source.spares.as_ref()?.lend()?)));
         let (source, lease) = own.or_else(free).filter(|_| self.tuning.receiver.is_none())?;
-        let [low, high] = self.tuning.wanted.needs();
-        let placement = placed(source, lease.receiver, self.tuning.frequency + (low + high) / 2);
+        let band = if lease.is_window() { self.fills(source) } else { self.tuning.wanted.needs() };
+        let center = lease.center_for(band.map(|end| self.tuning.frequency + end), source.geometry.coverage()[1]);
+        let placement = placed(source, lease.receiver, center);
         Some((Placement { lease: Some(lease.clone()), ..placement }, lease))
     }
 

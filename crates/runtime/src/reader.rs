@@ -42,6 +42,7 @@ impl StreamReader {
         client.add_stream(&stream);
         let subscription = connect(&stream, &request, &plan.info);
         let tuned_at = run(&stream, &request, plan, Change::Afresh)?;
+        client.station().close_streams_beside_windows();
         Ok(Self { client: client.clone(), stream, request, subscription, tuned_at })
     }
 
@@ -66,6 +67,7 @@ impl StreamReader {
         self.tuned_at = run(&self.stream, &request, plan, if keeps_queue { Change::Asked } else { Change::Afresh })?;
         self.request = request;
         self.client.close_streams_left_behind();
+        self.client.station().close_streams_beside_windows();
         Ok(())
     }
 

@@ -42,7 +42,7 @@ pub enum Refusal {
     Busy(String),
     #[error("the client reads too slowly for a stream of bare samples")]
     TooSlow,
-    #[error("the spare receiver has followed another of this client's streams")]
+    #[error("the spare receiver has followed another stream")]
     Moved,
     #[error("the source has ended")]
     Ended,

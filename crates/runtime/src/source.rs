@@ -113,9 +113,15 @@ impl Source {
         self.ring.gain(self.ring.totals().samples).0
     }
 
-    /// All but the spare ones. Each covers [`Geometry::coverage`] around its centre.
+    /// All but the spare ones, unless it has only a [window](Self::window). Each covers [`Geometry::coverage`] around its centre.
     pub fn receivers(&self) -> Arc<[Receiver]> {
-        self.receivers.lock().clone()
+        let receivers = self.receivers.lock().clone();
+        self.window().map_or(receivers.clone(), |center| [Receiver { center, ..receivers[0].clone() }].into())
+    }
+
+    /// Where its only receiver is, if that follows a listener.
+    pub(crate) fn window(&self) -> Option<Hz> {
+        self.front_end.as_ref()?.window()
     }
 
     /// Spare receivers have names too, though nobody can ask for one by it.
@@ -138,9 +144,9 @@ impl Source {
     /// Tunes the `moved` receivers as `config` has them.
     pub(crate) fn move_receivers(&self, config: &SourceConfig, moved: &[ReceiverId]) {
         *self.receivers.lock() = config.receivers.as_slice().into();
-        let Some((front_end, radio)) = self.front_end.as_ref().zip(config.settings.radio()) else { return };
+        let Some((front_end, asked)) = self.front_end.as_ref().zip(config.settings.centers()) else { return };
         for &receiver in moved {
-            front_end.move_receiver(&self.ring, receiver, radio.center[receiver.0], config.input.centers[receiver.0]);
+            front_end.move_receiver(&self.ring, receiver, asked[receiver.0], config.input.centers[receiver.0]);
         }
     }
 

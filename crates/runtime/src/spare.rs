@@ -1,4 +1,7 @@
 //! A front end's spare receivers, each lent to one client at a time.
+//!
+//! A *window* is a source's only receiver, where that is a spare one. The first client to listen to it holds it and may
+//! move it. Others may listen to it too, for as long as it stays where it is.
 
 use std::sync::Arc;
 
@@ -7,7 +10,8 @@ use ozyd_ring::Ring;
 use ozyd_sources::{FrontEnd, ReceiverId};
 use parking_lot::Mutex;
 
-use crate::Refusal;
+use crate::placement::Placement;
+use crate::{Refusal, Station};
 
 pub(crate) struct Spares {
     pub all: Vec<ReceiverId>,
@@ -43,7 +47,20 @@ impl Spares {
 
 impl Lease {
     pub fn center(&self) -> Option<Hz> {
-        *self.center.lock()
+        self.spares.front_end.window().or(*self.center.lock())
+    }
+
+    pub fn is_window(&self) -> bool {
+        self.spares.front_end.window().is_some()
+    }
+
+    /// The centre to ask for, for a `band` that may lie up to `reach` from it. A window's radio mixes to zero in
+    /// analogue, which leaves a spike at its centre, so the band goes beside that if there is room.
+    pub fn center_for(&self, [low, high]: [Hz; 2], reach: Hz) -> Hz {
+        let (middle, half) = ((low + high) / 2, (high - low) / 2);
+        let ([lowest, highest], offset) = (self.spares.front_end.range(), (half + reach / 4).min(reach / 2));
+        let beside = [middle - offset, middle + offset].into_iter().find(|it| (lowest..=highest).contains(it));
+        beside.filter(|_| self.is_window() && half < offset && (lowest..=highest).contains(&middle)).unwrap_or(middle)
     }
 
     /// Returns the exact centre. If the radio cannot go there, the receiver stays where it is.
@@ -58,5 +75,25 @@ impl Drop for Lease {
     fn drop(&mut self) {
         self.spares.front_end.release_spare(&self.spares.ring, self.receiver);
         self.spares.free.lock().push(self.receiver);
+    }
+}
+
+impl Placement {
+    /// With the lease on its receiver, if that is a window and is among those `held` or free.
+    pub fn holding_window(&self, held: &[Arc<Lease>]) -> Option<Self> {
+        let spares = self.source.spares.as_ref().filter(|_| self.source.window().is_some())?;
+        let own = held.iter().find(|lease| Arc::ptr_eq(&lease.spares, spares)).cloned();
+        Some(Self { lease: Some(own.or_else(|| spares.lend())?), ..self.clone() })
+    }
+}
+
+impl Station {
+    /// Closes the live streams, whoever's they are, that a window has just been moved away from.
+    pub(crate) fn close_streams_beside_windows(&self) {
+        for (source, center) in self.sources().iter().filter_map(|source| Some((source, source.window()?))) {
+            let is_left = |on: Placement| on.center != center && on.past.is_none_or(|past| past.until.is_none());
+            let streams = self.opened_on(source).into_iter().filter(|stream| stream.placement().is_some_and(is_left));
+            streams.for_each(|stream| stream.abort(Refusal::Moved));
+        }
     }
 }

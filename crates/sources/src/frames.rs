@@ -1,12 +1,9 @@
 //! HPSDR frames on their way into the ring: their status bytes are read, and their losses marked.
 
-use std::time::Instant;
-
-use ozyd_diagnostics::Tally;
 use ozyd_hpsdr::{Frame, RadioStatus};
 use ozyd_ring::{Closed, Flags, Writer};
-use tracing::warn;
 
+use crate::live::LossMarker;
 use crate::warnings::Warnings;
 
 #[derive(Default)]
@@ -14,7 +11,7 @@ pub struct FrameWriter {
     /// The radio's last word on it, which stands for the frames that report on something else.
     overloaded: bool,
     warnings: Warnings,
-    loss_warning: Tally,
+    losses: LossMarker,
 }
 
 impl FrameWriter {
@@ -34,15 +31,6 @@ impl FrameWriter {
 
     /// Marks `frames` as missing. Unless their number is `exact`, phase breaks after them.
     pub fn lose(&mut self, writer: &mut Writer, frames: u64, exact: bool, cause: &str) -> Result<(), Closed> {
-        let (index, samples) = (writer.index(), frames * writer.ring().layout().rows as u64);
-        writer.gap(samples)?;
-        if !exact {
-            writer.flag_next(Flags::PHASE_BREAK);
-        }
-        if self.loss_warning.add(1, Instant::now()).is_some() {
-            let (about, total) = (if exact { "" } else { "about " }, writer.ring().totals().lost);
-            warn!("{cause}: {about}{samples} samples lost at index {index}, {total} so far");
-        }
-        Ok(())
+        self.losses.lose(writer, frames * writer.ring().layout().rows as u64, exact, cause)
     }
 }

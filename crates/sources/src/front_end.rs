@@ -24,6 +24,8 @@ impl fmt::Display for ReceiverId {
 pub struct Capabilities {
     /// Spare ones are included.
     pub most_receivers: usize,
+    /// Its one receiver follows a listener, as [`FrontEnd::window`] says.
+    pub roams: bool,
     pub has_headphones: bool,
     /// The bandscope covers 0 Hz to this, or less on a board that turns out to be slower.
     pub bandscope_span: Option<Hz>,
@@ -40,6 +42,11 @@ pub struct AdcCapture {
 pub trait FrontEnd: Send + Sync {
     /// The receivers that clients may tune.
     fn spares(&self) -> Vec<ReceiverId>;
+
+    /// Where its only receiver is, if that is a spare one. It stays there when released, and anybody may listen to it.
+    fn window(&self) -> Option<Hz> {
+        None
+    }
 
     /// The lowest and the highest centre that a receiver can have.
     fn range(&self) -> [Hz; 2];

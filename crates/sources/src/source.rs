@@ -7,7 +7,7 @@ use ozyd_ring::{Gain, Writer};
 
 use crate::{
     Capabilities, CommandSettings, DemoSettings, Error, FileSettings, FrontEnd, HpsdrSettings, OzySettings,
-    RadioSettings, RelaySettings, SettingError, SourceThread, Status,
+    RadioSettings, RelaySettings, Rx888Settings, SettingError, SoapySettings, SourceThread, Status,
 };
 
 /// A source as the user wrote it. Fields bear the names of their configuration keys, and paths are used as given.
@@ -15,6 +15,8 @@ use crate::{
 pub enum Settings {
     Ozy(OzySettings),
     Hpsdr(HpsdrSettings),
+    Rx888(Rx888Settings),
+    Soapy(SoapySettings),
     File(FileSettings),
     Command(CommandSettings),
     Relay(RelaySettings),
@@ -24,7 +26,7 @@ pub enum Settings {
 }
 
 impl Settings {
-    /// What a radio on USB and one on the network have in common.
+    /// What an OpenHPSDR radio on USB and one on the network have in common.
     pub fn radio(&self) -> Option<&RadioSettings> {
         match self {
             Self::Ozy(ozy) => Some(&ozy.radio),
@@ -33,10 +35,21 @@ impl Settings {
         }
     }
 
-    pub fn radio_mut(&mut self) -> Option<&mut RadioSettings> {
+    /// The centres that a radio with a tuner is asked for.
+    pub fn centers(&self) -> Option<&[Hz]> {
         match self {
-            Self::Ozy(ozy) => Some(&mut ozy.radio),
-            Self::Hpsdr(hpsdr) => Some(&mut hpsdr.radio),
+            Self::Soapy(soapy) => Some(&soapy.center),
+            _ => Some(&self.radio()?.center),
+        }
+    }
+
+    /// The sample rate and the centres of a radio with a tuner.
+    pub fn tuning_mut(&mut self) -> Option<(&mut Hz, &mut Vec<Hz>)> {
+        match self {
+            Self::Ozy(OzySettings { radio, .. }) | Self::Hpsdr(HpsdrSettings { radio, .. }) => {
+                Some((&mut radio.sample_rate, &mut radio.center))
+            }
+            Self::Soapy(soapy) => Some((&mut soapy.sample_rate, &mut soapy.center)),
             _ => None,
         }
     }
@@ -51,6 +64,8 @@ impl Settings {
         match self {
             Self::Ozy(ozy) => ozy.open(),
             Self::Hpsdr(hpsdr) => hpsdr.open(),
+            Self::Rx888(rx888) => rx888.open(),
+            Self::Soapy(soapy) => soapy.open(),
             Self::File(file) => file.open(),
             Self::Command(command) => command.open(),
             Self::Relay(relay) => relay.open(),

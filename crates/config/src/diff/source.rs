@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use ozyd_dsp::Hz;
 use ozyd_sources::{ReceiverId, State};
 
 use super::{SourceChange, StreamDiff, matches, turnover};
@@ -73,7 +74,7 @@ fn change(old: &SourceConfig, new: &SourceConfig, new_hardware: bool) -> SourceC
         centers.enumerate().filter(|(_, (old, new))| old != new).map(|(at, _)| ReceiverId(at)).collect();
     let but_for_centers = |source: &SourceConfig| {
         let mut settings = source.settings.clone();
-        settings.radio_mut().into_iter().for_each(|radio| radio.center.clear());
+        settings.tuning_mut().into_iter().for_each(|(_, centers)| centers.fill(Hz::ZERO));
         (settings, source.input.layout)
     };
     let computed = |source: &SourceConfig| -> Vec<_> {

@@ -7,7 +7,7 @@ use ozyd_outputs::{Shape, StreamInfo};
 use ozyd_sources::ReceiverId;
 
 use super::context::Context;
-use super::{bandscope, lookup, output};
+use super::{bandscope, lookup, output, placement};
 use crate::document::{Table, Value};
 use crate::error::Result;
 use crate::settings::{SourceConfig, SpectrumConfig};
@@ -21,7 +21,9 @@ pub fn read(name: &str, table: &Table, sources: &mut [SourceConfig], context: &m
     if bandscope::is_named(table) {
         return bandscope::read(name, table, source, context);
     }
-    if source.input.centers.len() > 1 {
+    if source.input.capabilities.is_some_and(|radio| radio.roams) {
+        return Err(placement::roaming(table, "source"));
+    } else if source.input.centers.len() > 1 {
         table.required("receiver", "\"rx1\"")?;
     }
     let receiver = lookup::receiver(table, source)?.unwrap_or(ReceiverId(0));

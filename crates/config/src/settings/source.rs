@@ -86,7 +86,7 @@ impl SourceConfig {
     pub fn raw_stream(&self) -> StreamInfo {
         let (name, shape) = (self.name.clone(), Shape::Iq { fixed_gain: true });
         // The centre that a radio is asked for, without the remainder that its oscillator leaves.
-        let frequency = self.settings.radio().map_or(self.input.centers[0], |radio| radio.center[0]);
+        let frequency = *self.settings.centers().and_then(<[_]>::first).unwrap_or(&self.input.centers[0]);
         StreamInfo { id: 0, name, frequency, rate: self.input.rate, shape }
     }
 

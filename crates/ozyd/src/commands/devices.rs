@@ -5,7 +5,9 @@ use std::io::{self, Write};
 use anyhow::Result;
 use indicatif::HumanBytes;
 use ozyd_cuda::Card;
-use ozyd_sources::{FoundRadio, RadioAddress, Reply, discover, identify, list_ozys};
+use ozyd_sources::RadioAddress;
+
+use crate::radios::{Found, Search, search};
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -14,27 +16,17 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
-    let describe = |reply: Reply| format!("{reply}, {}", if reply.busy { "in use" } else { "free" });
-    let mut radios = list_ozys();
-    if arguments.address.is_empty() {
-        radios.extend(
-            discover()?.into_iter().map(|FoundRadio { address, reply }| (address.to_string(), describe(reply))),
-        );
-    }
-    for address in &arguments.address {
-        let silent = || "no answer: it is off, unreachable, or in use by another program".into();
-        radios.push((address.to_string(), identify(address)?.map_or_else(silent, describe)));
-    }
-
+    let Search { found, soapy_failure } = search(&arguments.address)?;
     let out = &mut io::stdout().lock();
     writeln!(out, "Radios")?;
-    if radios.is_empty() {
+    if found.is_empty() {
         writeln!(
             out,
-            "  none: no Ozy is on USB, and nothing answers on the network (some radios do not while in use)"
+            "  none: no known radio is on USB, and nothing answers on the network (some radios do not while in use)"
         )?;
     }
-    radios.iter().try_for_each(|(place, description)| writeln!(out, "  {place:<21} {description}"))?;
+    found.iter().try_for_each(|Found { place, description, .. }| writeln!(out, "  {place:<21} {description}"))?;
+    soapy_failure.iter().try_for_each(|reason| writeln!(out, "  {:<21} {reason}", "soapy"))?;
     writeln!(out, "\nGPUs")?;
     match Card::all() {
         Err(reason) => writeln!(out, "  none: {reason}")?,

@@ -5,6 +5,7 @@ pub mod cat;
 pub mod check;
 pub mod clients;
 pub mod devices;
+pub mod init;
 pub mod manuals;
 pub mod overview;
 pub mod process;

@@ -19,6 +19,7 @@ mod manual;
 mod ozy;
 mod page;
 mod programs;
+mod receivers;
 mod recording;
 mod reload;
 mod service;

@@ -112,6 +112,7 @@ fn source(station: &Station, source: &Arc<Source>) -> Value {
         "lost_samples": totals.lost + totals.overrun,
         "overrun_samples": totals.overrun,
         "socket_overflow_samples": report.socket_overflow,
+        "gain_db": source.gain().db.map(|db| (db * 100.0).round() / 100.0),
         "overloaded_samples": totals.overloaded,
         "gaps": totals.gaps,
         "recoveries": report.recoveries,

@@ -9,18 +9,21 @@ mod stderr;
 use std::convert::Infallible;
 use std::io;
 use std::path::PathBuf;
+use std::process::Stdio;
 use std::time::{Duration, Instant};
 
 use first_bytes::FirstBytes;
 use ozyd_children::keeper;
 use ozyd_dsp::Hz;
-use ozyd_ring::{Flags, Writer};
-use program::{ChildProgram, PIPE_BYTES};
+use ozyd_ring::Writer;
+pub use program::ChildProgram;
+use program::PIPE_BYTES;
 use rate::RateMeter;
 pub use settings::CommandSettings;
+pub use stderr::{LastLine, follow_stderr};
 use tracing::warn;
 
-use crate::live::{Ended, LiveWriter, supervise};
+use crate::live::{Ended, LiveWriter, RailCounter, supervise};
 use crate::source::Driver;
 use crate::{Error, Speed, Status};
 
@@ -52,9 +55,10 @@ impl Driver for CommandDriver {
             let unstarted = |cause| Ended::Down(format!("cannot start {}: {cause}", self.name));
             let mut command = keeper::program(&self.program);
             let (program, stderr) =
-                ChildProgram::start(command.args(&self.arguments).current_dir(&self.folder)).map_err(unstarted)?;
+                ChildProgram::start(command.args(&self.arguments).current_dir(&self.folder).stdin(Stdio::null()))
+                    .map_err(unstarted)?;
             let (program, last_line) =
-                (previous.insert(program), stderr::follow(&self.name, stderr).map_err(unstarted)?);
+                (previous.insert(program), follow_stderr(Some(&self.name), stderr).map_err(unstarted)?);
             let Err(ending) = self.stream(program, feed);
             program.stop();
             Err(match ending {
@@ -78,12 +82,11 @@ impl CommandDriver {
         let (mut meter, mut held, mut total) = (RateMeter::new(rate.as_f64()), buffer.len(), 0);
         buffer.resize(held.max(most), 0);
 
-        let started = Instant::now();
+        let (started, mut rails) = (Instant::now(), RailCounter::default());
         loop {
             let (samples, whole) = ((held / frame_bytes) as u64, held - held % frame_bytes);
             if samples > 0 {
-                let mut parts = buffer[..whole].chunks(most);
-                feed.deliver(samples, |writer| parts.try_for_each(|part| writer.push(part, Flags::empty())))?;
+                feed.deliver(samples, |writer| rails.push(writer, &buffer[..whole]).map(drop))?;
                 buffer.copy_within(whole..held, 0);
                 (held, total) = (held - whole, total + samples);
             }

@@ -21,12 +21,12 @@ pub struct ChildProgram {
 }
 
 impl ChildProgram {
-    /// With its standard error.
+    /// With its standard error. `command` says what its standard input is.
     pub fn start(command: &mut Command) -> io::Result<(Self, ChildStderr)> {
         let claim = Claim::ahead();
         // TERM comes first, so that the program can let go of its hardware.
         let mut keeper = keeper::command(&["TERM", "KILL"]).spawn()?;
-        command.process_group(keeper.id() as i32).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        command.process_group(keeper.id() as i32).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child = command.spawn().inspect_err(|_| drop(keeper.wait()))?;
         let stderr = child.stderr.take().expect("it is a pipe");
         claim.name(vec![child.id(), keeper.id()]);
@@ -53,13 +53,18 @@ impl ChildProgram {
         self.child.stdout.as_mut().map_or(Ok(0), |output| output.read(buffer))
     }
 
+    /// To its standard input, if that is a pipe.
+    pub fn write_line(&mut self, line: &str) -> io::Result<()> {
+        self.child.stdin.as_mut().map_or(Ok(()), |input| writeln!(input, "{line}"))
+    }
+
     pub fn exit_status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().ok().flatten()
     }
 
     /// Tells it to end, without waiting.
     pub fn stop(&mut self) {
-        (self.keeper.stdin, self.child.stdout) = (None, None);
+        (self.keeper.stdin, self.child.stdin, self.child.stdout) = (None, None, None);
     }
 }
 

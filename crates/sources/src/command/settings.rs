@@ -10,7 +10,7 @@ use strum::VariantNames;
 use super::CommandDriver;
 use crate::centers::{one_for_each, receivers_given};
 use crate::live::SILENCE;
-use crate::{FileFormat, Input, ReadySource, SettingError};
+use crate::{Calibration, FileFormat, Input, ReadySource, SettingError};
 
 const SHORTEST_TIMEOUT: Duration = Duration::from_millis(100);
 
@@ -27,6 +27,8 @@ pub struct CommandSettings {
     pub center: Vec<Hz>,
     /// How long it may send nothing before it is started again.
     pub timeout: Option<Duration>,
+    /// The program is given the centre and the rate as they were typed, and the radio's clock then shifts both.
+    pub calibration: Calibration,
 }
 
 impl CommandSettings {
@@ -49,6 +51,7 @@ impl CommandSettings {
         if timeout < SHORTEST_TIMEOUT {
             return Err(SettingError::new("timeout", "any program would time out", "allow at least 0.1 s"));
         }
+        self.calibration.check()?;
         let receivers = receivers_given(None, &self.center)?.map_or(1, |(_, count)| count);
         let centers = one_for_each(&self.center, receivers)?;
         let filled = |argument: &String| {
@@ -57,13 +60,16 @@ impl CommandSettings {
         };
         let arguments: Vec<String> = arguments.iter().map(filled).collect();
         let (program, folder) = self.find(name)?;
-        let values = vec![
+        let mut values = vec![
             ("command", format!("{:?}", [&[program.display().to_string()], &arguments[..]].concat())),
             ("format", format.to_string()),
             ("timeout", format!("{} s", timeout.as_secs_f64())),
         ];
+        values.extend(self.calibration.values(Some(0.0)));
+        let centers = centers.into_iter().map(|center| self.calibration.corrected(center)).collect();
+        let input = Input::new(Layout::bare(encoding, receivers), self.calibration.corrected(rate), centers, values);
         Ok(ReadySource {
-            input: Input::new(Layout::bare(encoding, receivers), rate, centers, values),
+            input: Input { gain: self.calibration.at_gain(None), ..input },
             driver: Arc::new(CommandDriver { name: name.clone(), program, arguments, folder, timeout }),
         })
     }

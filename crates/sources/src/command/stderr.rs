@@ -13,13 +13,13 @@ const LONGEST_LINE: usize = 500;
 /// The latest line of one run, which is often why it ended.
 pub type LastLine = Arc<Mutex<Option<String>>>;
 
-/// Follows `stderr` to its end, from a thread of its own.
-pub fn follow(name: &str, stderr: impl Read + Send + 'static) -> io::Result<LastLine> {
-    let (name, span, last) = (name.to_owned(), Span::current(), LastLine::default());
+/// Follows `stderr` to its end, from a thread of its own. It is logged if the program has a `name`.
+pub fn follow_stderr(name: Option<&str>, stderr: impl Read + Send + 'static) -> io::Result<LastLine> {
+    let (name, span, last) = (name.map(String::from), Span::current(), LastLine::default());
     let shared = last.clone();
     thread::Builder::new().name("stderr".into()).spawn(move || {
         for line in lines(stderr) {
-            span.in_scope(|| info!(target: PROGRAM_STDERR, "{name}: {line}"));
+            name.iter().for_each(|name| span.in_scope(|| info!(target: PROGRAM_STDERR, "{name}: {line}")));
             *shared.lock() = Some(line);
         }
     })?;

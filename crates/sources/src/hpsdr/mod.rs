@@ -102,7 +102,7 @@ impl Hpsdr {
             memory.announced = description;
         }
         receivers.map_or(Ok(()), |most| self.settings.radio.check_receivers(most)).map_err(Ended::down)?;
-        let uplink = self.radio.connect(board, protocol).map_err(Ended::down)?;
+        let uplink = self.radio.connect(board, protocol, feed.ring()).map_err(Ended::down)?;
         reserve_buffer(socket, feed, &mut memory.has_warned_of_buffer)?;
         let link: &mut dyn RadioLink = match protocol {
             Protocol::One => &mut Protocol1Link::new(address, uplink),

@@ -96,6 +96,11 @@ impl<'w> LiveWriter<'w> {
         Some(self.line.lock().clock.as_ref()?.index_at(time - self.started))
     }
 
+    /// The first index that a change made at `time` can bear on: what the ring holds already came before it.
+    pub fn index_from(&self, time: Instant) -> u64 {
+        self.index_at(time).unwrap_or_default().max(self.ring.totals().samples)
+    }
+
     pub fn carry_on(&self) -> Result<(), Closed> {
         if thread::current().id() == self.thread {
             self.status.beat();

@@ -2,6 +2,8 @@
 
 mod clock;
 mod feed;
+mod losses;
+mod rails;
 
 use std::convert::Infallible;
 use std::fmt::Display;
@@ -9,7 +11,9 @@ use std::thread;
 use std::time::Duration;
 
 pub use feed::LiveWriter;
+pub use losses::LossMarker;
 use ozyd_ring::{Closed, Writer};
+pub use rails::RailCounter;
 use tracing::Span;
 
 use crate::{Error, Status};

@@ -2,15 +2,14 @@
 
 use std::time::Duration;
 
-use rusb::{Context, DeviceHandle, Speed, UsbContext};
+use rusb::Speed;
 
 use super::OzyError;
 use super::image::Record;
+use crate::usb::{self, Device, Handle, UsbId, VENDOR_IN, VENDOR_OUT};
 
-/// Vendor and product, with or without firmware.
-const USB_ID: (u16, u16) = (0xfffe, 0x0007);
-const VENDOR_OUT: u8 = 0x40;
-const VENDOR_IN: u8 = 0xc0;
+/// With or without firmware.
+const USB_ID: UsbId = (0xfffe, 0x0007);
 /// Short enough that stopping never waits a second.
 const TIMEOUT: Duration = Duration::from_millis(500);
 /// The most that a vendor request carries.
@@ -24,30 +23,25 @@ pub enum FpgaStep {
     End = 2,
 }
 
-fn plugged_in() -> Vec<rusb::Device<Context>> {
-    let is_ozy = |device: &rusb::Device<Context>| {
-        device.device_descriptor().is_ok_and(|found| (found.vendor_id(), found.product_id()) == USB_ID)
-    };
-    // libusb refuses to start on a host with no USB at all.
-    let devices = Context::new().and_then(|context| context.devices());
-    devices.map_or(Vec::new(), |devices| devices.iter().filter(is_ozy).collect())
+fn plugged_in() -> Vec<Device> {
+    usb::plugged_in(|id| id == USB_ID)
 }
 
 /// Where each Ozy is, and the state that it is in.
 pub fn list_ozys() -> Vec<(String, String)> {
-    let describe = |device: &rusb::Device<Context>| {
+    let describe = |device: &Device| {
         let state = match UsbDevice::claim(device).map(|device| device.firmware_version()) {
             Ok(Some(version)) => format!("ozy, firmware {version}"),
             Ok(None) => "ozy, no firmware loaded".into(),
             Err(error) => error.to_string(),
         };
-        (format!("usb {:03}/{:03}", device.bus_number(), device.address()), state)
+        (usb::place(device), state)
     };
     plugged_in().iter().map(describe).collect()
 }
 
 pub struct UsbDevice {
-    pub usb: DeviceHandle<Context>,
+    pub usb: Handle,
 }
 
 impl UsbDevice {
@@ -60,7 +54,7 @@ impl UsbDevice {
         outcome
     }
 
-    fn claim(device: &rusb::Device<Context>) -> Result<Self, OzyError> {
+    fn claim(device: &Device) -> Result<Self, OzyError> {
         if matches!(device.speed(), Speed::Low | Speed::Full) {
             return Err(OzyError::SlowLink);
         }

@@ -1,14 +1,10 @@
 //! The two files that an Ozy forgets whenever it loses power.
 
-use std::fs::File;
-use std::io::{self, Read};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::{fmt, str};
 
 use super::OzyError;
-
-/// Both files are far smaller.
-const MAX_BYTES: u64 = 1 << 20;
+use crate::usb::read_image;
 
 /// Bytes for the FX2's memory, and their address.
 pub type Record = (u16, Vec<u8>);
@@ -42,7 +38,7 @@ impl Image {
     fn parsed<T>(&self, parse: impl FnOnce(Vec<u8>) -> Result<T, String>) -> Result<T, OzyError> {
         let Self { key, usual_name, symptom, .. } = *self;
         let path = self.path.as_ref().ok_or(OzyError::NoImage { symptom, key, usual_name })?;
-        let parsed = read(path).map_err(|cause| cause.to_string()).and_then(parse);
+        let parsed = read_image(path).map_err(|cause| cause.to_string()).and_then(parse);
         parsed.map_err(|cause| OzyError::BadImage { key, usual_name, path: path.clone(), cause })
     }
 }
@@ -54,15 +50,6 @@ impl fmt::Display for Image {
             Some(path) => write!(f, "{} (not found: the radio must be loaded already)", path.display()),
             None => write!(f, "none (the radio must be loaded already)"),
         }
-    }
-}
-
-fn read(path: &Path) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    match File::open(path)?.take(MAX_BYTES).read_to_end(&mut bytes)? as u64 {
-        0 => Err(io::Error::other("it is empty")),
-        MAX_BYTES => Err(io::Error::other("it is too large")),
-        _ => Ok(bytes),
     }
 }
 

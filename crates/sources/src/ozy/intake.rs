@@ -9,10 +9,14 @@ use ozyd_hpsdr::{Ending, FRAME_BYTES, Found, Frame, FrameSync, RadioStatus};
 use ozyd_ring::{Closed, Writer};
 use tracing::info;
 
-use super::loss::{LossDetector, Verdict};
+use super::QUEUE;
 use crate::frames::FrameWriter;
 use crate::live::LiveWriter;
+use crate::usb::{LossDetector, Verdict};
 use crate::warnings::Warnings;
+
+/// The seconds for which reads must stay late before that counts as a loss.
+const SETTLING: f64 = 0.5;
 
 /// A place among the held frames where sync broke.
 struct Break {
@@ -40,7 +44,7 @@ impl Intake {
             sync: FrameSync::new(layout),
             frame_seconds: layout.rows as f64 / samples_per_second,
             origin: None,
-            detector: LossDetector::default(),
+            detector: LossDetector::new(QUEUE.reads, SETTLING),
             held: Vec::new(),
             read_ends: Vec::new(),
             breaks: Vec::new(),
@@ -130,7 +134,6 @@ mod tests {
     use ozyd_ring::{Flags, Pace, Piece, Reader, Ring};
 
     use super::*;
-    use crate::ozy::reads::{QUEUED_READS, READ_BYTES};
 
     const BYTES_A_SECOND: f64 = 384_000.0 / 63.0 * 512.0;
     const SAMPLES: u64 = 63 * 8000;
@@ -140,13 +143,13 @@ mod tests {
         let (layout, mut packer) = (Layout::ozy(1), Packer::new(1));
         let counting = (0..SAMPLES).map(|n| Complex64::new(n as f64 / 8_388_608.0, 0.0));
         let mut bytes: Vec<u8> = counting.filter_map(|sample| packer.push([sample]).copied()).flatten().collect();
-        let full = (20 + QUEUED_READS) * READ_BYTES;
+        let full = (20 + QUEUE.reads) * QUEUE.read_bytes;
         bytes.drain(full..full + lost_bytes);
 
         let (mut writer, ring) = Ring::create(layout, Hz::new(384_000), SAMPLES, Pace::Live).unwrap();
         let (mut intake, origin, mut end) = (Intake::new(layout, 384_000.0), Instant::now(), 0);
         let feed = LiveWriter::new(&mut writer, crate::Status::default());
-        for (n, read) in bytes.chunks(READ_BYTES).enumerate() {
+        for (n, read) in bytes.chunks(QUEUE.read_bytes).enumerate() {
             end += read.len();
             let sent = if n < 20 { end } else { end.max(full) + lost_bytes };
             intake.take(read, origin + Duration::from_secs_f64(sent as f64 / BYTES_A_SECOND), &feed).unwrap();
@@ -158,7 +161,7 @@ mod tests {
     fn samples_keep_their_index_across_a_stall_whether_or_not_it_breaks_sync() {
         for lost_bytes in [16 * 512, 300 * 512, 300 * 512 + 100] {
             let mut reader = stall(lost_bytes);
-            let (totals, gap_start) = (reader.ring().totals(), (20 + QUEUED_READS as u64) * 2016);
+            let (totals, gap_start) = (reader.ring().totals(), (20 + QUEUE.reads as u64) * 2016);
             let gap_end = gap_start + totals.lost;
             assert_eq!((totals.gaps, totals.samples, totals.lost), (1, SAMPLES, lost_bytes.div_ceil(512) as u64 * 63));
             assert_eq!(reader.ring().flags(gap_end..gap_end + 1), Flags::PHASE_BREAK);

@@ -5,8 +5,6 @@ mod device;
 mod error;
 mod image;
 mod intake;
-mod loss;
-mod reads;
 mod settings;
 
 use std::convert::Infallible;
@@ -23,7 +21,6 @@ use intake::Intake;
 use ozyd_diagnostics::RECURRING;
 use ozyd_hpsdr::{Board, FRAME_BYTES, Protocol};
 use ozyd_ring::Writer;
-use reads::Reads;
 pub use settings::OzySettings;
 use tracing::{Span, debug, info, warn};
 
@@ -31,8 +28,11 @@ use crate::FrontEnd;
 use crate::live::{self, LiveWriter};
 use crate::radio::RateCheck;
 use crate::source::Driver;
+use crate::usb::{Queue, Reads};
 use crate::{Error, Radio, Speed, Status};
 
+/// It holds 168 ms of one receiver at 384 kHz, where the radio's FIFO holds 2.6 ms.
+const QUEUE: Queue = Queue { endpoint: 0x86, reads: 32, read_bytes: 16 << 10 };
 /// Every wait is cut into steps of this length, with a look at the ring between them.
 const STEP: Duration = Duration::from_millis(100);
 /// An FX2 with new firmware is given this long to leave the bus, and that long to come back.
@@ -98,8 +98,8 @@ impl Ozy {
 
     fn stream(&self, device: &UsbDevice, feed: &LiveWriter, patience: Duration) -> Result<Infallible, Ended> {
         let (control, span) = (ControlFlags::default(), Span::current());
-        let uplink = self.radio.connect(Board::Atlas, Protocol::One).map_err(OzyError::Setting)?;
-        let mut reads = Reads::start(device).map_err(OzyError::while_("queueing reads"))?;
+        let uplink = self.radio.connect(Board::Atlas, Protocol::One, feed.ring()).map_err(OzyError::Setting)?;
+        let mut reads = Reads::start(&device.usb, QUEUE).map_err(OzyError::while_("queueing reads"))?;
         thread::scope(|scope| {
             let _stop = control.stop_on_drop();
             scope.spawn(|| control.send_registers(device, uplink, feed));
@@ -150,8 +150,8 @@ fn receive(
     loop {
         feed.carry_on()?;
         let asked = Instant::now();
-        let read = reads.next(STEP, |bytes| {
-            let now = Instant::now();
+        let read = reads.next(STEP, |buffer, length| {
+            let (bytes, now) = (&buffer[..length], Instant::now());
             if !control.has_configured() || bytes.is_empty() || now < *fresh_from.get_or_insert(now + STALE) {
                 return Ok(false);
             }

@@ -15,7 +15,6 @@ pub use capture_spectrum::CaptureSpectrum;
 use headphones::Headphones;
 use ozyd_dsp::Layout;
 use ozyd_hpsdr::{Board, Protocol, Registers};
-use ozyd_ring::Gain;
 use parking_lot::Mutex;
 pub use rate::{RateCheck, WrongRate};
 pub use settings::{FilterBoard, RadioSettings};
@@ -53,7 +52,7 @@ impl Radio {
             SettingError::new("protocol", "that board does not speak that protocol", "remove protocol")
         })?;
         let registers = outcomes.fold(first, |best, next| best.or_else(|error| next.or(Err(error))))?;
-        if settings.calibration_db.is_some() && settings.gain_db.is_none() && board.is_none() {
+        if settings.calibration_db.is_some() && settings.gain_db.is_none() && !settings.auto_gain && board.is_none() {
             let problem = "a level in dBm depends on the gain, whose default depends on the board";
             return Err(SettingError::new("calibration_db", problem, "add gain_db or board"));
         }
@@ -75,14 +74,10 @@ impl Radio {
         let board = self.board.unwrap_or(Board::Hermes);
         Capabilities {
             most_receivers: candidates.map(|(board, protocol)| board.receivers(protocol)).max().unwrap_or_default(),
+            roams: false,
             has_headphones: !matches!(self.registers.board.family(), Board::HermesLite2 | Board::RedPitaya),
             bandscope_span: (board != Board::RedPitaya).then(|| self.settings.corrected(board.adc_rate() / 2)),
         }
-    }
-
-    fn gain(&self) -> Gain {
-        let pad = if self.settings.preamp { 0.0 } else { 20.0 };
-        Gain { db: Some(f64::from(self.registers.gain_db) - pad), calibration_db: self.settings.calibration_db }
     }
 
     /// `values` are those of the link, which come first.
@@ -99,24 +94,24 @@ impl Radio {
         };
         let filter_board = format!("{} ({filters})", settings.filter_board(registers.board));
         let adcs: Vec<_> = registers.adcs.iter().map(|adc| (adc + 1).to_string()).collect();
+        let gain_db = by_board(settings.gain_db.is_some(), registers.gain_db.to_string());
         values.extend([
             ("preamp", settings.preamp.to_string()),
-            ("gain_db", by_board(settings.gain_db.is_some(), registers.gain_db.to_string())),
+            ("gain_db", if settings.auto_gain { format!("auto, from {gain_db}") } else { gain_db }),
             ("dither", settings.dither.to_string()),
             ("random", settings.random.to_string()),
             ("antenna", settings.antenna.to_string()),
             ("adc", adcs.join(", ")),
             ("filter_board", by_board(settings.filter_board.is_some(), filter_board)),
             ("reference", settings.reference.to_string()),
-            ("ppm", settings.ppm.to_string()),
             ("spares", settings.spare_receivers.to_string()),
         ]);
-        values.extend(self.gain().dbm_offset().map(|offset| ("calibration", format!("0 dBFS is {offset} dBm"))));
+        let (gain, capabilities) = (settings.gain_with(registers), Some(self.capabilities()));
+        values.extend(settings.calibration().values(gain.db.filter(|_| !settings.auto_gain)));
         let fixed = registers.frequencies.iter().take(settings.center.len());
         let centers = fixed.map(|&hertz| settings.corrected(registers.board.tuned(hertz))).collect();
         let (rate, usable_offset) =
             (settings.corrected(settings.sample_rate), self.board.and_then(Board::usable_offset));
-        let (gain, capabilities) = (self.gain(), Some(self.capabilities()));
         ReadySource {
             input: Input { usable_offset, gain, capabilities, ..Input::new(layout, rate, centers, values) },
             driver,

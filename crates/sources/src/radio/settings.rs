@@ -2,12 +2,10 @@
 
 use ozyd_dsp::Hz;
 use ozyd_hpsdr::{Antenna, Board, Filters, N2adr, Protocol, Rate, Reference, Registers};
+use ozyd_ring::Gain;
 use strum::{Display, EnumString, VariantNames};
 
-use crate::SettingError;
-
-/// Beyond this the clock's steering could not follow a wrong value.
-const MOST_PPM: f64 = 300.0;
+use crate::{Calibration, SettingError};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, VariantNames)]
 #[strum(serialize_all = "lowercase", ascii_case_insensitive)]
@@ -29,6 +27,7 @@ pub struct RadioSettings {
     pub preamp: bool,
     /// Left out, like `filter_board`, it depends on the board.
     pub gain_db: Option<f64>,
+    pub auto_gain: bool,
     pub dither: bool,
     pub random: bool,
     pub antenna: Antenna,
@@ -50,6 +49,7 @@ impl Default for RadioSettings {
             spare_receivers: 0,
             preamp: true,
             gain_db: None,
+            auto_gain: false,
             dither: false,
             random: false,
             antenna: Antenna::default(),
@@ -73,9 +73,17 @@ impl RadioSettings {
         self.center.len().saturating_add(self.spare_receivers)
     }
 
-    /// What a frequency by the radio's clock really is.
+    pub(crate) fn calibration(&self) -> Calibration {
+        Calibration { ppm: self.ppm, calibration_db: self.calibration_db }
+    }
+
     pub(crate) fn corrected(&self, nominal: Hz) -> Hz {
-        nominal + Hz::from_f64(nominal.as_f64() * self.ppm * 1e-6)
+        self.calibration().corrected(nominal)
+    }
+
+    pub(super) fn gain_with(&self, registers: &Registers) -> Gain {
+        let pad = if self.preamp { 0.0 } else { 20.0 };
+        self.calibration().at_gain(Some(f64::from(registers.gain_db) - pad))
     }
 
     /// What to ask the radio for. Chains are told where that really tunes it, and make up the rest.
@@ -88,7 +96,7 @@ impl RadioSettings {
                 format!("stay between 0 Hz and {highest}"),
             );
         }
-        Ok((center.as_f64() / (1.0 + self.ppm * 1e-6)).round() as u32)
+        Ok(self.calibration().nominal(center) as u32)
     }
 
     /// `spares` are where the spare receivers are tuned, as far as they are in use.
@@ -159,13 +167,7 @@ impl RadioSettings {
     }
 
     fn rate(&self, board: Board, protocol: Protocol) -> Result<Rate> {
-        if !(-MOST_PPM..=MOST_PPM).contains(&self.ppm) {
-            return refuse(
-                "ppm",
-                format!("a clock cannot be {} ppm off", self.ppm),
-                format!("stay within ±{MOST_PPM}"),
-            );
-        }
+        self.calibration().check()?;
         if let Some(only) = board.only_rate().map(Rate::hz).filter(|&only| only != self.sample_rate) {
             let problem = format!("the board {board} cannot sample at {}", self.sample_rate);
             return refuse("sample_rate", problem, format!("use {only}"));
@@ -198,7 +200,8 @@ impl RadioSettings {
     /// A setting that would do nothing on this board, or something else, is refused.
     fn check_switches(&self, board: Board, protocol: Protocol) -> Result<()> {
         let (is_atlas, is_lite, filters) = (board == Board::Atlas, board.is_hermes_lite(), self.filter_board(board));
-        let (no_alex, attenuates) = (filters != FilterBoard::Alex, self.gain_db.is_some_and(|gain| gain != 0.0));
+        let (no_alex, attenuates) =
+            (filters != FilterBoard::Alex, self.auto_gain || self.gain_db.is_some_and(|gain| gain != 0.0));
         let refusals = [
             ("preamp", !self.preamp && !is_atlas, "has no pad; gain_db sets its attenuator"),
             ("dither", self.dither && is_lite, "has another use for that bit"),

@@ -8,18 +8,21 @@ use ozyd_hpsdr::Board;
 use ozyd_ring::Ring;
 
 use super::{Radio, RadioSettings};
+use crate::auto_gain::AutoGain;
 use crate::{AdcCapture, FrontEnd, ReceiverId, SettingError};
 
 pub struct Centers {
     /// The one that answered last.
     pub board: Board,
-    /// The radio's own, with the centres that they have now.
+    /// The radio's own, with the centres and the gain that they have now.
     pub settings: RadioSettings,
     /// In hertz as the radio takes them. `None` is not in use.
     pub spares: Vec<Option<u32>>,
     /// Counts the changes.
     pub version: u64,
     pub pending: Vec<Retune>,
+    /// Once a board has answered.
+    pub auto_gain: Option<AutoGain>,
 }
 
 /// One that the radio has yet to be told of.
@@ -37,6 +40,7 @@ impl Centers {
             spares: vec![None; settings.spare_receivers],
             version: 0,
             pending: Vec::new(),
+            auto_gain: None,
         }
     }
 

@@ -2,15 +2,19 @@
 
 use std::time::{Duration, Instant};
 
-use ozyd_hpsdr::{Board, ControlFrames, Frame, Protocol, Registers};
+use ozyd_hpsdr::{Board, ControlFrames, Frame, Gains, Protocol, Registers};
+use ozyd_ring::Ring;
 use tracing::warn;
 
 use super::Radio;
 use crate::SettingError;
+use crate::auto_gain::AutoGain;
 use crate::live::LiveWriter;
 
 /// From sending a frequency to samples that have it: the radio's queue, its relays and its filters.
 const SETTLING: Duration = Duration::from_millis(25);
+/// From sending a gain to samples that have it. Too long would be as wrong as too short, so this is the usual time.
+const GAIN_DELAY: Duration = Duration::from_millis(5);
 
 pub struct Uplink<'a> {
     pub radio: &'a Radio,
@@ -22,8 +26,13 @@ pub struct Uplink<'a> {
 
 impl Radio {
     /// Fails if the settings do not suit the board that has answered.
-    pub(crate) fn connect(&self, board: Board, protocol: Protocol) -> Result<Uplink<'_>, SettingError> {
+    pub(crate) fn connect(&self, board: Board, protocol: Protocol, ring: &Ring) -> Result<Uplink<'_>, SettingError> {
         let mut tuning = self.tuning.lock();
+        if self.settings.auto_gain && (tuning.auto_gain.is_none() || tuning.board != board) {
+            let Gains { least, most, step, default } = board.gains();
+            let gains = (least..=most).step_by(step as usize).map(f64::from).collect();
+            (tuning.auto_gain, tuning.settings.gain_db) = (Some(AutoGain::new(gains, default.into())), None);
+        }
         let registers = tuning.settings.registers(board, protocol, &tuning.spares)?;
         if let Some([a, b]) = tuning.settings.incoherent_pair(board).filter(|_| protocol == Protocol::One) {
             let rule = if board == Board::Atlas { "all its receivers or none" } else { "only rx2 to rx1" };
@@ -36,6 +45,9 @@ impl Radio {
             });
         }
         tuning.board = board;
+        let index = ring.totals().samples;
+        ring.set_gain(index, self.settings.gain_with(&registers));
+        tuning.auto_gain.iter_mut().for_each(|auto_gain| auto_gain.applied(index));
         self.headphones.clear();
         Ok(Uplink { radio: self, registers, protocol, version: tuning.version, confirmed: false })
     }
@@ -57,10 +69,10 @@ impl Uplink<'_> {
         true
     }
 
-    /// The registers have been sent, so the retunes in them hold from a moment later.
+    /// The registers have been sent, so the retunes and the gain in them hold from a moment later.
     pub fn confirm(&mut self, feed: &LiveWriter) {
         if self.confirmed {
-            return;
+            return self.steer_gain(feed.ring());
         }
         let Some(index) = feed.index_at(Instant::now() + SETTLING) else { return };
         self.confirmed = true;
@@ -68,6 +80,21 @@ impl Uplink<'_> {
         let index = index.max(feed.ring().totals().samples);
         let sent = tuning.pending.extract_if(.., |retune| retune.version <= self.version);
         sent.for_each(|retune| feed.ring().tune(retune.receiver, index, Some(retune.center)));
+
+        let gain_db = f64::from(self.registers.gain_db);
+        if let Some(auto_gain) = tuning.auto_gain.as_mut().filter(|it| it.is_pending() && it.gain_db() == gain_db) {
+            let from = feed.index_from(Instant::now() + GAIN_DELAY);
+            feed.ring().set_gain(from, self.radio.settings.gain_with(&self.registers));
+            auto_gain.applied(index);
+        }
+    }
+
+    fn steer_gain(&self, ring: &Ring) {
+        let tuning = &mut *self.radio.tuning.lock();
+        if let Some(gain_db) = tuning.auto_gain.as_mut().and_then(|auto_gain| auto_gain.next_step(ring)) {
+            tuning.settings.gain_db = Some(gain_db);
+            tuning.version += 1;
+        }
     }
 }
 

@@ -30,7 +30,7 @@ type Earlier = (Vec<Hz>, Vec<Option<usize>>);
 
 impl Receivers<'_> {
     pub fn arrange(&self, wants: &[WantedChain]) -> Arrangement {
-        let running = self.running.and_then(|it| Some((it.settings.radio()?.center.clone(), held(wants, it))));
+        let running = self.running.and_then(|it| Some((it.settings.centers()?.to_vec(), held(wants, it))));
         let at_once = self.place(wants, |_| true, running.as_ref());
         let Some(now) = self.now.filter(|_| at_once.len() > self.free) else {
             return Arrangement { placed: at_once, moves_with_the_sun: false };

@@ -37,17 +37,21 @@ pub fn complete(
     latency: Latency,
     context: &mut Context,
 ) -> Result<()> {
-    let Some(radio) = settings.radio().filter(|radio| radio.center.is_empty()).cloned() else { return Ok(()) };
+    let Some((&mut sample_rate, _)) = settings.tuning_mut().filter(|(_, centers)| centers.is_empty()) else {
+        return Ok(());
+    };
+    let (spares, adcs) = settings.radio().map_or((0, 0), |radio| (radio.spare_receivers, radio.adc.len()));
     let mut wants = wants::of_chains(&wanting.chains)?;
     if wants.is_empty() && wanting.skimmers.is_empty() {
-        return Ok(());
-    } else if radio.adc.len() > 1 {
+        let fixed = ["output", "combine"].into_iter().find(|key| table.get(key).is_some());
+        return fixed.filter(|_| matches!(settings, Settings::Soapy(_))).map_or(Ok(()), |key| Err(roaming(table, key)));
+    } else if adcs > 1 {
         return Err(table.mistake("adc", "a list of ADCs needs a list of centres", "add `center`, or give one ADC"));
     }
     let attempt = |rate: Hz, center: Hz| {
         let mut trial = settings.clone();
-        let radio = trial.radio_mut().expect("it is a radio");
-        (radio.sample_rate, radio.center) = (rate, vec![center]);
+        let (sample_rate, centers) = trial.tuning_mut().expect("it is a radio");
+        (*sample_rate, *centers) = (rate, vec![center]);
         trial.describe()
     };
     let (running, now) = (context.running_source(name), context.sun.map(|(_, now)| now));
@@ -57,14 +61,14 @@ pub fn complete(
         let reach = |layout| Geometry::new(layout, input.rate, latency).map(|geometry| geometry.coverage()[1]);
         let reaches = (1..=most).map(Layout::ozy).chain([input.layout]).filter_map(|layout| reach(layout).ok());
         let reach = reaches.chain(input.usable_offset).min().unwrap_or_default() - TUNING_STEP;
-        Ok::<_, Mistake>(Receivers { reach, free: most - radio.spare_receivers, running, now })
+        Ok::<_, Mistake>(Receivers { reach, free: most - spares, running, now })
     };
     let check_tunable = |want: &WantedChain, center: Hz| {
         let cause = format!("the radio cannot receive {}", want.frequency);
-        attempt(radio.sample_rate, center).map(drop).map_err(|error| want.table.mistake(want.key, cause, error.fix))
+        attempt(sample_rate, center).map(drop).map_err(|error| want.table.mistake(want.key, cause, error.fix))
     };
 
-    let (receivers, mut optional) = (receivers_at(radio.sample_rate)?, Vec::new());
+    let (receivers, mut optional) = (receivers_at(sample_rate)?, Vec::new());
     for (skimmer, dial) in wanting.skimmers.iter().flat_map(|&it| it.dials.iter().map(move |dial| (it, dial))) {
         let want = wants::of_dial(skimmer, dial);
         match (check_tunable(&want, want.frequency), dial.named_by) {
@@ -74,7 +78,7 @@ pub fn complete(
         }
     }
     let is_unknown = matches!(&*settings, Settings::Hpsdr(hpsdr) if hpsdr.board.is_none());
-    let usual = is_unknown.then(|| USUAL_RECEIVERS.saturating_sub(radio.spare_receivers).max(1));
+    let usual = is_unknown.then(|| USUAL_RECEIVERS.saturating_sub(spares).max(1));
     add_what_fits(&mut wants, optional, receivers, usual, context);
 
     let Arrangement { placed, moves_with_the_sun } = receivers.arrange(&wants);
@@ -82,14 +86,20 @@ pub fn complete(
         .iter()
         .try_for_each(|one| one.bands.first().map_or(Ok(()), |&want| check_tunable(&wants[want], one.center)))?;
     if placed.len() > receivers.free {
-        let mut faster = (1..=5).map(|doublings| radio.sample_rate * (1 << doublings));
+        let mut faster = (1..=5).map(|doublings| sample_rate * (1 << doublings));
         let enough = faster.find(|&rate| receivers_at(rate).is_ok_and(|it| it.arrange(&wants).placed.len() <= it.free));
         let fits_afresh = receivers.suffice_for(&wants);
-        return Err(too_many(&wants, placed, receivers.free, enough, radio.spare_receivers, fits_afresh));
+        return Err(too_many(&wants, placed, receivers.free, enough, spares, fits_afresh));
     }
     context.moving_sources.extend(moves_with_the_sun.then(|| name.into()));
-    settings.radio_mut().expect("it is a radio").center = placed.iter().map(|placed| placed.center).collect();
+    *settings.tuning_mut().expect("it is a radio").1 = placed.iter().map(|placed| placed.center).collect();
     Ok(())
+}
+
+/// For what needs a receiver that stays where it is, on a source whose window follows a listener.
+pub fn roaming(table: &Table, key: &str) -> Mistake {
+    let cause = "this needs a fixed centre, but with no `center` and no chain the radio follows a listener";
+    table.mistake(key, cause, "give the source a `center`")
 }
 
 /// Takes the `optional` ones in their order, on no more receivers than the `usual` number or than `wants` need anyway.

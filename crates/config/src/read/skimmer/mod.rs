@@ -83,8 +83,9 @@ pub fn read_all(
 /// A program or another daemon may be playing a file, so only the user can say.
 fn is_on_air(table: &Table, source: &SourceConfig) -> Result<bool> {
     let said = table.optional("on_air", Value::boolean)?;
-    match source.settings {
-        Settings::Ozy(_) | Settings::Hpsdr(_) => Ok(said.unwrap_or(true)),
+    match &source.settings {
+        Settings::Ozy(_) | Settings::Hpsdr(_) | Settings::Rx888(_) => Ok(said.unwrap_or(true)),
+        Settings::Soapy(soapy) => Ok(said.unwrap_or(soapy.is_radio())),
         Settings::Command(_) | Settings::Relay(_) => Ok(said.unwrap_or(false)),
         Settings::File(_) | Settings::Demo(_) | Settings::Noise(_) if said == Some(true) => {
             Err(table.mistake("on_air", format!("source.{} is no live radio", source.name), "remove `on_air`"))

@@ -4,8 +4,11 @@ mod archive;
 mod command;
 mod demo;
 mod file;
+mod levels;
 mod radio;
 mod relay;
+mod rx888;
+mod soapy;
 
 use ozyd_dsp::{Geometry, Latency};
 use ozyd_sources::Settings;
@@ -22,6 +25,8 @@ type ReadSource = fn(&Table, &str, &mut Context) -> Result<Settings>;
 const TYPES: &[(&str, ReadSource)] = &[
     ("ozy", radio::read_ozy),
     ("hpsdr", radio::read_hpsdr),
+    ("rx888", rx888::read),
+    ("soapy", soapy::read),
     ("file", file::read),
     ("command", command::read),
     ("ozyd", relay::read),

@@ -1,7 +1,8 @@
 //! `type = "ozy"` and `type = "hpsdr"`.
 
-use ozyd_sources::{Board, HpsdrSettings, OzySettings, RadioSettings, Settings};
+use ozyd_sources::{Board, Calibration, HpsdrSettings, OzySettings, RadioSettings, Settings};
 
+use super::levels;
 use crate::document::{Table, Value};
 use crate::error::Result;
 use crate::read::context::Context;
@@ -55,19 +56,22 @@ pub fn read_hpsdr(table: &Table, _name: &str, _context: &mut Context) -> Result<
 fn radio(table: &Table, board: Option<Board>) -> Result<RadioSettings> {
     let default = RadioSettings::default();
     let default_rate = board.and_then(Board::only_rate).map_or(default.sample_rate, |rate| rate.hz());
+    let ((gain_db, auto_gain), Calibration { ppm, calibration_db }) =
+        (levels::gain(table)?, levels::calibration(table)?);
     Ok(RadioSettings {
         sample_rate: table.optional("sample_rate", Value::frequency)?.unwrap_or(default_rate),
         center: table.list("center", Value::on_the_air)?,
         spare_receivers: table.optional("spare_receivers", Value::whole)?.unwrap_or(default.spare_receivers),
         preamp: table.optional("preamp", Value::boolean)?.unwrap_or(default.preamp),
-        gain_db: table.optional("gain_db", Value::decibels)?,
+        gain_db,
+        auto_gain,
         dither: table.optional("dither", Value::boolean)?.unwrap_or(default.dither),
         random: table.optional("random", Value::boolean)?.unwrap_or(default.random),
         antenna: table.optional("antenna", Value::variant)?.unwrap_or(default.antenna),
         adc: table.list("adc", Value::whole)?,
         filter_board: table.optional("filter_board", Value::variant)?,
         reference: table.optional("reference", Value::variant)?.unwrap_or(default.reference),
-        ppm: table.optional("ppm", Value::ppm)?.unwrap_or(default.ppm),
-        calibration_db: table.optional("calibration_db", Value::decibels)?,
+        ppm,
+        calibration_db,
     })
 }

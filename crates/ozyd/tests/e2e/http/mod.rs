@@ -11,6 +11,7 @@ mod socket;
 mod spares;
 mod streams;
 mod views;
+mod window;
 
 use std::io::{Read, Write};
 use std::net::TcpStream;

@@ -7,23 +7,12 @@ It shares no code with ozyd. It prints the folder to give a client as UMOCKDEV_D
 import argparse
 import cmath
 import errno
-import json
 import math
-import os
 import struct
-import sys
-import threading
 import time
 from collections import deque
 
-import gi
-
-gi.require_version("UMockdev", "1.0")
-from gi.repository import UMockdev
-
-SUBMIT_URB, DISCARD_URB, REAP_URB = 0x8038550A, 0x550B, 0x4008550D
-CLAIM_INTERFACE, RELEASE_INTERFACE, GET_CAPABILITIES = 0x8004550F, 0x80045510, 0x8004551A
-URB_BYTES, URB_STATUS, URB_BUFFER, URB_LENGTH, URB_ACTUAL = 56, 4, 16, 24, 28
+from usbfs import Usbfs, serve
 
 DESCRIPTORS = (
     "12 01 0002 ff ff ff 40 feff 0700 0000 00 00 00 01"
@@ -144,83 +133,13 @@ class Radio:
         return struct.pack(f">{count}h", *(round(level * math.sin(step * n)) for n in range(count)))
 
 
-class Urb:
-    def __init__(self, argument):
-        # Resolving replaces the client's pointer with one of ours.
-        self.address = bytes(argument.retrieve())
-        self.fields = argument.resolve(0, URB_BYTES)
-        header = bytes(self.fields.retrieve())
-        self.endpoint = header[1]
-        (self.length,) = struct.unpack_from("i", header, URB_LENGTH)
-        self.buffer = self.fields.resolve(URB_BUFFER, self.length)
+class Ozy(Usbfs):
+    def __init__(self, options):
+        super().__init__(options, bus=1)
+        self.radio, self.read_sizes, self.most_queued = Radio(options), set(), 0
 
-    def finish(self, status, actual):
-        self.fields.update(URB_STATUS, struct.pack("i", -status))
-        self.fields.update(URB_ACTUAL, struct.pack("i", actual))
-        return self
-
-
-class Usbfs(UMockdev.IoctlBase):
-    def __init__(self, testbed, options):
-        super().__init__()
-        self.testbed, self.options, self.radio = testbed, options, Radio(options)
-        self.lock = threading.Lock()
-        self.waiting, self.finished = [], deque()
-        self.read_sizes, self.most_queued = set(), 0
-        self.address, self.plugged = 1, False
-
-    def plug(self):
-        self.address += 1
-        node = f"bus/usb/001/{self.address:03}"
-        self.node = f"/dev/{node}"
-        self.testbed.add_from_string(
-            f"P: /devices/usb1/1-{self.address}\nN: {node}={DESCRIPTORS.upper()}\n"
-            f"E: SUBSYSTEM=usb\nE: DEVTYPE=usb_device\nE: DEVNAME={self.node}\nE: BUSNUM=001\n"
-            f"E: DEVNUM={self.address:03}\nA: busnum=1\\n\nA: devnum={self.address}\\n\n"
-            f"A: speed={self.options.speed}\\n\nA: bConfigurationValue=1\\n\nH: descriptors={DESCRIPTORS.upper()}\n"
-        )
-        if self.options.forbidden:
-            os.chmod(self.testbed.get_root_dir() + self.node, 0)
-        self.testbed.attach_ioctl(self.node, self)
-        self.plugged = True
-
-    def come_back(self):
-        self.testbed.remove_device(f"/sys/devices/usb1/1-{self.address}")
-        time.sleep(1.2)
-        self.plug()
-
-    def do_handle_ioctl(self, client):
-        with self.lock:
-            # As in Linux, what was under way when the plug was pulled can still be reaped.
-            answers = self.plugged or (client.get_request() == REAP_URB and self.finished)
-            error = self.ioctl(client.get_request(), client.get_arg()) if answers else errno.ENODEV
-        if error == errno.EAGAIN:
-            # The mock's node always polls as ready, so libusb would spin.
-            time.sleep(0.001)
-        client.complete(-1 if error else 0, error)
-        return True
-
-    def ioctl(self, request, argument):
-        if request == GET_CAPABILITIES:
-            argument.resolve(0, 4).update(0, struct.pack("I", 0x0F))
-        elif request == CLAIM_INTERFACE and self.options.busy:
-            return errno.EBUSY
-        elif request == SUBMIT_URB:
-            self.submit(Urb(argument))
-        elif request == DISCARD_URB:
-            urb = next((urb for urb in self.waiting if urb.address == bytes(argument.retrieve())), None)
-            if not urb:
-                return errno.EINVAL
-            self.waiting.remove(urb)
-            self.finished.append(urb.finish(errno.ENOENT, 0))
-        elif request == REAP_URB:
-            self.fill_a_read()
-            if not self.finished:
-                return errno.EAGAIN
-            argument.resolve(0, 8).set_ptr(0, self.finished.popleft().fields)
-        elif request not in (CLAIM_INTERFACE, RELEASE_INTERFACE):
-            return errno.ENOTTY
-        return 0
+    def identity(self):
+        return DESCRIPTORS, self.options.speed
 
     def submit(self, urb):
         if urb.endpoint == 0:
@@ -246,7 +165,7 @@ class Usbfs(UMockdev.IoctlBase):
             urb.buffer.update(8, reply)
         self.finished.append(urb.finish(errno.EPIPE if reply is None else 0, len(reply or b"")))
         if (request, value, reply) == (0xA0, 0xE600, b"\0"):
-            threading.Thread(target=self.come_back, daemon=True).start()
+            self.come_back()
 
     def fill_a_read(self):
         urb = next((urb for urb in self.waiting if urb.endpoint == 0x86), None)
@@ -261,13 +180,12 @@ class Usbfs(UMockdev.IoctlBase):
         elif command == "overload":
             self.radio.overloaded = True
         elif command == "unplug":
-            self.finished += [urb.finish(errno.ESHUTDOWN, 0) for urb in self.waiting]
-            self.plugged, self.waiting = False, []
+            self.unplug()
         elif command == "power-on":
             self.options.state, faults = "cold", self.radio.faults
             self.radio, self.waiting, self.finished = Radio(self.options), [], deque()
             self.radio.faults = faults
-            threading.Thread(target=self.come_back, daemon=True).start()
+            self.come_back()
 
     def report(self):
         radio = self.radio
@@ -292,15 +210,10 @@ def main():
         parser.add_argument(fault, action="store_true")
     options = parser.parse_args()
 
-    testbed = UMockdev.Testbed.new()
-    usbfs = Usbfs(testbed, options)
+    ozy = Ozy(options)
     if options.state != "absent":
-        usbfs.plug()
-    print(testbed.get_root_dir(), flush=True)
-    for line in sys.stdin:
-        with usbfs.lock:
-            usbfs.obey(*line.split())
-    print(json.dumps(usbfs.report()), flush=True)
+        ozy.plug()
+    serve(ozy)
 
 
 if __name__ == "__main__":

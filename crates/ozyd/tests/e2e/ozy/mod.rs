@@ -2,15 +2,16 @@
 //!
 //! The mock has no tuning remainder, so centres near the tone are multiples of 7.5 kHz, where Mercury has none either.
 
-mod mock;
-
-use mock::MockOzy;
 use ozyd_protocols::frame::Flags;
 use serde_json::json;
 
-use crate::support::{Client, Daemon, Folder, level_dbfs};
+use crate::support::{Client, Daemon, Folder, MockUsb, level_dbfs};
 
 const IMAGES: &str = "firmware = 'fx2.hex'\nfpga = 'fpga.rbf'";
+
+fn mock(arguments: &str) -> MockUsb {
+    MockUsb::start("ozy/mock_ozy.py", arguments)
+}
 
 /// Not a whole number of requests.
 fn fpga_image() -> Vec<u8> {
@@ -46,7 +47,7 @@ fn hear_the_tone(daemon: &Daemon) -> Client {
 #[test]
 #[ignore = "needs umockdev and python3-gi"]
 fn a_cold_radio_is_loaded_and_its_tone_arrives_with_its_sign_and_level() {
-    let (radio, folder) = (MockOzy::start("cold"), station(&format!("center = '7.08 MHz'\n{IMAGES}")));
+    let (radio, folder) = (mock("cold"), station(&format!("center = '7.08 MHz'\n{IMAGES}")));
     let mut daemon = radio.run(&folder);
     hear_the_tone(&daemon);
     assert_eq!(daemon.stop("TERM"), Some(0));
@@ -74,7 +75,7 @@ fn a_loaded_radio_streams_at_every_rate_and_receiver_count_without_being_loaded_
             "5000141c",
         ),
     ] {
-        let (radio, folder) = (MockOzy::start("warm"), station(&keys));
+        let (radio, folder) = (mock("warm"), station(&keys));
         let mut daemon = radio.run(&folder);
         hear_the_tone(&daemon);
         assert_eq!(daemon.stop("INT"), Some(0));
@@ -87,7 +88,7 @@ fn a_loaded_radio_streams_at_every_rate_and_receiver_count_without_being_loaded_
 #[test]
 #[ignore = "needs umockdev and python3-gi"]
 fn a_radio_with_firmware_alone_gets_its_fpga_image_alone() {
-    let (radio, folder) = (MockOzy::start("firmware"), station(&format!("center = '7.095 MHz'\n{IMAGES}")));
+    let (radio, folder) = (mock("firmware"), station(&format!("center = '7.095 MHz'\n{IMAGES}")));
     hear_the_tone(&radio.run(&folder));
     let seen = radio.finish();
     assert_eq!((&seen["firmware"], &seen["fpga"]), (&json!([]), &json!(fpga_image())));
@@ -97,7 +98,7 @@ fn a_radio_with_firmware_alone_gets_its_fpga_image_alone() {
 #[ignore = "needs umockdev and python3-gi"]
 fn a_loss_an_overload_and_a_pulled_plug_are_all_told_and_the_radio_comes_back() {
     let keys = format!("center = '7.095 MHz'\nsample_rate = '96 kHz'\n{IMAGES}");
-    let (mut radio, folder) = (MockOzy::start("warm"), station(&keys));
+    let (mut radio, folder) = (mock("warm"), station(&keys));
     let mut daemon = radio.run(&folder);
     let mut frames = hear_the_tone(&daemon).take(10_000);
 
@@ -128,7 +129,7 @@ fn a_loss_an_overload_and_a_pulled_plug_are_all_told_and_the_radio_comes_back() 
 #[test]
 #[ignore = "needs umockdev and python3-gi"]
 fn a_radio_that_is_plugged_in_late_is_waited_for_and_a_reload_restarts_it() {
-    let (mut radio, folder) = (MockOzy::start("absent"), station(&format!("center = '7.095 MHz'\n{IMAGES}")));
+    let (mut radio, folder) = (mock("absent"), station(&format!("center = '7.095 MHz'\n{IMAGES}")));
     let mut daemon = radio.run(&folder);
     daemon.wait_for("no Ozy found on USB");
     radio.tell("power-on");
@@ -148,7 +149,7 @@ fn a_radio_that_is_plugged_in_late_is_waited_for_and_a_reload_restarts_it() {
 #[ignore = "needs umockdev and python3-gi"]
 fn the_bandscope_shows_the_tone() {
     let spectrum = "[spectrum.all]\nreceiver = 'bandscope'\nbins = 512\noutput = { type = 'tcp', listen = 0 }";
-    let (radio, folder) = (MockOzy::start("warm"), station(&format!("sample_rate = '48k'\n{spectrum}")));
+    let (radio, folder) = (mock("warm"), station(&format!("sample_rate = '48k'\n{spectrum}")));
     let daemon = radio.run(&folder);
     let row = Client::connect(daemon.address("spectrum.all")).next().unwrap().values;
     assert!((row[59] + 20.0).abs() < 0.1 && row[70] < -90.0, "{row:?}");
@@ -173,7 +174,7 @@ fn each_stage_of_start_up_fails_with_its_own_message() {
     ];
     // Side by side, because the last ones spend their time waiting.
     let running = cases.map(|(state, keys, message)| {
-        let (radio, folder) = (MockOzy::start(state), station(&format!("center = '7.095 MHz'\n{keys}")));
+        let (radio, folder) = (mock(state), station(&format!("center = '7.095 MHz'\n{keys}")));
         (radio.run(&folder), radio, folder, message)
     });
     for (mut daemon, radio, _folder, message) in running {

@@ -4,6 +4,7 @@ mod client;
 mod daemon;
 mod lan;
 mod signal;
+mod usb;
 
 use std::fs;
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ pub use daemon::Daemon;
 pub use lan::Lan;
 pub use signal::{cf32, level_dbfs, tone};
 use tempfile::TempDir;
+pub use usb::MockUsb;
 
 /// Generous, for a loaded machine.
 pub const DEADLINE: Duration = Duration::from_secs(60);

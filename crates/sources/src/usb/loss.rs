@@ -1,16 +1,12 @@
-//! Tells reads that are late from reads that follow a loss. An Ozy numbers nothing, so only the host's clock can.
+//! Tells reads that are late from reads that follow a loss. These radios number nothing, so only the host's clock can.
 //!
 //! A read's lateness is how far the clock has run ahead of the samples, beyond the least seen so far. After a mere
 //! delay it falls back to nothing as the queue drains. After a loss it settles at the length of that loss.
 
-use super::reads::QUEUED_READS;
-
 /// Lateness that counts as none, in seconds: when nothing suggests a loss, and when something does.
-/// The second is under the least that the radio can lose, which is its FIFO.
+/// The second is under the least that an Ozy can lose, which is its FIFO.
 const TRUSTING: f64 = 0.020;
 const WARY: f64 = 0.002;
-/// Lateness has settled when it has not fallen for this many seconds of samples.
-const SETTLING: f64 = 0.5;
 /// How much slower than the host's clock the radio's may run.
 const DRIFT: f64 = 500e-6;
 
@@ -24,8 +20,10 @@ pub enum Verdict {
     Lost { seconds: f64, after_reads: usize },
 }
 
-#[derive(Default)]
 pub struct LossDetector {
+    queued_reads: usize,
+    /// Lateness has settled when it has not fallen for this many seconds of samples.
+    settling: f64,
     /// The time at which the samples so far would have come with no delay.
     due: Option<f64>,
     suspected: Option<SuspectedLoss>,
@@ -36,15 +34,19 @@ struct SuspectedLoss {
     least: f64,
     latest: f64,
     steady_for: f64,
-    /// Sync broke, or the queue of reads ran dry.
+    /// The radio has shown a sign of loss, or the queue of reads ran dry.
     suspicious: bool,
 }
 
 impl LossDetector {
+    pub fn new(queued_reads: usize, settling: f64) -> Self {
+        Self { queued_reads, settling, due: None, suspected: None }
+    }
+
     /// A read with `seconds` of samples has come at `now`, also in seconds.
     pub fn judge(&mut self, now: f64, seconds: f64, damaged: bool) -> Verdict {
         let due = self.due.map_or(now, |due| now.min(due + seconds * (1.0 + DRIFT)));
-        let (late, queue) = (now - due, seconds * QUEUED_READS as f64);
+        let (late, queue) = (now - due, seconds * self.queued_reads as f64);
         self.due = Some(due);
         let fresh = SuspectedLoss { first: late, least: late, latest: late, steady_for: 0.0, suspicious: false };
         let suspected = self.suspected.get_or_insert(fresh);
@@ -59,13 +61,13 @@ impl LossDetector {
         let draining = late < suspected.latest - seconds / 2.0;
         suspected.steady_for = if late < suspected.least - WARY { 0.0 } else { suspected.steady_for + seconds };
         (suspected.least, suspected.latest) = (suspected.least.min(late), late);
-        if draining || suspected.steady_for < SETTLING {
+        if draining || suspected.steady_for < self.settling {
             return Verdict::Unsure;
         }
         // If the host stalled, the queued reads filled before the radio lost anything.
-        let after_reads = if suspected.first - suspected.least > queue / 2.0 { QUEUED_READS } else { 0 };
+        let after_reads = if suspected.first - suspected.least > queue / 2.0 { self.queued_reads } else { 0 };
         let seconds = suspected.least;
-        *self = Self { due: Some(due + seconds), suspected: None };
+        (self.due, self.suspected) = (Some(due + seconds), None);
         Verdict::Lost { seconds, after_reads }
     }
 }
@@ -77,11 +79,12 @@ mod tests {
 
     use super::*;
 
+    const QUEUED_READS: usize = 32;
     const READ: f64 = 0.00525;
 
     /// The losses found when read `n`, due at `time`, is complete at `arrival(n, time)`, and is seen with jitter.
     fn losses(reads: usize, arrival: impl Fn(usize, f64) -> f64) -> Vec<(f64, usize)> {
-        let (mut detector, mut rng) = (LossDetector::default(), SmallRng::seed_from_u64(6));
+        let (mut detector, mut rng) = (LossDetector::new(QUEUED_READS, 0.5), SmallRng::seed_from_u64(6));
         let (mut now, mut first_held, mut losses) = (0.0f64, 0, Vec::new());
         for n in 0..reads {
             now = now.max(arrival(n, n as f64 * READ) + rng.random::<f64>().powi(8) * 0.004);

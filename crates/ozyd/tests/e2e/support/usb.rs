@@ -1,4 +1,4 @@
-//! Runs `mock_ozy.py`, and the real binary against it.
+//! Runs a mock radio on USB, and the real binary against it.
 
 use std::io::{BufRead, BufReader, Write};
 use std::os::unix::fs::MetadataExt;
@@ -6,19 +6,22 @@ use std::process::{Child, ChildStdout, Command, Stdio};
 
 use serde_json::Value;
 
-use crate::support::{Daemon, Folder};
+use super::{Daemon, Folder};
 
 /// The mock ends with its standard input, so it cannot outlive a test.
-pub struct MockOzy {
+pub struct MockUsb {
     child: Child,
     output: BufReader<ChildStdout>,
     root: String,
 }
 
-impl MockOzy {
-    pub fn start(arguments: &str) -> Self {
+impl MockUsb {
+    /// `script` is under `tests/e2e`.
+    pub fn start(script: &str, arguments: &str) -> Self {
+        let tests = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e");
         let mut child = Command::new("umockdev-wrapper")
-            .args(["/usr/bin/python3", concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/ozy/mock_ozy.py")])
+            .args(["/usr/bin/python3", "-B", &format!("{tests}/{script}")])
+            .env("PYTHONPATH", format!("{tests}/support"))
             .args(arguments.split_whitespace())
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
@@ -35,20 +38,30 @@ impl MockOzy {
         if folder.path("").metadata().unwrap().uid() == 0 {
             command.args(["--bounding-set=-dac_override", "--inh-caps=-dac_override"]);
         }
-        command.args(["umockdev-wrapper", env!("CARGO_BIN_EXE_ozyd"), "run", "--backend", "cpu"]);
-        Daemon::spawn(command.arg(folder.path("ozyd.toml")).env("UMOCKDEV_DIR", &self.root))
+        Daemon::spawn(self.ozyd(&mut command).args(["run", "--backend", "cpu"]).arg(folder.path("ozyd.toml")))
+    }
+
+    /// `command` is a wrapper such as `env`, and goes on to run `ozyd` with no USB but the mock's.
+    pub fn ozyd<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command.args(["umockdev-wrapper", env!("CARGO_BIN_EXE_ozyd")]).env("UMOCKDEV_DIR", &self.root)
     }
 
     pub fn tell(&mut self, command: &str) {
         writeln!(self.child.stdin.as_ref().unwrap(), "{command}").unwrap();
     }
 
-    /// What the radio saw, having checked that no frame could have keyed it.
+    /// What the radio saw, having checked that it was sent nothing harmful.
     #[track_caller]
     pub fn finish(mut self) -> Value {
         self.child.wait().unwrap();
         let report: Value = serde_json::from_reader(&mut self.output).unwrap();
         assert_eq!(report["faults"], serde_json::json!([]));
         report
+    }
+}
+
+impl Drop for MockUsb {
+    fn drop(&mut self) {
+        self.child.wait().ok();
     }
 }
