@@ -104,6 +104,12 @@ pub struct Capture {
     /// The dBm at the antenna that give 0 dBFS at a gain of 0 dB.
     #[serde(rename = "ozyd:calibration_db", skip_serializing_if = "Option::is_none")]
     pub calibration_db: Option<f64>,
+    /// Whether something kept the host's clock right. It is left out unless the time is from that clock.
+    #[serde(rename = "ozyd:clock_synchronized", skip_serializing_if = "Option::is_none")]
+    pub clock_synchronized: Option<bool>,
+    /// Whether a live radio took the samples. Only recordings that may be published state it.
+    #[serde(rename = "ozyd:on_air", skip_serializing_if = "Option::is_none")]
+    pub on_air: Option<bool>,
     /// In an archive: each receiver's centre in hertz, unless it was being retuned or not in use.
     #[serde(rename = "ozyd:centers", skip_serializing_if = "Vec::is_empty")]
     pub centers: Vec<Option<f64>>,

@@ -10,6 +10,8 @@ pub mod disk;
 mod disk_threads;
 mod encoder;
 pub mod file;
+mod gain_log;
+pub mod host_clock;
 pub mod listener;
 mod owners;
 mod pool;

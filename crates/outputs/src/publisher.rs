@@ -7,11 +7,13 @@ use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
+use ozyd_ring::Gain;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tracing::warn;
 
 use crate::encoder::Encoder;
+use crate::gain_log::GainLog;
 use crate::queue::{Progress, Queue};
 use crate::{Chunk, Framing, Shape, StreamInfo, Subscription, WhenFull};
 use ozyd_diagnostics::Tally;
@@ -41,6 +43,8 @@ pub struct Publisher {
     stays_in_dbfs: bool,
     /// It is added to every index.
     index_shift: i64,
+    /// For a recorder, with the latest gain that this has put into it.
+    gains: Option<(GainLog, Option<Gain>)>,
 }
 
 /// Lets readers join a publisher from any thread.
@@ -79,6 +83,7 @@ impl Publisher {
             reports_peaks: false,
             stays_in_dbfs: false,
             index_shift: 0,
+            gains: None,
         }
     }
 
@@ -94,12 +99,26 @@ impl Publisher {
             reports_peaks: self.reports_peaks,
             stays_in_dbfs: self.stays_in_dbfs,
             index_shift: self.index_shift,
+            gains: self.gains.as_ref().map(|(log, _)| (log.clone(), None)),
         }
     }
 
     /// With an offset, rows and levels go out in dBm. Samples stay as they are.
     pub fn calibrate(&mut self, dbm_offset: Option<f64>) {
         self.encoder.dbm_offset = dbm_offset.filter(|_| !self.stays_in_dbfs).map(|offset| offset as f32);
+    }
+
+    pub(crate) fn log_gain_in(&mut self, log: GainLog) {
+        self.gains = Some((log, None));
+    }
+
+    /// The radio's gain for the samples from `index` on, which have yet to be published.
+    pub fn note_gain(&mut self, index: u64, gain: Gain) {
+        if let Some((log, latest)) = &mut self.gains
+            && latest.replace(gain) != Some(gain)
+        {
+            log.note(index, gain);
+        }
     }
 
     /// For a reader that sets the levels against the samples: no calibration applies.

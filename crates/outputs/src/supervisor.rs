@@ -1,7 +1,9 @@
 //! What all of a daemon's recordings and decoders share: the pool, the disks' threads, the request to stop, and the counts.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
+use std::sync::{Arc, Weak};
 
 use parking_lot::Mutex;
 use tokio::sync::watch;
@@ -22,13 +24,17 @@ struct Shared {
     file_outputs: Mutex<Arc<FileOutputs>>,
     stopping: watch::Sender<bool>,
     counters: Mutex<CounterRegistry>,
+    /// By the identity of a path.
+    turns: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
+    run_id: u64,
 }
 
 impl Supervisor {
     /// At most `decoders` programs run on finished files at once.
     pub fn new(decoders: usize) -> Self {
-        let (disks, file_outputs, stopping, counters) = Default::default();
-        Self(Arc::new(Shared { pool: Pool::new(decoders), disks, file_outputs, stopping, counters }))
+        let (disks, file_outputs, stopping, counters, turns) = Default::default();
+        let run_id = RandomState::new().hash_one(std::process::id());
+        Self(Arc::new(Shared { pool: Pool::new(decoders), disks, file_outputs, stopping, counters, turns, run_id }))
     }
 
     /// Changes how many programs may run at once. Those that are running go on.
@@ -74,6 +80,22 @@ impl Supervisor {
 
     pub(crate) fn file_outputs(&self) -> Arc<FileOutputs> {
         self.0.file_outputs.lock().clone()
+    }
+
+    /// Tells this start of the daemon from every other.
+    pub(crate) fn run_id(&self) -> u64 {
+        self.0.run_id
+    }
+
+    /// Outputs with one path write by turns, in the order in which they began.
+    pub(crate) fn turn_at(&self, identity: PathBuf) -> Arc<tokio::sync::Mutex<()>> {
+        let mut turns = self.0.turns.lock();
+        if turns.len() == turns.capacity() {
+            turns.retain(|_, turn| turn.strong_count() > 0);
+        }
+        let turn = turns.get(&identity).and_then(Weak::upgrade).unwrap_or_default();
+        turns.insert(identity, Arc::downgrade(&turn));
+        turn
     }
 
     pub(crate) fn threads_of(&self, device: u64) -> Arc<DiskThreads> {

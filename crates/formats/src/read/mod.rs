@@ -24,7 +24,7 @@ pub use sample::{Number, SampleType};
 pub use sdriq::{SDRIQ_HEADER_BYTES, read_sdriq};
 pub(crate) use sigmf::whole;
 pub use sigmf::{read_frames, read_sigmf};
-pub use wav::{is_wav, read_wav};
+pub use wav::{is_wav, read_own_wav, read_wav};
 
 use crate::sigmf::SampleEvent;
 

@@ -1,6 +1,7 @@
 //! What the chunks of a WAV or RF64 file state.
 
 use std::io::{self, Read, Seek};
+use std::ops::Range;
 
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
@@ -8,6 +9,7 @@ use ozyd_dsp::Hz;
 use super::kiwi::Stamps;
 use super::tuning_chunks::{read_auxi, read_dial, read_rcvr, read_xml_auxi};
 use super::{MOST_METADATA_BYTES, Number, RiffChunks, SampleType, Stated, field, invalid, read_sigmf, receivers_in};
+use crate::sigmf::Metadata;
 use crate::wav::{Coding, METADATA_ID};
 
 const PCM: u16 = Coding::Integer as u16;
@@ -80,6 +82,17 @@ pub fn read_wav(input: impl Read + Seek, named_time: Option<Timestamp>) -> io::R
         None => {}
     }
     Ok((stated, bytes))
+}
+
+/// Where the samples lie in a file that ozyd wrote, and its metadata.
+pub fn read_own_wav(input: impl Read + Seek) -> io::Result<(Range<u64>, Metadata)> {
+    let mut chunks = RiffChunks::new(input)?;
+    let is_wav = is_wav(&chunks.read(0..12, 12)?);
+    let samples = is_wav.then(|| chunks.next_samples()).transpose()?.flatten();
+    let samples = samples.ok_or_else(|| invalid("it has no samples"))?;
+    let own = chunks.next_chunk()?.filter(|chunk| chunk.id == METADATA_ID);
+    let own = own.ok_or_else(|| invalid("it has no `ozyd` chunk"))?;
+    Ok((samples, serde_json::from_slice(&chunks.read(own.body, MOST_METADATA_BYTES)?)?))
 }
 
 fn read_format(chunk: &[u8]) -> io::Result<FormatChunk> {

@@ -10,17 +10,21 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use ozyd_dsp::Hz;
 use tokio::sync::mpsc;
+use tokio::task::spawn_blocking;
 use tracing::{info, warn};
 
 use super::Settings;
 use super::child::Child;
 use super::lines::Lines;
 use crate::counts::Counters;
+use crate::file::{LONGEST_SHORT, UnfinishedSlot};
 use crate::pool::PoolUser;
 use crate::{StreamInfo, Supervisor};
 use ozyd_diagnostics::Tally;
 
 const MOST_WAITING: usize = 8;
+/// A live output's long slots are not skipped. Any beyond these wait for the next start.
+const MOST_WAITING_LONG: usize = 10_000;
 /// A live output's file waits for a slot's length, within these, before a longer run must give up its permit.
 const PATIENCE: (Duration, Duration) = (Duration::from_secs(2), Duration::from_secs(60));
 
@@ -29,6 +33,8 @@ pub struct FinishedFile {
     pub path: PathBuf,
     pub utc: Timestamp,
     pub frequency: Hz,
+    /// It stays on the disk until the program has run, so that a stop only puts that off.
+    pub unfinished: Option<UnfinishedSlot>,
 }
 
 /// Tells whether a file was decoded. The queue holds a clone until it is done with the file.
@@ -70,7 +76,8 @@ pub fn open(
     counters: &Counters,
 ) -> io::Result<(DecodeQueue, DecodeWorker)> {
     settings.command.find()?;
-    let (sender, files) = mpsc::channel(MOST_WAITING);
+    let (sender, files) =
+        mpsc::channel(if live && every > Some(LONGEST_SHORT) { MOST_WAITING_LONG } else { MOST_WAITING });
     let patience = live.then(|| every.unwrap_or_default().clamp(PATIENCE.0, PATIENCE.1));
     let owner = counters.lock().owner.clone();
     counters.lock().program = Some(settings.command.name());
@@ -113,7 +120,8 @@ impl DecodeQueue {
         let mut counts = self.counters.lock();
         (counts.waiting_files, counts.skipped_files) = (counts.waiting_files - 1, counts.skipped_files + 1);
         if let Some(sum) = self.skipped.add(1, Instant::now()) {
-            warn!("{}: the decoder is {MOST_WAITING} files behind, so {sum} were skipped", counts.owner);
+            let behind = self.sender.max_capacity();
+            warn!("{}: the decoder is {behind} files behind, so {sum} were skipped", counts.owner);
         }
         outcome
     }
@@ -130,9 +138,17 @@ impl DecodeWorker {
                 permit = supervisor.acquire(&self.pool_user) => Some(permit),
             };
             self.counters.lock().waiting_files -= 1;
-            match permit {
+            let has_run = match permit {
                 Some(_permit) => self.decode(&file, &outcome).await,
-                None => self.counters.lock().skipped_files += 1,
+                None => false,
+            };
+            match file.unfinished {
+                Some(unfinished) if has_run => drop(spawn_blocking(|| unfinished.forget()).await),
+                Some(_) => {
+                    let (owner, name) = (&self.pool_user.owner, self.settings.command.name());
+                    info!("{owner}: {name} will get {} at the next start", file.path.display());
+                }
+                None => self.counters.lock().skipped_files += u64::from(!has_run),
             }
         }
         let counts = self.counters.lock();
@@ -148,7 +164,8 @@ impl DecodeWorker {
         );
     }
 
-    async fn decode(&mut self, file: &FinishedFile, outcome: &DecodeOutcome) {
+    /// Returns false if the daemon's stop has cut the run short.
+    async fn decode(&mut self, file: &FinishedFile, outcome: &DecodeOutcome) -> bool {
         let Settings { command, timeout, .. } = &self.settings;
         self.counters.lock().runs += 1;
         self.counters.lock().run = Some((Instant::now(), self.due_after));
@@ -173,12 +190,13 @@ impl DecodeWorker {
         let (count, trouble) = match ending {
             Ok(Ok(status)) if status.success() && is_logged => {
                 counts.failing = false;
-                return outcome.0.store(true, Ordering::SeqCst);
+                outcome.0.store(true, Ordering::SeqCst);
+                return true;
             }
             Ok(Ok(status)) if status.success() => {
                 (&mut counts.failed_runs, "printed what its `log` could not take".into())
             }
-            Err(Killed::Stopping) => return counts.skipped_files += 1,
+            Err(Killed::Stopping) => return false,
             Ok(Ok(status)) => (&mut counts.failed_runs, format!("failed ({status})")),
             Ok(Err(error)) => (&mut counts.failed_runs, format!("did not start ({error})")),
             Err(Killed::TimedOut) => (&mut counts.timed_out_runs, format!("timed out after {timeout:?}")),
@@ -190,5 +208,6 @@ impl DecodeWorker {
             let bad = counts.failed_runs + counts.timed_out_runs;
             warn!("{owner}: {name} {trouble} on {path}; {bad} of {} runs have gone wrong", counts.runs);
         }
+        true
     }
 }

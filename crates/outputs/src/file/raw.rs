@@ -14,6 +14,7 @@ use ozyd_ring::{Mark, Piece, Reader, Ring};
 use super::run::RecordedStream;
 use super::{BACKLOG, Policy, Settings, prepare};
 use crate::consumer::Consumer;
+use crate::gain_log::GainLog;
 use crate::queue::Queue;
 use crate::{StreamInfo, Subscription, Task};
 use ozyd_protocols::frame::{Flags, Frame, Header, Kind, Levels};
@@ -49,8 +50,9 @@ pub fn open(
     let queue = Queue::new(bytes.clamp(QUEUE_BYTES.0, QUEUE_BYTES.1), policy.when_full);
     let (index, subscription) = (ring.totals().samples, Subscription(queue.clone()).read_by(Consumer::File));
     let recording = RawRecording(queue.clone());
+    let gains = writing.recorder.sources.gains.clone();
     let copier =
-        FrameCopier { reader: Reader::new(ring), queue, frequency: source.frequency, index, frame: Vec::new() };
+        FrameCopier { reader: Reader::new(ring), queue, gains, frequency: source.frequency, index, frame: Vec::new() };
     thread::Builder::new().name("record".into()).spawn(move || copier.run())?;
     Ok((recording, Box::pin(writing.run(subscription))))
 }
@@ -93,6 +95,7 @@ pub fn metadata(owner: &str, ring: &Ring, centers: &[Hz]) -> Metadata {
 struct FrameCopier {
     reader: Reader,
     queue: Arc<Queue>,
+    gains: GainLog,
     frequency: Hz,
     index: u64,
     frame: Vec<u8>,
@@ -120,7 +123,9 @@ impl FrameCopier {
                     continue;
                 }
                 let edges = marks.iter().flat_map(|mark| [mark.samples.start, mark.samples.end]);
-                let end = edges.filter(|&edge| edge > start).fold(end, u64::min);
+                let (gain, until) = ring.gain(start);
+                let end = edges.filter(|&edge| edge > start).fold(end.min(until), u64::min);
+                self.gains.note(start, gain);
                 self.copy(&ring, (end - start).next_multiple_of(rows).min(available.samples - start));
             }
             if available.finished {

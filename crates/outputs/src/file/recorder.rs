@@ -6,21 +6,20 @@ use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use ozyd_ring::OUTAGE_AFTER;
-use tracing::warn;
 
+use super::conditions::{ConditionSources, Conditions};
 use super::recording::Recording;
-use super::run::{RecordedStream, Run};
+use super::run::{Position, RecordedStream, Run};
 use super::scaler::Scaler;
 use super::slots::Slot;
-use super::store::Store;
+use super::store::{Ending, Store};
 use super::trigger::{Gate, TriggerAction};
-use super::{Contents, Settings, csv};
+use super::{Contents, Policy, Settings, csv};
 use crate::counts::Counters;
 use ozyd_diagnostics::Tally;
+use ozyd_protocols::Format;
 use ozyd_protocols::frame::{self, Flags, Frame};
 
-/// The most that is gathered for one write.
-const WRITE_BYTES: usize = 1 << 20;
 /// More than steering can hold time back between two frames, and less than a step.
 const STEERING: SignedDuration = SignedDuration::from_millis(100);
 
@@ -28,18 +27,25 @@ pub struct Recorder {
     pub track: RecordedStream,
     pub live: bool,
     pub counters: Counters,
-    contents: Contents,
+    pub sources: ConditionSources,
+    pub(super) contents: Contents,
     every: Option<Duration>,
     scaler: Option<Scaler>,
     gate: Option<Gate>,
-    store: Store,
-    /// The index and the time of the sample that is due.
-    due: Option<(u64, Timestamp)>,
+    pub(super) store: Store,
+    /// Those of the frames that are being written.
+    conditions: Conditions,
+    /// The sample that is due.
+    pub(super) due: Option<Position>,
+    /// When frames last came, or else when it began.
+    heard_at: Instant,
     /// The slot after one that was just filled. Steered time may seem to fall a hair short of it.
-    next_slot: Option<Slot>,
+    pub(super) next_slot: Option<Slot>,
+    /// The next file will not follow on from the one before.
+    pub(super) is_interrupted: bool,
     /// Samples before this index are on the disk, or have been counted as lost.
-    settled: u64,
-    missed: Tally,
+    pub(super) settled: u64,
+    pub(super) missed: Tally,
 }
 
 impl Recorder {
@@ -47,7 +53,7 @@ impl Recorder {
         track: RecordedStream,
         settings: &Settings,
         scaler: Option<Scaler>,
-        live: bool,
+        policy: Policy,
         store: Store,
         counters: Counters,
     ) -> Self {
@@ -55,18 +61,27 @@ impl Recorder {
         let gate = trigger.map(|trigger| Gate::new(trigger, track.samples_per_second));
         Self {
             track,
-            live,
+            live: policy.when_full.is_live(),
             counters,
+            sources: ConditionSources { has_host_time: policy.has_host_time, ..Default::default() },
             contents,
             every,
             scaler,
             gate,
             store,
+            conditions: Conditions::default(),
             due: None,
+            heard_at: Instant::now(),
             next_slot: None,
+            is_interrupted: true,
             settled: 0,
             missed,
         }
+    }
+
+    /// That of the frames in which the stream must reach it.
+    pub fn queued_format(&self) -> Format {
+        if self.scaler.is_some() { Format::Cf32 } else { self.contents.format() }
     }
 
     /// After an error the recording is closed as it stands, and the next frames start another.
@@ -83,27 +98,50 @@ impl Recorder {
 
     /// How much of the stream is still to come before the open slot is full.
     pub fn left_of_slot(&self) -> Option<Duration> {
-        self.store.open()?.slot?.next().start().duration_since(self.due?.1).try_into().ok()
+        self.store.open()?.slot?.next().start().duration_since(self.due?.utc).try_into().ok()
     }
 
-    /// No frames have come for a while.
+    /// The time before which every slot's file is closed, if that is known.
+    pub fn closed_before(&self) -> Option<Timestamp> {
+        match self.store.open() {
+            Some(open) => open.slot.map(Slot::start),
+            None => self.due.map(|due| due.utc).max(self.time_in_outage()).max(self.next_slot.map(Slot::start)),
+        }
+    }
+
+    /// No frames have come for a while. Slots end on time all the same.
     pub fn idle(&mut self) -> io::Result<()> {
-        let saved = self.save().inspect_err(|_| self.store.abandon(&self.track));
+        let saved = self.save().and_then(|()| self.finish_in_outage());
+        saved.as_ref().err().inspect(|error| self.store.abandon(error, &self.track));
         self.prune();
         saved
     }
 
+    fn finish_in_outage(&mut self) -> io::Result<()> {
+        let Some(now) = self.time_in_outage() else { return Ok(()) };
+        self.store.load()?;
+        self.store.finish_left(now, &self.track);
+        let is_over = self.store.open().and_then(|open| open.slot).is_some_and(|slot| slot.next().start() <= now);
+        if is_over { self.finish() } else { Ok(()) }
+    }
+
+    /// A time that a live stream with slots has surely passed, once its frames have stayed away for too long to be late.
+    fn time_in_outage(&self) -> Option<Timestamp> {
+        let patience = OUTAGE_AFTER + self.track.time_of(self.track.unit_samples).unsigned_abs();
+        let overdue = self.heard_at.elapsed().checked_sub(patience).filter(|_| self.live && self.every.is_some())?;
+        self.due.map_or(Timestamp::now().checked_sub(patience), |due| due.utc.checked_add(overdue)).ok()
+    }
+
     fn scaled<'a>(&mut self, frames: &'a [u8]) -> Cow<'a, [u8]> {
+        self.heard_at = Instant::now();
         self.scaler.as_mut().map_or(frames.into(), |scaler| scaler.pass(frames, false).into())
     }
 
     fn write_scaled(&mut self, frames: &[u8]) -> io::Result<()> {
-        let written = self.write_all(frames);
-        if written.is_err() {
-            self.store.abandon(&self.track);
+        self.write_all(frames).inspect_err(|error| {
+            self.store.abandon(error, &self.track);
             self.count_lost(frames);
-        }
-        written
+        })
     }
 
     fn count_lost(&mut self, frames: &[u8]) {
@@ -113,37 +151,43 @@ impl Recorder {
             let start = if run.flags.contains(Flags::MISSED) { self.settled } else { self.settled.max(run.index) };
             lost += (run.index + run.samples).saturating_sub(start);
             self.settled = self.settled.max(run.index + run.samples);
-            self.due = Some((run.index + run.samples, run.utc + self.track.time_of(run.samples)));
+            self.due = Some(run.start().after(run.samples, &self.track));
         }
-        self.next_slot = None;
+        (self.next_slot, self.is_interrupted) = (None, true);
         self.counters.lock().lost_samples += lost;
     }
 
     /// The stream has ended. The decoder's queue ends with it.
     pub fn end(&mut self) -> io::Result<()> {
         let held = self.scaler.as_mut().map(|scaler| scaler.pass(&[], true));
-        let finished = held.map_or(Ok(()), |frames| self.write_scaled(&frames)).and_then(|()| self.finish());
-        self.store.dismiss_decoder();
-        finished
+        let written = held.map_or(Ok(()), |frames| self.write_scaled(&frames));
+        let is_filled =
+            |open: &Recording| open.slot.is_some_and(|it| !it.is_long() && it.is_filled_by(open.samples, &self.track));
+        let goes_on = self.store.has_successor() && !self.store.open().is_some_and(is_filled);
+        let closed = written.and_then(|()| self.close(if goes_on { Ending::Left } else { Ending::Finished }));
+        self.store.end();
+        closed
     }
 
     pub fn prune(&mut self) {
-        if let Some((_, now)) = self.due {
-            self.store.prune(now);
+        if let Some(due) = self.due {
+            self.store.prune(due.utc);
         }
     }
 
     fn write_all(&mut self, frames: &[u8]) -> io::Result<()> {
         let Some((first, _)) = frame::split(frames).next() else { return Ok(()) };
+        self.conditions = self.sources.now(first.header.utc);
         self.store.check(first.header.utc, frames.len() as u64)?;
         match &mut self.gate {
             Some(gate) => gate.pass(frames).iter().try_for_each(|action| self.follow(action))?,
             None => self.record_frames(frames)?,
         }
         self.save()?;
+        self.due.inspect(|due| self.store.finish_left(due.utc, &self.track));
         // Between bursts, time goes on for `keep`.
         if self.gate.as_ref().is_some_and(|gate| !gate.is_open()) {
-            self.due = frame::split(frames).last().map(|(frame, _)| (frame.header.index, frame.header.utc));
+            self.due = frame::split(frames).last().map(|(frame, _)| Run::of(&frame, 0).start());
         }
         self.prune();
         Ok(())
@@ -161,8 +205,8 @@ impl Recorder {
     fn record_frames(&mut self, frames: &[u8]) -> io::Result<()> {
         let mut row = Vec::new();
         frame::split(frames).try_for_each(|(frame, _)| {
-            let run = self.run(&frame, &mut row);
-            self.bridge(&run).and_then(|()| self.record(run))
+            let run = Run { conditions: self.conditions, ..self.run(&frame, &mut row) };
+            self.bridge(run).and_then(|run| self.record(run))
         })
     }
 
@@ -182,49 +226,7 @@ impl Recorder {
         Run { frequency: frame.header.frequency + frame.header.rate / 2, bytes: row, ..Run::of(frame, 1) }
     }
 
-    /// Deals with what is missing before `run`: a short stretch becomes a gap, and a long one ends the recording.
-    fn bridge(&mut self, run: &Run) -> io::Result<()> {
-        let Some((index, utc)) = self.due.filter(|&(index, _)| index != run.index) else {
-            self.settled = if self.due.is_none() { run.index } else { self.settled };
-            return Ok(());
-        };
-        let (missing, missed) = (run.index.wrapping_sub(index), run.flags.contains(Flags::MISSED));
-        if missed {
-            self.counters.lock().lost_samples += missing;
-            if let Some(sum) = self.missed.add(missing, Instant::now()) {
-                let (owner, seconds) = (&self.track.owner, self.track.seconds(sum));
-                warn!("{owner}: the disk is too slow, so {sum} samples ({seconds:.1} s) were not recorded");
-            }
-        }
-        let (unit, silence) = (self.track.unit_samples, &self.track.silence);
-        let is_short = self.track.seconds(missing) <= OUTAGE_AFTER.as_secs_f64() && missing.is_multiple_of(unit);
-        // A chain's gaps come as zeros, so there a jump that the disk did not cause is an outage.
-        if is_short && !silence.is_empty() && (missed || self.contents == Contents::Frames) {
-            let (most_units, unit_bytes) = (WRITE_BYTES / silence.len(), silence.len());
-            let silence = silence.repeat(most_units.min((missing / unit) as usize));
-            for start in (0..missing).step_by(most_units * unit as usize) {
-                let samples = (missing - start).min(most_units as u64 * unit);
-                let (index, utc) = (index + start, utc + self.track.time_of(start));
-                let bytes = &silence[..(samples / unit) as usize * unit_bytes];
-                self.record(Run {
-                    index,
-                    utc,
-                    flags: Flags::GAP,
-                    full_scale: self.store.full_scale(),
-                    samples,
-                    bytes,
-                    ..*run
-                })?;
-            }
-        } else if !silence.is_empty() || self.contents == Contents::Png && run.index < index {
-            // Rows state their own time, so their file goes on. Only a picture cannot go back.
-            self.finish()?;
-            (self.next_slot, self.settled) = (None, run.index);
-        }
-        Ok(())
-    }
-
-    fn record(&mut self, mut run: Run) -> io::Result<()> {
+    pub(super) fn record(&mut self, mut run: Run) -> io::Result<()> {
         while run.samples > 0 {
             let slot = self.slot_of(&run);
             let is_over = |open: &Recording| open.slot != slot || open.frequency != run.frequency || open.is_full();
@@ -232,13 +234,16 @@ impl Recorder {
                 self.finish()?;
             }
             let left = slot.map_or(u64::MAX, |slot| slot.samples_left(run.utc, &self.track));
-            let (part, rest) = self.track.split(run, left.min(run.samples));
+            let (gain, until) = self.sources.gains.at(run.index);
+            let steady = (until - run.index).min(run.samples).next_multiple_of(self.track.unit_samples);
+            run.conditions.gain = gain;
+            let (part, rest) = self.track.split(run, left.min(steady));
             self.store.add(&part, slot, &self.track)?;
-            self.due = Some((rest.index, rest.utc));
+            self.due = Some(rest.start());
             if left == part.samples {
                 self.finish()?;
                 self.next_slot = slot.map(Slot::next);
-            } else if self.store.open().is_some_and(|open| open.unsaved_bytes() >= WRITE_BYTES) {
+            } else if self.store.open().is_some_and(Recording::is_due) {
                 self.save()?;
             }
             run = rest;
@@ -246,7 +251,7 @@ impl Recorder {
         Ok(())
     }
 
-    fn slot_of(&self, run: &Run) -> Option<Slot> {
+    pub(super) fn slot_of(&self, run: &Run) -> Option<Slot> {
         let imminent = self.next_slot.filter(|next| next.start().duration_since(run.utc) < STEERING);
         self.every.map(|every| Slot::at(run.utc, every, &self.track)).max(imminent)
     }
@@ -254,13 +259,18 @@ impl Recorder {
     fn save(&mut self) -> io::Result<()> {
         if self.store.open().is_some() {
             self.store.save(false, &self.track)?;
-            self.settled = self.due.map_or(0, |(index, _)| index);
+            self.settled = self.due.map_or(0, |due| due.index);
         }
-        self.store.make_room()
+        Ok(())
     }
 
-    fn finish(&mut self) -> io::Result<()> {
+    pub(super) fn finish(&mut self) -> io::Result<()> {
+        self.close(Ending::Finished)
+    }
+
+    fn close(&mut self, ending: Ending) -> io::Result<()> {
         let saved = self.save().and_then(|()| self.store.save(true, &self.track));
-        self.store.close(saved.is_ok(), &self.track).and(saved)
+        saved.inspect_err(|error| self.store.abandon(error, &self.track))?;
+        self.store.close(ending, &self.track)
     }
 }

@@ -3,11 +3,16 @@
 use jiff::{SignedDuration, Timestamp};
 use ozyd_dsp::Hz;
 use ozyd_formats::sigmf::Metadata;
+use serde::{Deserialize, Serialize};
 
 use super::Contents;
+use super::conditions::Conditions;
 use crate::{Shape, StreamInfo};
 use ozyd_protocols::Format;
 use ozyd_protocols::frame::{Flags, Frame, Header};
+
+/// Steering can part a stream's time from its count of samples by so many seconds, and this share of the time between.
+const STEERING: (f64, f64) = (0.1, 500e-6);
 
 /// What stays the same throughout. A unit is the least that can be written: a sample, a row or a raw frame.
 pub struct RecordedStream {
@@ -22,6 +27,26 @@ pub struct RecordedStream {
     pub metadata: Metadata,
 }
 
+/// Where a sample lies in its stream.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Position {
+    pub index: u64,
+    pub utc: Timestamp,
+}
+
+impl Position {
+    pub fn after(self, samples: u64, track: &RecordedStream) -> Self {
+        Self { index: self.index + samples, utc: self.utc.checked_add(track.time_of(samples)).unwrap_or(self.utc) }
+    }
+
+    /// The samples from here to `later` by their indices, if their times bear that out.
+    pub fn counted_to(self, later: Self, track: &RecordedStream) -> Option<u64> {
+        let seconds = later.utc.duration_since(self.utc).as_secs_f64();
+        let agrees = |&samples: &u64| (track.seconds(samples) - seconds).abs() < STEERING.0 + STEERING.1 * seconds;
+        later.index.checked_sub(self.index).filter(agrees)
+    }
+}
+
 /// Whole units that follow one another and share their flags.
 #[derive(Clone, Copy)]
 pub struct Run<'a> {
@@ -31,7 +56,9 @@ pub struct Run<'a> {
     pub frequency: Hz,
     /// The amplitude that the format's full scale stands for.
     pub full_scale: f64,
+    pub conditions: Conditions,
     pub samples: u64,
+    /// Without any, the samples are silence.
     pub bytes: &'a [u8],
 }
 
@@ -39,7 +66,12 @@ impl<'a> Run<'a> {
     pub fn of(frame: &Frame<'a>, samples: u64) -> Self {
         let Header { index, utc, flags, frequency, scale, format, .. } = frame.header;
         let full_scale = f64::from(scale * format.full_scale());
-        Self { index, utc, flags: flags - Flags::DBM, frequency, full_scale, samples, bytes: frame.payload }
+        let (flags, conditions) = (flags - Flags::DBM, Conditions::default());
+        Self { index, utc, flags, frequency, full_scale, conditions, samples, bytes: frame.payload }
+    }
+
+    pub fn start(&self) -> Position {
+        Position { index: self.index, utc: self.utc }
     }
 }
 
@@ -64,16 +96,13 @@ impl RecordedStream {
 
     /// The first `samples` of a run, and the rest.
     pub fn split<'a>(&self, run: Run<'a>, samples: u64) -> (Run<'a>, Run<'a>) {
+        if samples == 0 {
+            return (Run { samples, bytes: &[], ..run }, run);
+        }
         let unit_bytes = run.bytes.len() / (run.samples / self.unit_samples) as usize;
         let (first, bytes) = run.bytes.split_at((samples / self.unit_samples) as usize * unit_bytes);
-        let rest = Run {
-            index: run.index + samples,
-            utc: run.utc.checked_add(self.time_of(samples)).unwrap_or(run.utc),
-            flags: run.flags - Flags::AT_START,
-            samples: run.samples - samples,
-            bytes,
-            ..run
-        };
+        let (Position { index, utc }, flags) = (run.start().after(samples, self), run.flags - Flags::AT_START);
+        let rest = Run { index, utc, flags, samples: run.samples - samples, bytes, ..run };
         (Run { samples, bytes: first, ..run }, rest)
     }
 }

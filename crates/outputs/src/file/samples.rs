@@ -2,6 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::PathBuf;
 
@@ -14,6 +15,8 @@ use ozyd_protocols::Format;
 
 /// A WAV file trades its plain header for one that can pass 4 GiB at this size, while the copy is still quick.
 const SMALL_WAV_BYTES: u64 = 64 << 20;
+/// Where silence is not zeros, a hole is filled in this much at a time, so that the stream does not wait for it.
+const FILL_BYTES: u64 = 32 << 20;
 
 pub struct SampleFile {
     file: File,
@@ -21,6 +24,8 @@ pub struct SampleFile {
     /// Of samples, safely written.
     pub bytes: u64,
     wav: Option<Wav>,
+    /// The holes among those bytes that have yet to be filled in.
+    holes: Vec<Range<u64>>,
 }
 
 struct Wav {
@@ -42,7 +47,21 @@ pub fn wav_header(format: Format, rate: u32) -> WavHeader {
 
 impl SampleFile {
     pub fn new(file: File, path: PathBuf, wav: Option<WavHeader>) -> Self {
-        Self { file, path, bytes: 0, wav: wav.map(|header| Wav { header, trailer: Vec::new() }) }
+        Self::holding(file, path, wav, 0)
+    }
+
+    /// One that has `bytes` of samples already. It must be [`Self::cut`] before more are appended.
+    pub fn holding(file: File, path: PathBuf, wav: Option<WavHeader>, bytes: u64) -> Self {
+        Self { file, path, bytes, wav: wav.map(|header| Wav { header, trailer: Vec::new() }), holes: Vec::new() }
+    }
+
+    /// Makes the file end with its samples, and a WAV file with its `metadata`.
+    pub fn cut(&mut self, metadata: Option<&Metadata>) -> io::Result<()> {
+        if let Some((wav, metadata)) = self.wav.as_mut().zip(metadata) {
+            wav.trailer = wav::trailer(self.bytes, metadata);
+        }
+        self.take_back()?;
+        self.file.seek(SeekFrom::End(0)).map(drop)
     }
 
     /// The free bytes on its disk. It fails if somebody has removed the file, and what is written would be lost.
@@ -55,20 +74,39 @@ impl SampleFile {
         Ok(if file.is_file() { free_of(&rustix::fs::fstatvfs(&self.file)?) } else { u64::MAX })
     }
 
-    /// All of `samples` or none. `is_news` says whether `metadata` has changed since the last time.
-    pub fn append(&mut self, samples: &[u8], metadata: &Metadata, is_news: bool) -> io::Result<()> {
+    /// All of `samples` and then `hole` bytes of zeros, or nothing. Most file systems give a hole no room and no time.
+    /// `is_news` says whether `metadata` has changed since the last time.
+    pub fn append(&mut self, samples: &[u8], hole: u64, metadata: &Metadata, is_news: bool) -> io::Result<()> {
+        let total = self.bytes + samples.len() as u64 + hole;
         let appended = match &mut self.wav {
-            Some(wav) => wav.append(&self.file, self.bytes, samples, metadata, is_news),
-            None => self.file.write_all(samples),
+            Some(wav) => wav.append(&self.file, self.bytes..total, samples, metadata, is_news),
+            None if hole == 0 => self.file.write_all(samples),
+            None => (self.file.write_all(samples).and_then(|()| self.file.set_len(total)))
+                .and_then(|()| self.file.seek(SeekFrom::End(0)).map(drop)),
         };
         appended.inspect_err(|_| drop(self.take_back()))?;
-        self.bytes += samples.len() as u64;
+        self.holes.extend((hole > 0).then_some(total - hole..total));
+        self.bytes = total;
         Ok(())
     }
 
-    /// Gives a WAV file that is no longer small its larger header. Returns whether another file took its place.
-    pub fn make_room(&mut self) -> io::Result<bool> {
-        let is_due = |wav: &&mut Wav| !wav.header.is_unlimited() && self.bytes > SMALL_WAV_BYTES;
+    /// Writes `silence` into the holes, unless it is zero: into all of them, or else a part.
+    pub fn fill_holes(&mut self, silence: u8, all: bool) -> io::Result<()> {
+        self.holes.retain(|_| silence != 0);
+        let (start, mut filled) = (self.wav.as_ref().map_or(0, |wav| wav.header.bytes()), 0);
+        while let Some(hole) = self.holes.last_mut().filter(|_| all || filled < FILL_BYTES) {
+            let bytes = (hole.end - hole.start).min(1 << 20);
+            self.file.write_all_at(&vec![silence; bytes as usize], start + hole.start)?;
+            (hole.start, filled) = (hole.start + bytes, filled + bytes);
+            self.holes.pop_if(|hole| hole.is_empty());
+        }
+        Ok(())
+    }
+
+    /// Gives a WAV file its larger header if it is no longer small with `more` bytes. Returns whether another file took
+    /// its place.
+    pub fn make_room(&mut self, more: u64) -> io::Result<bool> {
+        let is_due = |wav: &&mut Wav| !wav.header.is_unlimited() && self.bytes + more > SMALL_WAV_BYTES;
         let Some(wav) = self.wav.as_mut().filter(is_due) else { return Ok(false) };
         let (header, mut old) = (WavHeader { size_limit: SizeLimit::Unlimited, ..wav.header }, File::open(&self.path)?);
         old.seek(SeekFrom::Start(wav.header.bytes()))?;
@@ -85,26 +123,32 @@ impl SampleFile {
         let Some(wav) = &self.wav else { return self.file.set_len(self.bytes) };
         let end = wav.header.bytes() + self.bytes;
         self.file.set_len(end + wav.trailer.len() as u64)?;
-        self.file.write_all_at(&wav.trailer, end)
+        self.file.write_all_at(&wav.trailer, end)?;
+        self.file.write_all_at(&wav.header.encode(self.bytes, wav.trailer.len() as u64), 0)
     }
 }
 
 impl Wav {
-    /// In an order that leaves samples and metadata readable, whichever write is the last.
+    /// In an order that leaves samples and metadata readable, whichever write is the last. `samples` start `added`.
     fn append(
         &mut self,
         file: &File,
-        written: u64,
+        added: Range<u64>,
         samples: &[u8],
         metadata: &Metadata,
         is_news: bool,
     ) -> io::Result<()> {
-        let (start, total) = (self.header.bytes(), written + samples.len() as u64);
+        let (start, Range { start: written, end: total }) = (self.header.bytes(), added);
         // An odd length takes a byte of padding, which is part of the trailer.
         let new = (is_news || written % 2 != total % 2).then(|| wav::trailer(total, metadata));
         let trailer = new.as_ref().unwrap_or(&self.trailer);
         file.write_all_at(trailer, start + total)?;
         file.write_all_at(samples, start + written)?;
+        // The old trailer lies where a hole begins.
+        let stale = written + samples.len() as u64..total.min(written + self.trailer.len() as u64);
+        if !stale.is_empty() {
+            file.write_all_at(&vec![0; (stale.end - stale.start) as usize], start + stale.start)?;
+        }
         file.write_all_at(&self.header.encode(total, trailer.len() as u64), 0)?;
         new.into_iter().for_each(|new| self.trailer = new);
         Ok(())
@@ -127,7 +171,7 @@ mod tests {
             // A hole stands in for the earlier samples.
             file.bytes = (4 << 30) - 6000;
             for (magic, first_chunk) in [(b"RIFF", b"fmt "), (b"RF64", b"ds64")] {
-                file.append(&[1; 4000], &metadata, true).unwrap();
+                file.append(&[1; 4000], 0, &metadata, true).unwrap();
                 let (written, mut start) = (File::open(&path).unwrap(), [0; 16]);
                 written.read_exact_at(&mut start, 0).unwrap();
                 let (stated, bytes) = read_wav(written, None).unwrap();

@@ -3,18 +3,23 @@
 
 use std::time::Duration;
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
 
-use super::run::RecordedStream;
+use super::run::{Position, RecordedStream};
 
 /// Times are rounded, so a sample that is meant for a boundary may seem this much early, or half a sample if less.
 const ROUNDING_NANOSECONDS: f64 = 100.0;
 /// A slot may lack this much at its ends, up to a hundredth of it.
 const SLACK_SECONDS: f64 = 0.05;
 /// How far a radio's clock may be off.
-const CLOCK_ERROR: f64 = 200e-6;
+pub const CLOCK_ERROR: f64 = 200e-6;
+/// Slots of up to WSPR's length are for decoders, which have no use for part of one. Longer ones are for keeping.
+pub const LONGEST_SHORT: Duration = Duration::from_secs(120);
+/// A file's end may seem this much later than the sample that goes on with it, or a unit if that is more.
+const OVERLAP: SignedDuration = SignedDuration::from_millis(20);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Slot {
     /// In nanoseconds.
     start: i128,
@@ -39,6 +44,37 @@ impl Slot {
     pub fn samples_left(self, utc: Timestamp, track: &RecordedStream) -> u64 {
         let samples = (self.next().start - rounded_up(utc, track)) as f64 / 1e9 * track.samples_per_second;
         (samples / track.unit_samples as f64).ceil() as u64 * track.unit_samples
+    }
+
+    pub fn is_long(self) -> bool {
+        self.every > LONGEST_SHORT
+    }
+
+    /// How many samples belong between a file's `end` and `next`, which are both in this slot. `None` if `next` is the
+    /// earlier by more than the `doubt` about the end. Indices are exact, so they count if they are of `one_timeline`.
+    pub fn missing_between(
+        self,
+        end: Position,
+        next: Position,
+        one_timeline: bool,
+        doubt: SignedDuration,
+        track: &RecordedStream,
+    ) -> Option<u64> {
+        let (unit, room) = (track.unit_samples, self.samples_left(end.utc, track));
+        let slack = if track.silence.is_empty() { OVERLAP } else { OVERLAP.max(track.time_of(unit)) };
+        // Counted from the slot's end, a slot gets its exact length wherever a restart puts the samples' instants.
+        let timed = room.saturating_sub(self.samples_left(next.utc, track));
+        let counted = end.counted_to(next, track).filter(|_| one_timeline).map(|samples| samples / unit * unit);
+        let missing = counted.or(Some(timed).filter(|_| end.utc.duration_since(next.utc) < slack + doubt))?;
+        Some(missing.min(room.saturating_sub(unit)))
+    }
+
+    /// The samples that the slot would have had before `first`: where they start, and how many they are.
+    pub fn before(self, first: Position, track: &RecordedStream) -> (Position, u64) {
+        let samples = (rounded_up(first.utc, track) - self.start) as f64 / 1e9 * track.samples_per_second;
+        let samples = samples as u64 / track.unit_samples * track.unit_samples;
+        let utc = self.start().max(first.utc - track.time_of(samples));
+        (Position { index: first.index.saturating_sub(samples), utc }, samples)
     }
 
     pub fn is_filled_by(self, samples: u64, track: &RecordedStream) -> bool {

@@ -2,10 +2,12 @@
 
 use std::io;
 use std::pin::pin;
-use std::sync::LazyLock;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use ozyd_diagnostics::{RECURRING, Tally};
+use tokio::sync::{Mutex, watch};
 use tokio::time::{timeout, timeout_at};
 use tracing::{error, info, warn};
 
@@ -35,15 +37,23 @@ pub struct Writing {
     pub supervisor: Supervisor,
     /// That of its disk.
     pub device: u64,
+    /// After a reload, the output that had the same path holds this until it has left its slot.
+    pub turn: Option<Arc<Mutex<()>>>,
+    /// Gets [`Recorder::closed_before`], and is dropped when the last file is closed.
+    pub progress: Option<watch::Sender<Option<Timestamp>>>,
 }
 
 impl Writing {
     pub async fn run(self, subscription: Subscription) -> io::Result<()> {
-        let Self { recorder, decoder, supervisor, device } = self;
+        let Self { recorder, decoder, supervisor, device, turn, progress } = self;
         let (threads, counters, live) = (supervisor.threads_of(device), recorder.counters.clone(), recorder.live);
         let subscription = subscription.in_batches_of(if live { LIVE_BATCH_BYTES } else { PROCESS_BATCH_BYTES });
         let write = async {
-            let writing = threads.clone().spawn(write(recorder, subscription));
+            let _turn = match &turn {
+                Some(turn) => Some(turn.lock().await),
+                None => None,
+            };
+            let writing = threads.clone().spawn(write(recorder, subscription, progress));
             if live { reporting_stalls(writing, &counters).await } else { writing.await }
         };
         let decode = async {
@@ -53,16 +63,25 @@ impl Writing {
             Ok(())
         };
         let (mut recorder, ()) = tokio::try_join!(write, decode)?;
-        threads.spawn(async move { recorder.prune() }).await;
+        let tidy = async move {
+            recorder.prune();
+            recorder.store.tidy();
+        };
+        threads.spawn(tidy).await;
         Ok(())
     }
 }
 
-async fn write(mut recorder: Recorder, subscription: Subscription) -> io::Result<Recorder> {
+async fn write(
+    mut recorder: Recorder,
+    subscription: Subscription,
+    progress: Option<watch::Sender<Option<Timestamp>>>,
+) -> io::Result<Recorder> {
     let (mut frames, mut trouble) = (Vec::new(), WriteFailures::default());
     // The first write comes soon, so that a path which cannot be written shows at once.
     let (mut due, mut busy_at, mut has_begun) = (Instant::now() + TICK, Instant::now(), false);
     loop {
+        progress.iter().for_each(|progress| _ = progress.send_replace(recorder.closed_before()));
         timeout_at(next_tick(due).into(), subscription.filled()).await.ok();
         let taken_at = Instant::now();
         if !subscription.take(&mut frames) {

@@ -58,12 +58,13 @@ impl Delivery {
             return;
         }
         (self.indices.start, self.is_flowing) = (due.end, true);
-        for &Stretch { samples: ref stretch, flags, utc, .. } in stretches.of(ring, blanks, rate, due) {
+        for &Stretch { samples: ref stretch, flags, utc, gain } in stretches.of(ring, blanks, rate, due) {
             let values = &values[parts * (stretch.start - index) as usize..parts * (stretch.end - index) as usize];
             let flags = flags | std::mem::take(&mut self.flags);
             let chunk = Chunk { index: stretch.start, utc, flags, values };
             for Sink { publisher, .. } in &mut *sinks {
                 publisher.calibrate(self.dbm_offset);
+                publisher.note_gain(stretch.start, gain);
                 publisher.set_levels(levels, peak);
                 publisher.publish(&chunk);
             }

@@ -98,7 +98,7 @@ impl Runtime {
         }
 
         let replaced = earlier.as_ref().map(|earlier| &*earlier.source);
-        if let Some(task) = source.arrange_archive(config, replaced, self.mode.policy(&self.station))? {
+        if let Some(task) = source.arrange_archive(config, replaced, self.mode.policy(&self.station, config))? {
             self.tasks.spawn(async { Ok(task.await?) });
         }
 

@@ -23,13 +23,14 @@ pub enum RunMode {
 }
 
 impl RunMode {
-    pub(super) fn policy(self, station: &Station) -> Policy<'_> {
+    pub(super) fn policy<'a>(self, station: &'a Station, source: &SourceConfig) -> Policy<'a> {
         let (when_full, if_exists) = match self {
             Self::Live => (WhenFull::Skip, IfExists::Renumber),
             Self::Batch { force: false } => (WhenFull::Wait, IfExists::Refuse),
             Self::Batch { force: true } => (WhenFull::Wait, IfExists::Replace),
         };
-        Policy { if_exists, when_full, supervisor: &station.supervisor }
+        let has_host_time = self == Self::Live && !matches!(source.settings, ozyd_sources::Settings::Relay(_));
+        Policy { if_exists, when_full, supervisor: &station.supervisor, has_host_time }
     }
 }
 
@@ -127,7 +128,7 @@ impl PreparedSource {
             (Source::new(config, pipeline.ring().clone(), handle, front_end), Some(pipeline))
         };
 
-        let policy = mode.policy(station);
+        let policy = mode.policy(station, config);
         let recordings = config.recordings.iter().zip(&diff.recordings).map(|(settings, kept)| {
             kept.is_none().then(|| outputs::open_raw(config, &source, settings, policy)).transpose()
         });

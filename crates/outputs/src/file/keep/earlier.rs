@@ -72,7 +72,8 @@ impl KeptFiles {
 
     /// Moves the `entries` of the list at `path`, which start from `folder`, to this one.
     fn take_over(&mut self, path: &Path, folder: &Path, entries: Vec<ListEntry>, now: Now) {
-        let known: HashSet<_> = self.kept.iter().map(|kept| kept.entry.path(&self.folder)).collect();
+        let known = self.kept.iter().map(|kept| &kept.entry).chain(&self.open);
+        let known: HashSet<_> = known.map(|entry| entry.path(&self.folder)).collect();
         let confirmed = |entry: ListEntry| {
             let (state, from) = (entry.confirmed(folder)?, entry.folder(folder));
             let files = entry.files.iter().map(|file| from.join(file));

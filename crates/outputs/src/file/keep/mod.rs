@@ -112,11 +112,28 @@ impl KeptFiles {
         self.remover.retune(frequency);
     }
 
-    /// Also when another file has taken the place of the open one.
+    /// Also when another file has taken the place of the open one, and when one that was left is taken up.
     pub fn opened(&mut self, files: &[PathBuf]) -> io::Result<()> {
         self.refresh_list()?;
         let entry = self.entry(files, FileState::open(&fs::metadata(&files[0])?));
+        if let Some(left) = self.position_of(&entry.path(&self.folder)).and_then(|position| self.kept.remove(position))
+        {
+            self.bytes -= left.entry.bytes();
+        }
         self.list.append(self.open.insert(entry))
+    }
+
+    /// The recording with its samples in `file`, which was left unfinished, has now gone to the decoder.
+    pub fn await_decoder(&mut self, file: &Path, outcome: &DecodeOutcome, now: Now) {
+        self.take_over_earlier(now);
+        if let Some(position) = self.position_of(&resolve(file)) {
+            self.kept[position].awaited = Some(outcome.clone());
+        }
+    }
+
+    fn position_of(&self, path: &Path) -> Option<usize> {
+        let is_it = |entry: &ListEntry| path.ends_with(&entry.files[0]) && entry.path(&self.folder) == path;
+        self.kept.iter().rposition(|kept| is_it(&kept.entry))
     }
 
     /// `end` is the time of its last sample, and `awaited` is for one that has gone to the decoder.

@@ -13,7 +13,7 @@ use super::Keep;
 use super::list::{self, ListHeader};
 use crate::file::Settings;
 use crate::owners::{FileOutput, FileOutputs, Owner};
-use crate::template::{STATE_FOLDER, digest, resolve};
+use crate::template::{PathTemplate, STATE_FOLDER, digest, resolve};
 
 impl FileOutputs {
     /// Takes each stream's frequency and file outputs.
@@ -26,6 +26,10 @@ impl FileOutputs {
             })
         });
         Self(outputs.collect())
+    }
+
+    pub(crate) fn has(&self, path: &PathTemplate) -> bool {
+        self.0.contains_key(&list::name_for(&path.identity()))
     }
 
     pub(super) fn header(&self, settings: &Settings, keep: Keep, live: bool) -> ListHeader {

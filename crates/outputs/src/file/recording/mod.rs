@@ -1,5 +1,7 @@
 //! One recording while it is written: its samples, and its metadata.
 
+mod reopen;
+
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
@@ -11,12 +13,14 @@ use super::Contents;
 use super::create::{IfExists, create, replace};
 use super::notes::Notes;
 use super::picture::Picture;
-use super::run::{RecordedStream, Run};
+use super::run::{Position, RecordedStream, Run};
 use super::samples::{SampleFile, wav_header};
 use super::slots::Slot;
 use crate::disk::{check_free, check_space, naming};
 
 const SMALL_BUFFER_BYTES: usize = 100 << 10;
+/// The most that is gathered for one write. Silence of this length is left as a hole.
+const WRITE_BYTES: u64 = 1 << 20;
 
 pub struct Recording {
     pub path: PathBuf,
@@ -27,8 +31,13 @@ pub struct Recording {
     pub frequency: Hz,
     /// Those that are not yet saved included.
     pub samples: u64,
+    /// Where the sample after the last that is on the disk lies, and the one after all.
+    pub saved_end: Position,
+    end: Position,
     body: Body,
     unsaved: Vec<u8>,
+    /// The bytes of silence that follow `unsaved`.
+    unsaved_silence: u64,
     /// `None` for a format without metadata.
     notes: Option<Notes>,
     notes_changed: bool,
@@ -76,7 +85,10 @@ impl Recording {
             start: first.utc,
             frequency: first.frequency,
             samples: 0,
+            saved_end: first.start(),
+            end: first.start(),
             unsaved: Vec::new(),
+            unsaved_silence: 0,
             notes: notes.map(Notes::new),
             notes_changed: false,
         })
@@ -97,14 +109,26 @@ impl Recording {
         }
     }
 
-    pub fn unsaved_bytes(&self) -> usize {
-        self.unsaved.len()
+    /// Whether it must be saved before more is added.
+    pub fn is_due(&self) -> bool {
+        self.unsaved_bytes() >= WRITE_BYTES
+    }
+
+    fn unsaved_bytes(&self) -> u64 {
+        self.unsaved.len() as u64 + self.unsaved_silence
     }
 
     pub fn add(&mut self, run: &Run, track: &RecordedStream) {
         self.notes_changed |= self.notes.as_mut().is_some_and(|notes| notes.add(self.samples, run, track));
-        self.unsaved.extend_from_slice(run.bytes);
-        self.samples += run.samples;
+        let (units, unit_bytes) = (run.samples / track.unit_samples, track.silence.len() as u64);
+        if !run.bytes.is_empty() {
+            self.unsaved.extend_from_slice(run.bytes);
+        } else if units * unit_bytes < WRITE_BYTES {
+            self.unsaved.extend(track.silence.repeat(units as usize));
+        } else {
+            self.unsaved_silence = units * unit_bytes;
+        }
+        (self.samples, self.end) = (self.samples + run.samples, run.start().after(run.samples, track));
     }
 
     /// Fails if the disk has less than `least_bytes` free, or the file has gone. A picture is made anew each time.
@@ -116,21 +140,23 @@ impl Recording {
     }
 
     /// A picture may wait until it `is_whole`. Returns whether another file took this one's place.
-    pub fn save(&mut self, is_whole: bool) -> io::Result<bool> {
-        self.write(is_whole).map_err(|error| naming(&self.path, error))
+    pub fn save(&mut self, is_whole: bool, track: &RecordedStream) -> io::Result<bool> {
+        self.write(is_whole, track).map_err(|error| naming(&self.path, error))
     }
 
     /// See [`SampleFile::make_room`].
     pub fn make_room(&mut self) -> io::Result<bool> {
+        let more = self.unsaved_bytes();
         let Body::Samples(file) = &mut self.body else { return Ok(false) };
-        file.make_room().map_err(|error| naming(&self.path, error))
+        file.make_room(more).map_err(|error| naming(&self.path, error))
     }
 
-    fn write(&mut self, is_whole: bool) -> io::Result<bool> {
+    fn write(&mut self, is_whole: bool, track: &RecordedStream) -> io::Result<bool> {
         let file = match &mut self.body {
             Body::Samples(file) => file,
             Body::Picture(picture) => {
                 picture.add(&std::mem::take(&mut self.unsaved));
+                self.saved_end = self.end;
                 return picture.save(is_whole);
             }
         };
@@ -140,15 +166,16 @@ impl Recording {
         if let Some(apart) = self.files.get(1).filter(|_| self.notes_changed) {
             replace(apart, |file| file.write_all(&metadata.to_json()))?;
         }
-        if !self.unsaved.is_empty() {
-            file.append(&self.unsaved, metadata, self.notes_changed)?;
+        if !self.unsaved.is_empty() || self.unsaved_silence > 0 {
+            file.append(&self.unsaved, self.unsaved_silence, metadata, self.notes_changed)?;
         }
+        (self.saved_end, self.unsaved_silence) = (self.end, 0);
         self.unsaved.clear();
         // Thousands of slow streams then pass the same warm memory on. A large buffer is too dear to get anew.
         if self.unsaved.capacity() < SMALL_BUFFER_BYTES {
             self.unsaved = Vec::new();
         }
         self.notes_changed = false;
-        Ok(false)
+        file.fill_holes(track.silence.first().copied().unwrap_or_default(), is_whole).map(|()| false)
     }
 }

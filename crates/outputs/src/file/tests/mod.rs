@@ -1,5 +1,7 @@
 //! The recorder, from frames to files.
 
+mod slots;
+
 use std::fs;
 use std::time::Duration;
 
@@ -45,19 +47,25 @@ impl Rig {
     }
 
     fn record_tuned(&self, chunks: &[Chunk], frequency: impl Fn(&Chunk) -> Hz) -> Counts {
-        let policy = Policy { if_exists: IfExists::Renumber, when_full: self.when_full, supervisor: &self.supervisor };
+        let mut recorder = self.begin(chunks, frequency);
+        recorder.end().unwrap();
+        recorder.prune();
+        self.supervisor.counts().pop().unwrap()
+    }
+
+    /// To drop the recorder is to kill it.
+    fn begin(&self, chunks: &[Chunk], frequency: impl Fn(&Chunk) -> Hz) -> Recorder {
+        let (when_full, supervisor) = (self.when_full, &self.supervisor);
+        let policy = Policy { if_exists: IfExists::Renumber, when_full, supervisor, has_host_time: true };
         let track = RecordedStream::of(&self.stream, self.settings.contents);
         let Writing { mut recorder, .. } = prepare(&self.stream, track, &self.settings, policy).unwrap();
-        let mut encoder =
-            Encoder::new(&self.stream, queued_format(&self.stream, self.settings.contents), MAX_PAYLOAD_BYTES);
+        let mut encoder = Encoder::new(&self.stream, recorder.queued_format(), MAX_PAYLOAD_BYTES);
         for chunk in chunks {
             let mut frames = Vec::new();
             encoder.encode(&StreamInfo { frequency: frequency(chunk), ..self.stream.clone() }, chunk, &mut frames);
             recorder.write(&frames).ok();
         }
-        recorder.end().unwrap();
-        recorder.prune();
-        self.supervisor.counts().pop().unwrap()
+        recorder
     }
 
     fn read(&self, name: &str) -> Vec<u8> {
