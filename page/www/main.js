@@ -1,6 +1,7 @@
 // Puts the page together, and draws it whenever something has changed.
 
 import { byId } from "./dom.js";
+import { DopplerView } from "./doppler/doppler-view.js";
 import { readLink, writeLink } from "./link.js";
 import { Deck } from "./panel/deck.js";
 import { bindKeys } from "./panel/keys.js";
@@ -30,6 +31,7 @@ function drawSoon() {
     isDrawDue = false;
     scope.draw();
     spotLabels.draw();
+    dopplerView.configure(radio.status);
     spotsView.configure(radio.status?.skimming ?? undefined);
     deck.show();
     showCondition(radio);
@@ -46,6 +48,7 @@ const radio = new Radio({ shape: () => scope.shape, link: currentLink, tell, onC
 const deck = new Deck(radio);
 const scope = new Scope(radio, () => deck.wake(), drawSoon);
 const meter = new Meter();
+const dopplerView = new DopplerView();
 const spotLabels = new SpotLabels(radio, scope.timeline, hearSpot);
 const spotsView = new SpotsView(hearSpot);
 const statusDialog = byId("status", HTMLDialogElement);

@@ -37,6 +37,9 @@ pub struct Counts {
     pub paused: bool,
     /// The last run of its decoder went wrong, or its `exec` program has not stayed up since it last ended.
     pub failing: bool,
+    /// What a `grape` output keeps failing at, in words that may go to the network.
+    #[serde(skip)]
+    pub trouble: Option<&'static str>,
     /// It is the decoder's `log` that cannot be written. `paused` is then set too.
     #[serde(skip)]
     pub log_paused: bool,

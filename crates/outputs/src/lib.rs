@@ -11,6 +11,7 @@ mod disk_threads;
 mod encoder;
 pub mod file;
 mod gain_log;
+pub mod grape;
 pub mod host_clock;
 pub mod listener;
 mod owners;

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 use crate::consumer::Consumer;
 use crate::counts::{CounterRegistry, Counters, Counts};
 use crate::disk_threads::DiskThreads;
+use crate::grape::Series;
 use crate::owners::FileOutputs;
 use crate::pool::{Permit, Pool, PoolUser};
 
@@ -27,14 +28,25 @@ struct Shared {
     /// By the identity of a path.
     turns: Mutex<HashMap<PathBuf, Weak<tokio::sync::Mutex<()>>>>,
     run_id: u64,
+    /// The oldest first.
+    grape_series: Mutex<Vec<Weak<Series>>>,
 }
 
 impl Supervisor {
     /// At most `decoders` programs run on finished files at once.
     pub fn new(decoders: usize) -> Self {
-        let (disks, file_outputs, stopping, counters, turns) = Default::default();
+        let (disks, file_outputs, stopping, counters, turns, grape_series) = Default::default();
         let run_id = RandomState::new().hash_one(std::process::id());
-        Self(Arc::new(Shared { pool: Pool::new(decoders), disks, file_outputs, stopping, counters, turns, run_id }))
+        Self(Arc::new(Shared {
+            pool: Pool::new(decoders),
+            disks,
+            file_outputs,
+            stopping,
+            counters,
+            turns,
+            run_id,
+            grape_series,
+        }))
     }
 
     /// Changes how many programs may run at once. Those that are running go on.
@@ -80,6 +92,18 @@ impl Supervisor {
 
     pub(crate) fn file_outputs(&self) -> Arc<FileOutputs> {
         self.0.file_outputs.lock().clone()
+    }
+
+    /// Those of the `grape` outputs that are open, the oldest first.
+    pub fn grape_series(&self) -> Vec<Arc<Series>> {
+        self.0.grape_series.lock().iter().filter_map(Weak::upgrade).collect()
+    }
+
+    pub(crate) fn add_grape_series(&self, series: Series) -> Arc<Series> {
+        let (series, mut all) = (Arc::new(series), self.0.grape_series.lock());
+        all.retain(|series| series.strong_count() > 0);
+        all.push(Arc::downgrade(&series));
+        series
     }
 
     /// Tells this start of the daemon from every other.

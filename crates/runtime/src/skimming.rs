@@ -89,9 +89,8 @@ impl SkimmedChain {
         Ok(Output { publisher, task: skimming.read(chain) })
     }
 
-    /// Whether what comes now is from a live radio. Another thing may answer at its address after any outage.
+    /// Whether what comes now is from a live radio.
     pub fn is_on_air(&self) -> bool {
-        let entry = || self.station.upgrade()?.entry(&self.config.source);
-        self.config.is_on_air && entry().is_some_and(|entry| !entry.source.gauges().source().may_be_simulated)
+        self.config.is_on_air && self.station.upgrade().is_some_and(|it| it.may_be_on_air(&self.config.source))
     }
 }

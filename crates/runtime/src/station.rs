@@ -115,6 +115,12 @@ impl Station {
         self.entries.lock().iter().find(|entry| entry.source.name == name).cloned()
     }
 
+    /// Whether the source of this name runs, and is not suspected of being a simulator. Another thing may answer at its
+    /// address after any outage.
+    pub(crate) fn may_be_on_air(&self, source: &str) -> bool {
+        self.entry(source).is_some_and(|entry| !entry.source.gauges().source().may_be_simulated)
+    }
+
     /// The configured chains of a source.
     pub fn chains(&self, source: &Source) -> Vec<Arc<Stream>> {
         let streams = self.entry(&source.name).map(|entry| entry.streams).unwrap_or_default();

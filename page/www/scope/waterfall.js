@@ -25,7 +25,7 @@ const STOPS = [
 
 /** @type {(colour: number[]) => number} */
 const pack = (colour) => new Uint32Array(Uint8Array.of(...colour, 255).buffer)[0];
-const PALETTE = Uint32Array.from({ length: 256 }, (_, n) => {
+export const PALETTE = Uint32Array.from({ length: 256 }, (_, n) => {
   const along = (n / 256) ** 0.85 * (STOPS.length - 1);
   const [from, to] = STOPS.slice(Math.floor(along));
   return pack(from.map((part, channel) => part + (to[channel] - part) * (along % 1)));

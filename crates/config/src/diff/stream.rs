@@ -58,7 +58,7 @@ impl StreamDiff {
             OutputConfig::Slots(_) => true,
             OutputConfig::Radio => matches!(source, SourceChange::Kept { .. }),
             // Names, pictures and a program's arguments hold the frequency.
-            OutputConfig::File(_) | OutputConfig::Exec(_) => was.frequency == stream.frequency,
+            OutputConfig::File(_) | OutputConfig::Exec(_) | OutputConfig::Grape(_) => was.frequency == stream.frequency,
         };
         let outputs = matches(old.outputs(), new.outputs(), can_go_on);
         notes.extend((!is_same).then(|| format!("{stream} retuned")));

@@ -43,7 +43,7 @@ pub fn read(name: &str, table: &Table, sources: &mut [SourceConfig], context: &m
                 "frequency" => value.mistake(error.cause, error.fix),
                 _ => table.unplannable(error),
             })?;
-        chain.outputs = output::read_all(table, &chain.info, context)?;
+        chain.outputs = output::read_for_chain(table, &chain.info, source, context)?;
         output::check_headphones(table, source, &chain.outputs)?;
         source.chains.push(chain);
     }

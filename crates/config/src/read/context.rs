@@ -8,7 +8,7 @@ use ozyd_spots::{Daylight, Sun};
 
 use super::claims::Claims;
 use super::memory_limit::MemoryLimit;
-use crate::settings::{ChainConfig, Config, Period, SourceConfig};
+use crate::settings::{ChainConfig, Config, Period, SourceConfig, StationConfig};
 
 pub struct Context<'a> {
     /// Where relative paths start.
@@ -18,6 +18,7 @@ pub struct Context<'a> {
     pub chain_table: String,
     /// With this, sources play only that much of their archives or files.
     pub period: Option<Period>,
+    pub station: StationConfig,
     pub claims: Claims,
     pub memory: MemoryLimit,
     pub chain_names: HashSet<String>,
@@ -48,6 +49,7 @@ impl<'a> Context<'a> {
             file,
             chain_table: String::new(),
             period: None,
+            station: StationConfig::default(),
             claims,
             memory: MemoryLimit::find(),
             chain_names: HashSet::new(),

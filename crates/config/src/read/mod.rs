@@ -104,6 +104,7 @@ impl Config {
         let skimmers = named(root, "skimmer", MAX_SKIMMERS)?.into_iter();
         let skimmers: Vec<_> = skimmers.map(|(name, table)| SkimmerTable::read(name, table)).collect::<Result<_>>()?;
         let station = skimmer::station(root)?;
+        context.station = station.clone();
         context.sun = skimmer::sun(&skimmers, &station)?.map(|sun| (sun, coming_daylight(&sun)));
 
         let (source_tables, mut sources) = (named(root, "source", MAX_SOURCES)?, Vec::new());

@@ -70,7 +70,9 @@ impl Config {
                 .outputs()
                 .iter()
                 .filter_map(|it| if let OutputConfig::File(file) = it { Some(file) } else { None });
-            (stream.info().center(), files.collect())
+            let days = stream.outputs().iter();
+            let days = days.filter_map(|it| if let OutputConfig::Grape(grape) = it { Some(&grape.days) } else { None });
+            (stream.info().center(), files.chain(days).collect())
         });
         let raw = self.sources.iter().filter(|source| !source.recordings.is_empty());
         FileOutputs::new(

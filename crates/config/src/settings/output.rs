@@ -10,6 +10,7 @@ pub enum OutputConfig {
     Udp(ozyd_outputs::udp::Settings),
     File(ozyd_outputs::file::Settings),
     Exec(ozyd_outputs::decoder::exec::Settings),
+    Grape(ozyd_outputs::grape::Settings),
     /// The headphones of the chain's radio.
     Radio,
     /// To the skimmer that has made the chain.
@@ -24,6 +25,7 @@ impl fmt::Display for OutputConfig {
             Self::Radio => write!(f, "the radio's headphones"),
             Self::Slots(slots) => write!(f, "{} for skimmer.{}", slots.mode, slots.skimmer),
             Self::File(file) => write!(f, "file {}, {}", file.path, file.contents),
+            Self::Grape(grape) => write!(f, "grape datasets in {}", grape.series.folder.display()),
             Self::Exec(exec) => write!(f, "exec {}, {}", exec.decoder.command, exec.format),
         }
     }

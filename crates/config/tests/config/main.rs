@@ -1,4 +1,5 @@
 mod accepted;
+mod grape;
 mod mistakes;
 mod radios;
 mod reference;

@@ -65,7 +65,7 @@ pub fn replace(path: &Path, fill: impl FnOnce(&mut File) -> io::Result<()>) -> i
     placed.inspect_err(|_| drop(fs::remove_file(&draft))).map(|()| file)
 }
 
-fn prefixed(path: &Path, prefix: &str) -> PathBuf {
+pub fn prefixed(path: &Path, prefix: &str) -> PathBuf {
     let mut name = OsString::from(prefix);
     name.extend(path.file_name());
     path.with_file_name(name)

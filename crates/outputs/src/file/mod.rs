@@ -2,7 +2,7 @@
 
 mod conditions;
 mod contents;
-mod create;
+pub(crate) mod create;
 pub mod csv;
 mod download;
 mod gaps;

@@ -5,6 +5,7 @@ mod audio;
 mod clients;
 mod combine;
 mod commands;
+mod days;
 mod decoders;
 mod endurance;
 mod examples;

@@ -64,7 +64,7 @@ impl OutputHistory {
                 false if is_overdue => {
                     (Condition::Behind, "its decoder is taking too long over one file, and may hang")
                 }
-                _ => return None,
+                _ => (Condition::Failing, counts.trouble?),
             };
             let reason =
                 if counts.kind == Consumer::Archive { format!("its archive: {reason}") } else { reason.into() };

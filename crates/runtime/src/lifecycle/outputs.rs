@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use ozyd_config::{OutputConfig, SourceConfig};
 use ozyd_outputs::decoder::exec;
 use ozyd_outputs::file::{self, Policy, raw};
-use ozyd_outputs::{Listener, Output, Publisher, StreamInfo, Task, tcp, udp};
+use ozyd_outputs::{Listener, Output, Publisher, StreamInfo, Task, grape, tcp, udp};
 use tracing::{info, warn};
 
 use crate::{SkimmedChain, Source, Station};
@@ -40,6 +40,11 @@ pub fn open(
         }
         OutputConfig::File(file) => file::open(stream, file, policy).context(stream.to_string())?,
         OutputConfig::Exec(exec) => exec::open(stream, exec, when_full, supervisor).context(stream.to_string())?,
+        OutputConfig::Grape(grape) => {
+            let (station, source) = (Arc::downgrade(station), source.name.clone());
+            let on_air = move || station.upgrade().is_some_and(|station| station.may_be_on_air(&source));
+            grape::open(stream, grape, policy, Box::new(on_air)).context(stream.to_string())?
+        }
         OutputConfig::Slots(slots) => SkimmedChain::open(station, stream, slots, when_full)?,
         OutputConfig::Radio => {
             source.handle.headphones(stream, source.front_end.as_ref().expect("only a radio has headphones"))
@@ -57,7 +62,7 @@ pub fn announce(stream: &StreamInfo, config: &OutputConfig, listener: Option<&Li
             }
         }
         OutputConfig::Udp(_) | OutputConfig::Exec(_) => info!("{stream}: {config}"),
-        OutputConfig::File(_) | OutputConfig::Radio | OutputConfig::Slots(_) => {}
+        OutputConfig::File(_) | OutputConfig::Grape(_) | OutputConfig::Radio | OutputConfig::Slots(_) => {}
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod clients;
 mod cookie;
+mod doppler;
 mod download;
 mod flow;
 mod guard;
@@ -59,6 +60,8 @@ fn routes() -> Router {
         .route("/api/download", get(download::get))
         .route("/api/overview", get(overview::waterfall))
         .route("/api/noise", get(overview::noise))
+        .route("/api/doppler", get(doppler::list))
+        .route("/api/doppler/plot", get(doppler::plot))
         .route("/api/spots", get(spots::list))
         .route("/api/bands", get(spots::hours))
         .route("/api/session", get(session::get).post(session::sign_in).delete(session::sign_out))

@@ -120,14 +120,15 @@ fn settings(
         let fix = "add `every`, as in every = \"1 h\", and time fields to the path";
         return Err(table.mistake("keep", "`keep` removes finished files, and this one would never be finished", fix));
     }
-    let owner = Box::new(Owner {
-        // The file itself may be a link to another version each time.
-        configuration: resolve(&context.folder.join(".")).join(context.file.file_name().unwrap_or_default()),
-        state: state::folder(context.folder),
-        table: subject.table,
-        pattern: value.text()?.into(),
-    });
+    let owner = Box::new(self::owner(value, subject.table, context)?);
     Ok(Settings { path, contents, every, trigger, keep, owner, min_free_bytes, then })
+}
+
+/// Of the output with this `path`, in a `table` such as `chain.ft8`.
+pub fn owner(path: Value, table: String, context: &Context) -> Result<Owner> {
+    // The file itself may be a link to another version each time.
+    let configuration = resolve(&context.folder.join(".")).join(context.file.file_name().unwrap_or_default());
+    Ok(Owner { configuration, state: state::folder(context.folder), table, pattern: path.text()?.into() })
 }
 
 fn every(value: Value, path: &PathTemplate, stream: &StreamInfo) -> Result<Duration> {

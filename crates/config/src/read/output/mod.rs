@@ -3,6 +3,7 @@
 mod decoder;
 mod exec;
 mod file;
+mod grape;
 pub mod keep;
 pub mod paths;
 mod radio;
@@ -27,12 +28,26 @@ const TYPES: &[(&str, ReadOutput)] = &[
     ("file", file::read),
     ("exec", exec::read),
     ("radio", radio::read),
+    ("grape", grape::refuse),
 ];
 const FRAMINGS: &[(&str, Framing)] = &[("framed", Framing::Framed), ("raw", Framing::Raw)];
 const MAX_OUTPUTS: usize = 64;
 
 pub fn read_all(table: &Table, stream: &StreamInfo, context: &mut Context) -> Result<Vec<OutputConfig>> {
     each(table, |table| table.required("type", "\"tcp\"")?.choice(TYPES)?(table, stream, context))
+}
+
+/// The same for one of the chains that the table `chain` makes, which may also be a carrier of a Grape dataset.
+pub fn read_for_chain(
+    chain: &Table,
+    stream: &StreamInfo,
+    source: &SourceConfig,
+    context: &mut Context,
+) -> Result<Vec<OutputConfig>> {
+    each(chain, |table| match table.required("type", "\"tcp\"")? {
+        kind if kind.choice(&[("grape", ())]).is_ok() => grape::read(table, chain, stream, source, context),
+        kind => kind.choice(TYPES)?(table, stream, context),
+    })
 }
 
 /// The `output` of a source's table: recordings of its raw frames.

@@ -81,7 +81,7 @@ pub fn read_all(
 }
 
 /// A program or another daemon may be playing a file, so only the user can say.
-fn is_on_air(table: &Table, source: &SourceConfig) -> Result<bool> {
+pub fn is_on_air(table: &Table, source: &SourceConfig) -> Result<bool> {
     let said = table.optional("on_air", Value::boolean)?;
     match &source.settings {
         Settings::Ozy(_) | Settings::Hpsdr(_) | Settings::Rx888(_) => Ok(said.unwrap_or(true)),

@@ -95,6 +95,7 @@ fn make_harmless(config: &mut Config, folder: &Path, drain: SocketAddr) {
                     OutputConfig::Tcp(tcp) => tcp.format,
                     OutputConfig::Udp(udp) => udp.format,
                     OutputConfig::Exec(exec) => exec.format,
+                    OutputConfig::Grape(_) => Format::Cf32,
                     OutputConfig::Radio => Format::S16,
                     OutputConfig::Slots(_) => Format::F32,
                 };

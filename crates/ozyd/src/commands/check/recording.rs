@@ -19,6 +19,16 @@ pub fn details(stream: &StreamInfo, output: &OutputConfig) -> Vec<String> {
             file_details(settings, stream.bytes_per_second(settings.contents.format()) * growth)
         }
         OutputConfig::Exec(exec) => decoder_details(&exec.decoder),
+        OutputConfig::Grape(grape) => {
+            let (mut details, upload) = (
+                file_details(&grape.days, stream.bytes_per_second(grape.days.contents.format())),
+                &grape.series.upload,
+            );
+            details.push(upload.as_ref().map_or("is not uploaded".into(), |to| format!("is uploaded to {to}")));
+            details
+                .extend(upload.as_ref().and_then(|it| it.check().err()).map(|problem| format!("warning: {problem}")));
+            details
+        }
         _ => Vec::new(),
     }
 }
@@ -30,7 +40,7 @@ pub fn raw_details(source: &SourceConfig, settings: &file::Settings) -> Vec<Stri
 fn file_details(settings: &file::Settings, bytes_per_second: f64) -> Vec<String> {
     let size = |bytes: f64| ByteSize(bytes as u64).display().si();
     let mut summary = format!("{} a day", size(bytes_per_second * 86_400.0));
-    if let Some(every) = settings.every {
+    if let Some(every) = settings.every.filter(|every| every.as_secs_f64() != 86_400.0) {
         summary += &format!(", {} every {every:?}", size(bytes_per_second * every.as_secs_f64()));
     }
     if let Some(keep) = settings.keep {
