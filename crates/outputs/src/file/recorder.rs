@@ -269,7 +269,7 @@ impl Recorder {
     }
 
     fn close(&mut self, ending: Ending) -> io::Result<()> {
-        let saved = self.save().and_then(|()| self.store.save(true, &self.track));
+        let saved = self.save().and_then(|()| self.store.save_whole(ending, &self.track));
         saved.inspect_err(|error| self.store.abandon(error, &self.track))?;
         self.store.close(ending, &self.track)
     }

@@ -36,13 +36,15 @@ impl Canvas {
         let Ok(_) = Text::with_text_style(text, place, letters, layout).draw(self);
     }
 
-    pub fn to_png(&self) -> io::Result<Vec<u8>> {
+    /// With a waterfall's [cells](super::cells), if they are given.
+    pub fn to_png(&self, cells: Option<&[u8]>) -> io::Result<Vec<u8>> {
         let mut png = Vec::new();
         let mut encoder = png::Encoder::new(&mut png, self.size().width, self.size().height);
         encoder.set_color(png::ColorType::Rgb);
         encoder.set_compression(png::Compression::Fast);
         let mut writer = encoder.write_header()?;
         writer.write_image_data(self.pixels.as_flattened())?;
+        cells.into_iter().try_for_each(|cells| writer.write_chunk(super::cells::CHUNK, cells))?;
         writer.finish()?;
         Ok(png)
     }

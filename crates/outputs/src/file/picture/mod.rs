@@ -2,12 +2,15 @@
 
 mod axes;
 mod canvas;
+mod cells;
 mod waterfall;
 
+use std::fs;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use waterfall::Waterfall;
 
 use super::create::replace;
@@ -24,20 +27,42 @@ pub struct Picture {
     /// The file lacks some of the rows.
     is_behind: bool,
     due: Instant,
+    /// The file holds its cells too.
+    is_resumable: bool,
     /// Of the file.
     pub bytes: u64,
 }
 
 impl Picture {
     pub fn new(title: &str, path: PathBuf) -> Self {
-        Self { title: title.into(), path, waterfall: None, is_behind: false, due: Instant::now(), bytes: 0 }
+        Self {
+            title: title.into(),
+            path,
+            waterfall: None,
+            is_behind: false,
+            due: Instant::now(),
+            is_resumable: false,
+            bytes: 0,
+        }
+    }
+
+    /// The one that was left at `path`, if it began at `start`. The row `index` comes so many `rows` after its first.
+    pub fn resume(title: &str, path: PathBuf, start: Timestamp, index: u64, rows: u64) -> Option<Self> {
+        let png = fs::read(&path).ok()?;
+        let mut waterfall = cells::decode(&png).filter(|waterfall| waterfall.first.utc == start)?;
+        waterfall.renumber(index, rows);
+        Some(Self { waterfall: Some(waterfall), is_resumable: true, bytes: png.len() as u64, ..Self::new(title, path) })
+    }
+
+    pub fn set_resumable(&mut self, is_resumable: bool) {
+        self.is_behind |= std::mem::replace(&mut self.is_resumable, is_resumable) != is_resumable;
     }
 
     /// The file for the rows that it starts with.
     pub fn of_first(title: &str, frames: &[u8]) -> io::Result<Vec<u8>> {
         let mut picture = Self::new(title, PathBuf::new());
         picture.add(frames);
-        picture.waterfall.map_or(Ok(Vec::new()), |waterfall| axes::draw(title, &waterfall).to_png())
+        picture.waterfall.map_or(Ok(Vec::new()), |waterfall| axes::draw(title, &waterfall).to_png(None))
     }
 
     pub fn add(&mut self, frames: &[u8]) {
@@ -51,7 +76,8 @@ impl Picture {
     pub fn save(&mut self, is_whole: bool) -> io::Result<bool> {
         let is_due = self.is_behind && (is_whole || Instant::now() >= self.due);
         let Some(waterfall) = self.waterfall.as_ref().filter(|_| is_due) else { return Ok(false) };
-        let png = axes::draw(&self.title, waterfall).to_png()?;
+        let cells = self.is_resumable.then(|| cells::encode(waterfall));
+        let png = axes::draw(&self.title, waterfall).to_png(cells.as_deref())?;
         replace(&self.path, |file| file.write_all(&png))?;
         let pause = Duration::from_secs_f64(png.len() as f64 / BYTES_PER_SECOND).clamp(PAUSES.0, PAUSES.1);
         (self.is_behind, self.due, self.bytes) = (false, Instant::now() + pause, png.len() as u64);

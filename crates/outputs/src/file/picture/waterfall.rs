@@ -18,7 +18,7 @@ pub struct Waterfall {
     pub columns: usize,
     /// Oldest first, and `None` where no row came.
     pub lines: Vec<Option<WaterfallRow>>,
-    rows_a_line: u64,
+    pub rows_a_line: u64,
 }
 
 #[derive(Clone)]
@@ -38,9 +38,14 @@ impl Waterfall {
         self.first.interval.mul_f64(self.rows_a_line as f64)
     }
 
+    /// The row `index`, which may be of another timeline than those so far, comes so many `rows` after the first.
+    pub fn renumber(&mut self, index: u64, rows: u64) {
+        self.first.index = index.wrapping_sub(rows);
+    }
+
     pub fn add(&mut self, frame: &Frame) {
         let Header { index, utc, flags, first_bin, bins, .. } = frame.header;
-        let row = index - self.first.index;
+        let row = index.wrapping_sub(self.first.index);
         while row / self.rows_a_line >= MOST_LINES {
             self.lines =
                 self.lines.chunks(2).map(|pair| pair.iter().flatten().cloned().reduce(WaterfallRow::merge)).collect();

@@ -98,6 +98,13 @@ impl Recording {
         self.notes.is_some()
     }
 
+    /// Says whether a later life of the output may go on with it. Only a picture needs more in its file for that.
+    pub fn set_resumable(&mut self, is_resumable: bool) {
+        if let Body::Picture(picture) = &mut self.body {
+            picture.set_resumable(is_resumable);
+        }
+    }
+
     pub fn is_full(&self) -> bool {
         self.notes.as_ref().is_some_and(Notes::is_full)
     }

@@ -16,6 +16,7 @@ use super::{Body, Recording};
 use crate::disk::naming;
 use crate::file::Contents;
 use crate::file::notes::Notes;
+use crate::file::picture::Picture;
 use crate::file::run::{RecordedStream, Run};
 use crate::file::samples::{SampleFile, wav_header};
 use crate::file::slots::CLOCK_ERROR;
@@ -71,13 +72,13 @@ impl Recording {
             Contents::Sigmf(_) | Contents::Frames => {
                 (length, None, Some(serde_json::from_slice::<Metadata>(&fs::read(&files[1]).ok()?).ok()?))
             }
-            Contents::Samples(_) => (length, None, None),
+            Contents::Samples(_) | Contents::Png => (length, None, None),
             Contents::Csv => (whole_lines(&file, length).ok()?, None, None),
-            Contents::Png => return None,
         };
+        let seconds = next.utc.duration_since(state.start.utc).as_secs_f64();
         // Rows are not counted, but taken to have come all along.
         let (bytes, samples) = match track.silence.len() as u64 {
-            0 => (bytes, (next.utc.duration_since(state.start.utc).as_secs_f64() * track.samples_per_second) as u64),
+            0 => (bytes, (seconds * track.samples_per_second).round() as u64),
             unit_bytes => (bytes - bytes % unit_bytes, bytes / unit_bytes * track.unit_samples),
         };
         let start = Some(state.start.utc.to_string());
@@ -89,8 +90,14 @@ impl Recording {
         let counted = || state.start.after(if track.silence.is_empty() { 1 } else { samples }, track);
         let by_notes = || notes.as_ref()?.position(samples, track);
         let saved_end = state.closed.map(|closed| closed.end).or_else(by_notes).unwrap_or_else(counted);
+        let body = match contents {
+            Contents::Png => {
+                Body::Picture(Picture::resume(&track.owner, path.clone(), state.start.utc, next.index, samples)?)
+            }
+            _ => Body::Samples(SampleFile::holding(file, files[0].clone(), wav, bytes)),
+        };
         Some(Self {
-            body: Body::Samples(SampleFile::holding(file, files[0].clone(), wav, bytes)),
+            body,
             slot: Some(state.slot),
             start: state.start.utc,
             frequency: Hz::from_microhertz(state.microhertz),

@@ -173,6 +173,12 @@ impl Store {
         Ok(())
     }
 
+    /// Saves all of the open recording, as it is to stay.
+    pub fn save_whole(&mut self, ending: Ending, track: &RecordedStream) -> io::Result<()> {
+        self.open.iter_mut().filter(|_| ending == Ending::Finished).for_each(|open| open.set_resumable(false));
+        self.save(true, track)
+    }
+
     pub fn close(&mut self, ending: Ending, track: &RecordedStream) -> io::Result<()> {
         let Some(done) = self.open.take() else { return Ok(()) };
         let (is_long, mut awaited) = (done.slot.is_some_and(Slot::is_long), None);

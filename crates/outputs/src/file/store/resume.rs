@@ -32,8 +32,9 @@ pub struct Resumed {
 impl Store {
     /// Notes that the recording which has just been made for `first` is this output's own.
     pub(super) fn note_begun(&mut self, first: &Run, track: &RecordedStream) -> io::Result<()> {
-        let open = self.open.as_ref().expect("it was just made");
+        let open = self.open.as_mut().expect("it was just made");
         let Some((unfinished, slot)) = self.unfinished.as_ref().zip(open.slot) else { return Ok(()) };
+        open.set_resumable(true);
         let bytes = if first.bytes.is_empty() { &track.silence } else { first.bytes };
         self.own = Some(unfinished.add(SlotState {
             version: VERSION,

@@ -186,6 +186,22 @@ fn rows_go_on_after_the_last_whole_line() {
 }
 
 #[test]
+fn a_picture_through_a_crash_and_a_stop_is_the_one_that_would_have_been_drawn() {
+    let [mut broken, mut whole] = [(); 2].map(|()| Rig::hourly("png", Contents::Png));
+    for rig in [&mut broken, &mut whole] {
+        rig.stream.shape = Shape::Spectrum { bins: 2, interval: Duration::from_secs(1) };
+    }
+    let rows = [(0, &[-100.0, -90.0]), (10, &[-80.5, -100.0]), (3000, &[-70.0, -95.0]), (3600, &[-1.0, -1.0])];
+    let rows = rows.map(|(second, levels)| Chunk { index: second, ..chunk(second * RATE, NONE, levels) });
+    whole.record(&rows);
+    broken.crash_after(&rows[..1]);
+    broken.record(&[Chunk { index: 0, ..rows[1] }]);
+    broken.restart();
+    broken.record(&[Chunk { index: 0, ..rows[2] }, Chunk { index: 600, ..rows[3] }]);
+    assert!(broken.names() == ["12.png", "13.png"] && broken.read("12.png") == whole.read("12.png"));
+}
+
+#[test]
 fn keep_counts_a_file_that_was_taken_up_once() {
     let mut rig = Rig::hourly("f32", Contents::Samples(Format::F32));
     rig.settings.keep = Some(Keep { age: None, bytes: Some(4 * 350) });
