@@ -1,9 +1,11 @@
 //! Asking a radio on the network what it is.
 
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::str::FromStr;
+use std::sync::LazyLock;
 
-use crate::{Board, Protocol};
+use crate::{Board, Protocol, pacer, radio};
 
 /// Where a radio listens. Protocol 2 also uses the ports above it.
 pub const PORT: u16 = 1024;
@@ -43,6 +45,15 @@ pub const BARE_REQUEST: [u8; 4] = [0xef, 0xfe, 2, 0];
 
 /// `ozyd sim` ends its reply with this, in bytes that radios leave empty, so that its signals are never published.
 pub const SIMULATOR_MARK: &[u8; 8] = b"ozyd sim";
+/// `[server.hpsdr]` ends its reply with this, and then with its process's own eight random bytes.
+const SERVER_MARK: &[u8; 4] = b"ozyd";
+const SERVER_MARK_AT: usize = 48;
+static THIS_PROCESS: LazyLock<[u8; 8]> = LazyLock::new(|| RandomState::new().hash_one(()).to_le_bytes());
+
+/// What `[server.hpsdr]` answers: a Red Pitaya, the one board of which every host takes eight receivers.
+pub fn server_reply(is_busy: bool, mac: Mac) -> [u8; 60] {
+    radio::reply(is_busy, mac, [pacer::FIRMWARE, 1], radio::RED_PITAYA, &[&SERVER_MARK[..], &*THIS_PROCESS].concat())
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Reply {
@@ -55,7 +66,11 @@ pub struct Reply {
     pub receivers: Option<usize>,
     /// It is streaming to someone.
     pub busy: bool,
+    /// Its signals may not be from the air: it is `ozyd sim`, or an ozyd's server.
     pub is_simulated: bool,
+    /// It is the server of an ozyd, and perhaps of this very process.
+    pub is_served: bool,
+    pub is_own: bool,
 }
 
 impl Reply {
@@ -63,7 +78,9 @@ impl Reply {
         let bytes = packet.first_chunk::<22>().filter(|_| packet.len() <= 64)?;
         let mac = |at: usize| Mac(std::array::from_fn(|n| bytes[at + n]));
         let count = |at: usize| (bytes[at] > 0).then_some(usize::from(bytes[at]));
-        let is_simulated = packet.ends_with(SIMULATOR_MARK);
+        let process = packet.get(SERVER_MARK_AT..).and_then(|end| end.strip_prefix(SERVER_MARK));
+        let (is_served, is_own) = (process.is_some(), process == Some(&*THIS_PROCESS));
+        let is_simulated = is_served || packet.ends_with(SIMULATOR_MARK);
         match *bytes {
             [0xef, 0xfe, state @ (2 | 3), ..] => {
                 let board = match bytes[10] {
@@ -89,6 +106,8 @@ impl Reply {
                     receivers,
                     busy: state == 3,
                     is_simulated,
+                    is_served,
+                    is_own,
                 })
             }
             [0, 0, 0, 0, state @ (2 | 3), ..] => {
@@ -112,6 +131,8 @@ impl Reply {
                     receivers,
                     busy: state == 3,
                     is_simulated,
+                    is_served,
+                    is_own,
                 })
             }
             _ => None,

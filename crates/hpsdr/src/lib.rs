@@ -9,9 +9,11 @@ mod control;
 mod detect;
 pub mod discovery;
 mod front_end;
+pub mod pacer;
 mod pack;
 pub mod protocol1;
 pub mod protocol2;
+pub mod radio;
 mod status;
 mod sync;
 

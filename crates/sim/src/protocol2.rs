@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use ozyd_dsp::{Complex32, Hz};
 use ozyd_hpsdr::discovery::SIMULATOR_MARK;
 use ozyd_hpsdr::protocol2::ROWS;
+use ozyd_hpsdr::radio::wire;
 use ozyd_hpsdr::{Board, Rate};
 
 use crate::Firmware;
@@ -99,7 +100,7 @@ impl Firmware for Protocol2 {
         packet[..4].copy_from_slice(&self.sequence.to_be_bytes());
         packet[12..16].copy_from_slice(&[0, 24, 0, ROWS as u8]);
         for (receiver, (ddc, _)) in self.enabled.iter().enumerate() {
-            packet[16..].as_chunks_mut().0.iter_mut().for_each(|sample| *sample = radio.sample(receiver));
+            packet[16..].as_chunks_mut().0.iter_mut().for_each(|sample| *sample = wire(radio.sample(receiver)));
             ports.send_samples(FIRST_DDC_PORT + ddc, &packet, host, time);
         }
         self.sequence = self.sequence.wrapping_add(1);

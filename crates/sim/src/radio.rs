@@ -13,7 +13,6 @@ use tracing::{info, warn};
 use crate::Settings;
 use crate::test_signal::SimulatedReceiver;
 
-const FULL_SCALE: f32 = 8_388_608.0;
 const AUDIO_RATE: usize = 48_000;
 const CAPTURE_PERIOD: Duration = Duration::from_millis(50);
 
@@ -127,14 +126,11 @@ impl<'a> SimulatedRadio<'a> {
         })
     }
 
-    /// A receiver's next sample as the wire has it: the imaginary part first.
-    pub fn sample(&mut self, receiver: usize) -> [u8; 6] {
+    /// A receiver's next sample.
+    pub fn sample(&mut self, receiver: usize) -> Complex32 {
         let sample = self.receivers[receiver].next() * self.asked.responses[receiver] * self.gain;
         self.clipped |= sample.norm_sqr() > 1.0;
-        // Truncating would leave a step at zero, and `round` is a slow call on older processors.
-        let word = |part: f32| ((part * FULL_SCALE + 0.5f32.copysign(part)) as i32).clamp(-0x80_0000, 0x7f_ffff);
-        let ([_, a, b, c], [_, d, e, f]) = (word(sample.im).to_be_bytes(), word(sample.re).to_be_bytes());
-        [a, b, c, d, e, f]
+        sample
     }
 
     /// Whether the ADC has clipped since this was last asked.

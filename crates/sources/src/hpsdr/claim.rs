@@ -77,6 +77,10 @@ impl ClaimState {
                 may_be_simulated: true,
             });
         };
+        if reply.is_own {
+            let problem = format!("{address} is this ozyd's own hpsdr server");
+            return Err(SettingError::new("address", problem, "give the radio's address").into());
+        }
         self.board = reply.board;
         if reply.busy && !take_over {
             return Err(HpsdrError::Busy(address));

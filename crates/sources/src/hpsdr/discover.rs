@@ -36,7 +36,7 @@ pub fn identify(address: &RadioAddress) -> Result<Option<Reply>, HpsdrError> {
     Ok(query.ask(&mut RadioSocket::open(0)?)?.reply)
 }
 
-/// Asks on every interface, and ends early at the first radio that is `enough`.
+/// Asks on every interface, and ends early at the first radio that is `enough`. An ozyd's server is no radio.
 pub fn broadcast(protocols: &[Protocol], enough: impl Fn(&FoundRadio) -> bool) -> io::Result<Vec<FoundRadio>> {
     let (mut socket, subnets, mut all) = (RadioSocket::open(0)?, Subnet::all()?, Vec::<FoundRadio>::new());
     for _ in 0..ROUNDS {
@@ -45,7 +45,8 @@ pub fn broadcast(protocols: &[Protocol], enough: impl Fn(&FoundRadio) -> bool) -
         }
         let is_done = listen(&mut socket, |address, packet| {
             let is_new = !all.iter().any(|found| found.address == address);
-            all.extend(Reply::parse(packet).filter(|_| is_new).map(|reply| FoundRadio { address, reply }));
+            let is_radio = |reply: &Reply| is_new && !reply.is_served;
+            all.extend(Reply::parse(packet).filter(is_radio).map(|reply| FoundRadio { address, reply }));
             all.iter().any(&enough)
         })?;
         if is_done {
