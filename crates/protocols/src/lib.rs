@@ -7,11 +7,14 @@ pub mod adpcm;
 pub mod difi;
 mod format;
 pub mod frame;
+pub mod kiwi;
 pub mod packed;
 pub mod rigctl;
 pub mod rtl_tcp;
 pub mod soapy;
 pub mod spyserver;
+pub mod stream_tags;
+pub mod tci;
 pub mod zmtp;
 
 pub use format::Format;
