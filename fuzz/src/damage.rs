@@ -52,6 +52,7 @@ macro_rules! tests {
 }
 
 tests!(
-    frames: 20_000, radio: 3_000, clients: 30_000, requests: 2_000, wav: 2_000, sigmf: 2_000, expressions: 30_000,
+    frames: 20_000, radio: 3_000, clients: 30_000, tci: 5_000, kiwi: 3_000, hpsdr_server: 3_000, conversations: 60,
+    requests: 2_000, wav: 2_000, sigmf: 2_000, expressions: 30_000,
     quantities: 10_000, configuration: 1_500, decodes: 20_000
 );

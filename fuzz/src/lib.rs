@@ -1,6 +1,7 @@
 //! What every parser must do with any input. `fuzz/run` gives these checks to libFuzzer, and `cargo test` gives them
 //! seeded damage to their seeds.
 
+mod daemon;
 #[cfg(test)]
 mod damage;
 mod playback;

@@ -1,16 +1,19 @@
-//! A TCP port that waits for an address which this host does not have yet, and that can pass to another owner.
+//! A TCP or UDP port that waits for an address which this host does not have yet, and that can pass to another owner.
 
 use std::future::poll_fn;
 use std::io::{self, ErrorKind};
 use std::net::{Shutdown, SocketAddr};
 use std::sync::Arc;
-use std::task::Poll;
+use std::task::{Context, Poll};
 use std::time::Duration;
 
+use nix::sys::socket::{setsockopt, sockopt};
 use parking_lot::Mutex;
 use rustix::io::Errno;
+use rustix::net::RecvFlags;
 use socket2::SockRef;
-use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::io::ReadBuf;
+use tokio::net::{TcpListener, TcpSocket, TcpStream, UdpSocket};
 use tokio::sync::Notify;
 use tracing::{error, info, warn};
 
@@ -18,6 +21,8 @@ const RETRY: Duration = Duration::from_millis(500);
 /// Out of descriptors, most likely: the connection stays pending, and would spin the caller's loop.
 const AFTER_FAILURE: Duration = Duration::from_millis(100);
 const BACKLOG: u32 = 1024;
+/// The kernel gives less unless it is told otherwise. Datagrams for a host that does not answer wait in it for seconds.
+const SEND_BUFFER_BYTES: usize = 4 << 20;
 
 /// Clones are the same listener.
 #[derive(Clone)]
@@ -27,6 +32,7 @@ struct Shared {
     /// Such as `chain.ft8`.
     owner: String,
     asked: SocketAddr,
+    bind: fn(SocketAddr) -> io::Result<Socket>,
     state: Mutex<ListenerState>,
     opened: Notify,
 }
@@ -35,18 +41,41 @@ enum ListenerState {
     Closed,
     /// With the kind of failure that was last told.
     Waiting(ErrorKind),
-    Open(TcpListener),
+    Open(Socket),
+}
+
+enum Socket {
+    Tcp(TcpListener),
+    Udp(UdpSocket),
+}
+
+impl Socket {
+    fn address(&self) -> io::Result<SocketAddr> {
+        match self {
+            Self::Tcp(socket) => socket.local_addr(),
+            Self::Udp(socket) => socket.local_addr(),
+        }
+    }
 }
 
 impl Listener {
     /// It starts closed.
     pub fn new(owner: String, asked: SocketAddr) -> Self {
-        Self(Arc::new(Shared { owner, asked, state: Mutex::new(ListenerState::Closed), opened: Notify::new() }))
+        Self::closed(owner, asked, bind_tcp)
+    }
+
+    /// One for datagrams over IPv4.
+    pub fn udp(owner: String, asked: SocketAddr) -> Self {
+        Self::closed(owner, asked, bind_udp)
+    }
+
+    fn closed(owner: String, asked: SocketAddr, bind: fn(SocketAddr) -> io::Result<Socket>) -> Self {
+        Self(Arc::new(Shared { owner, asked, bind, state: Mutex::new(ListenerState::Closed), opened: Notify::new() }))
     }
 
     /// An address that this host lacks is no error: [`Self::accept`] waits for it.
     pub fn open(&self) -> io::Result<()> {
-        let (state, outcome) = match bind(self.0.asked) {
+        let (state, outcome) = match (self.0.bind)(self.0.asked) {
             Ok(socket) => (ListenerState::Open(socket), Ok(())),
             Err(error) if is_absent(&error) => (ListenerState::Waiting(error.kind()), Ok(())),
             Err(error) => (ListenerState::Waiting(error.kind()), Err(self.explain(&error))),
@@ -58,7 +87,9 @@ impl Listener {
 
     /// Frees the port at once. Clients stay connected.
     pub fn close(&self) {
-        if let ListenerState::Open(socket) = std::mem::replace(&mut *self.0.state.lock(), ListenerState::Closed) {
+        if let ListenerState::Open(Socket::Tcp(socket)) =
+            std::mem::replace(&mut *self.0.state.lock(), ListenerState::Closed)
+        {
             // A program that is being started holds a copy of every descriptor for a moment.
             SockRef::from(&socket).shutdown(Shutdown::Both).ok();
         }
@@ -83,7 +114,7 @@ impl Listener {
 
     /// While it listens. This matters with port 0.
     pub fn address(&self) -> Option<SocketAddr> {
-        if let ListenerState::Open(socket) = &*self.0.state.lock() { socket.local_addr().ok() } else { None }
+        if let ListenerState::Open(socket) = &*self.0.state.lock() { socket.address().ok() } else { None }
     }
 
     /// For the log: says so if the address has yet to come, and gives it otherwise.
@@ -96,20 +127,54 @@ impl Listener {
     }
 
     pub async fn accept(&self) -> io::Result<(TcpStream, SocketAddr)> {
+        let accept = |socket: &Socket, context: &mut Context| match socket {
+            Socket::Tcp(socket) => socket.poll_accept(context),
+            Socket::Udp(_) => Poll::Pending,
+        };
+        let accepted = self.once_open(accept).await;
+        if accepted.is_err() {
+            tokio::time::sleep(AFTER_FAILURE).await;
+        }
+        accepted
+    }
+
+    /// The length and the sender of the next datagram.
+    pub async fn receive(&self, datagram: &mut [u8]) -> (usize, SocketAddr) {
+        let mut filled = ReadBuf::new(datagram);
+        loop {
+            let receive = |socket: &Socket, context: &mut Context| match socket {
+                Socket::Udp(socket) => socket.poll_recv_from(context, &mut filled),
+                Socket::Tcp(_) => Poll::Pending,
+            };
+            // An error is about a datagram that was sent, and `next_unreachable` has it too.
+            if let Ok(sender) = self.once_open(receive).await {
+                return (filled.filled().len(), sender);
+            }
+        }
+    }
+
+    /// Never blocks, and may be called from any thread.
+    pub fn send(&self, datagram: &[u8], to: SocketAddr) -> io::Result<()> {
+        let ListenerState::Open(Socket::Udp(socket)) = &*self.0.state.lock() else { return Ok(()) };
+        SockRef::from(socket).send_to(datagram, &to.into()).map(drop)
+    }
+
+    /// Where a datagram was going that the network has reported it could not deliver.
+    pub fn next_unreachable(&self) -> Option<SocketAddr> {
+        let ListenerState::Open(Socket::Udp(socket)) = &*self.0.state.lock() else { return None };
+        rustix::net::recvfrom(socket, &mut [0; 0], RecvFlags::ERRQUEUE).ok()?.2?.try_into().ok()
+    }
+
+    async fn once_open<T>(&self, mut poll: impl FnMut(&Socket, &mut Context) -> Poll<T>) -> T {
         loop {
             let opened = self.0.opened.notified();
             let is_waiting = self.is_waiting();
-            let accepted = poll_fn(|context| match &*self.0.state.lock() {
-                ListenerState::Open(socket) => socket.poll_accept(context),
+            let outcome = poll_fn(|context| match &*self.0.state.lock() {
+                ListenerState::Open(socket) => poll(socket, context),
                 _ => Poll::Pending,
             });
             tokio::select! {
-                accepted = accepted => {
-                    if accepted.is_err() {
-                        tokio::time::sleep(AFTER_FAILURE).await;
-                    }
-                    return accepted;
-                }
+                outcome = outcome => return outcome,
                 () = opened => {}
                 () = tokio::time::sleep(RETRY), if is_waiting => self.try_again(),
             }
@@ -119,9 +184,9 @@ impl Listener {
     fn try_again(&self) {
         let mut state = self.0.state.lock();
         let ListenerState::Waiting(told) = *state else { return };
-        match bind(self.0.asked) {
+        match (self.0.bind)(self.0.asked) {
             Ok(socket) => {
-                let address = socket.local_addr().unwrap_or(self.0.asked);
+                let address = socket.address().unwrap_or(self.0.asked);
                 *state = ListenerState::Open(socket);
                 drop(state);
                 info!("{}: its address has come, and it listens on {address}", self.0.owner);
@@ -153,9 +218,17 @@ pub(crate) fn is_absent(error: &io::Error) -> bool {
     matches!(Errno::from_io_error(error), Some(Errno::ADDRNOTAVAIL | Errno::NODEV | Errno::NETUNREACH | Errno::NETDOWN))
 }
 
-fn bind(address: SocketAddr) -> io::Result<TcpListener> {
+fn bind_tcp(address: SocketAddr) -> io::Result<Socket> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
-    socket.listen(BACKLOG)
+    socket.listen(BACKLOG).map(Socket::Tcp)
+}
+
+fn bind_udp(address: SocketAddr) -> io::Result<Socket> {
+    let socket = std::net::UdpSocket::bind(address)?;
+    socket.set_nonblocking(true)?;
+    SockRef::from(&socket).set_send_buffer_size(SEND_BUFFER_BYTES)?;
+    setsockopt(&socket, sockopt::Ipv4RecvErr, &true)?;
+    UdpSocket::from_std(socket).map(Socket::Udp)
 }

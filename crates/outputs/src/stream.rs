@@ -79,6 +79,8 @@ pub enum Framing {
     Difi,
     /// Bare samples in ZeroMQ's messages, over TCP.
     Zmq,
+    /// The same with GNU Radio's stream tags, which say what is missing.
+    TaggedZmq,
 }
 
 impl Framing {
@@ -95,6 +97,7 @@ impl fmt::Display for Framing {
             Self::Raw => "raw",
             Self::Difi => "difi",
             Self::Zmq => "zmq",
+            Self::TaggedZmq => "tagged zmq",
         })
     }
 }

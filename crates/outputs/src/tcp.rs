@@ -4,6 +4,7 @@ use std::io;
 use std::net::SocketAddr;
 use std::time::{Duration, Instant};
 
+use ozyd_protocols::stream_tags::Tagger;
 use ozyd_protocols::zmtp;
 use socket2::{SockRef, TcpKeepalive};
 use tokio::io::AsyncWriteExt;
@@ -81,24 +82,26 @@ async fn serve(socket: TcpStream, subscription: Subscription, framing: Framing, 
 async fn send(mut socket: TcpStream, subscription: &Subscription, framing: Framing, client: &str) -> io::Result<()> {
     socket.set_nodelay(true)?;
     SockRef::from(&socket).set_tcp_keepalive(&TcpKeepalive::new().with_time(Duration::from_secs(15)))?;
-    if framing == Framing::Zmq {
+    if matches!(framing, Framing::Zmq | Framing::TaggedZmq) {
         zmq::shake_hands(&mut socket).await?;
     }
-    let (mut frames, mut bare, mut lapses) = (Vec::new(), Vec::new(), Tally::default());
+    let (mut frames, mut other, mut tagger, mut lapses) = (Vec::new(), Vec::new(), Tagger::default(), Tally::default());
     while subscription.next(&mut frames).await {
-        bare.clear();
+        other.clear();
         for (frame, _) in frame::split(&frames) {
-            if framing == Framing::Raw {
-                bare.extend_from_slice(frame.payload);
-            } else if framing == Framing::Zmq {
-                zmtp::message(frame.payload, &mut bare);
-            } else if frame.header.flags.contains(Flags::MISSED)
+            match framing {
+                Framing::Raw => other.extend_from_slice(frame.payload),
+                Framing::Zmq => zmtp::message(frame.payload, &mut other),
+                Framing::TaggedZmq => zmtp::message(&tagger.tag(&frame), &mut other),
+                Framing::Framed | Framing::Difi => {}
+            }
+            if frame.header.flags.contains(Flags::MISSED)
                 && let Some(sum) = lapses.add(1, Instant::now())
             {
                 warn!("{client} reads too slowly, and missed {sum} stretches of the stream");
             }
         }
-        socket.write_all(if framing.is_bare() { &bare } else { &frames }).await?;
+        socket.write_all(if framing == Framing::Framed { &frames } else { &other }).await?;
     }
     socket.shutdown().await
 }

@@ -10,11 +10,14 @@ use tokio::task::JoinHandle;
 use tracing::info;
 
 use crate::accept::serve;
+use crate::hpsdr;
 use crate::http::{HttpAdapter, page_address};
+use crate::kiwi::KiwiAdapter;
 use crate::rigctl::RigctlAdapter;
 use crate::rtl_tcp::RtlTcpAdapter;
 use crate::soapy::SoapyAdapter;
 use crate::spyserver::SpyServerAdapter;
+use crate::tci::TciAdapter;
 
 /// Dropping it frees the ports and disconnects the clients.
 pub struct Servers {
@@ -43,7 +46,8 @@ impl Servers {
     pub fn prepare(&self, configs: &[ServerConfig]) -> PreparedServers {
         let listener = |config: &ServerConfig| {
             let goes_on = self.running.iter().any(|running| config.can_go_on_from(&running.server.config()));
-            (!goes_on).then(|| Listener::new(format!("server.{}", config.name), config.listen))
+            let new = if config.protocol == Protocol::Hpsdr { Listener::udp } else { Listener::new };
+            (!goes_on).then(|| new(format!("server.{}", config.name), config.listen))
         };
         PreparedServers(configs.iter().map(|config| (config.clone(), listener(config))).collect())
     }
@@ -82,6 +86,9 @@ impl RunningServer {
             Protocol::SpyServer => tokio::spawn(serve(SpyServerAdapter, to, on)),
             Protocol::RtlTcp => tokio::spawn(serve(RtlTcpAdapter, to, on)),
             Protocol::Rigctl { chain } => tokio::spawn(serve(RigctlAdapter::new(chain), to, on)),
+            Protocol::Tci => tokio::spawn(serve(TciAdapter, to, on)),
+            Protocol::Kiwi { public_url } => tokio::spawn(serve(KiwiAdapter::new(public_url.clone()), to, on)),
+            Protocol::Hpsdr => tokio::spawn(hpsdr::serve(to, on)),
         };
         Self { server, listener, task }
     }

@@ -5,14 +5,18 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jiff::Timestamp;
 use ozyd_audio::Settings;
 use ozyd_dsp::{Hz, PlanError};
 use ozyd_outputs::Framing;
 use ozyd_protocols::Format;
+use ozyd_protocols::frame::{self, Flags, Header};
 use ozyd_runtime::{Request, Wanted};
 use tokio::time::{Instant, Interval, MissedTickBehavior, interval};
 
 use ozyd_runtime::{Client, Refusal, Source, StreamReader};
+
+use crate::requests;
 
 const ZEROS_A_SECOND: u32 = 50;
 /// A spare receiver may have come free, or the engine have room again.
@@ -26,7 +30,7 @@ pub(crate) struct Tuner {
     silence: Option<Silence>,
 }
 
-/// Zeros at the pace of an I/Q stream that was refused.
+/// Zeros at the pace of a chain that was refused.
 struct Silence {
     request: Request,
     cause: Refusal,
@@ -40,15 +44,42 @@ pub(crate) enum Next {
     Zeros(usize),
 }
 
+/// A chain's samples as floats, or a view's row.
+pub(crate) struct Block {
+    pub values: Vec<f32>,
+    /// `None` for the zeros of a silent stream.
+    pub header: Option<Header>,
+}
+
+impl Block {
+    pub fn has(&self, flag: Flags) -> bool {
+        self.header.is_some_and(|header| header.flags.contains(flag))
+    }
+
+    /// The silence of an outage has no time either.
+    pub fn utc(&self) -> Option<Timestamp> {
+        Some(self.header?.utc).filter(|&utc| utc != Timestamp::UNIX_EPOCH)
+    }
+
+    /// What an S-meter shows: dBm, or dBFS if the source is not calibrated.
+    pub fn level(&self) -> Option<f32> {
+        self.header.filter(|_| !self.has(Flags::GAP))?.levels.signal_dbfs
+    }
+}
+
 impl Tuner {
     /// If this is refused, nothing changes.
     pub async fn tune(&mut self, client: &Client, request: Request) -> Result<(), Refusal> {
-        let outcome = match &mut self.reader {
+        self.try_to_tune(client, request).await.inspect_err(|refusal| client.server().note_refusal(refusal))
+    }
+
+    /// A stream that has been closed, since its spare receiver followed another, is opened anew.
+    async fn try_to_tune(&mut self, client: &Client, request: Request) -> Result<(), Refusal> {
+        match self.reader.as_mut().filter(|reader| reader.source().is_some()) {
             Some(reader) if *reader.request() == request => Ok(()),
             Some(reader) => reader.retune(request).await,
             None => client.open(request).await.map(|reader| self.take_up(reader)),
-        };
-        outcome.inspect_err(|refusal| client.server().note_refusal(refusal))
+        }
     }
 
     /// For a client that would take the old stream for the new one: if this is refused, the stream stops.
@@ -56,19 +87,40 @@ impl Tuner {
         self.tune(client, request).await.inspect_err(|_| self.stop())
     }
 
-    /// For a client that neither survives a refusal nor retunes unless samples come: it gets zeros until its I/Q can
-    /// be had. Zeros have a rate too, so a rate is still refused, and then nothing changes.
+    /// For a client that neither survives a refusal nor retunes unless samples come: it gets zeros until its chain
+    /// can be had. Zeros have a rate too, so a rate is still refused, and then nothing changes.
     pub async fn tune_or_silence(&mut self, client: &Client, request: Request) -> Result<(), Refusal> {
+        if self.silence.as_ref().is_some_and(|silence| silence.request == request) {
+            return Ok(());
+        }
         match self.tune(client, request.clone()).await {
             Err(refusal @ (Refusal::Limit(_) | Refusal::Invalid(PlanError { key: "sample_rate", .. }))) => Err(refusal),
             Err(cause) => {
-                let pace = self.silence.take().map_or_else(Silence::pace, |silence| silence.pace);
-                let silence = Silence { request, cause, pace, retry_at: Instant::now() + RETRY_EVERY };
-                *self = Self { reader: None, silence: Some(silence) };
+                self.fall_silent(request, cause);
                 Ok(())
             }
             Ok(()) => Ok(()),
         }
+    }
+
+    /// As [`Self::tune_or_silence`], for I/Q with the flat band of a real radio wherever a receiver covers all of that.
+    pub async fn tune_wide_iq(&mut self, client: &Client, frequency: Hz, rate: u32) -> Result<(), Refusal> {
+        let usual = iq(frequency, rate, Format::Cf32, Framing::Raw);
+        let is_tuned = self.request().is_some_and(|request| *request == usual);
+        if !is_tuned && self.try_to_tune(client, requests::wide_iq(frequency, rate)).await.is_ok() {
+            return Ok(());
+        }
+        self.tune_or_silence(client, usual).await
+    }
+
+    fn request(&self) -> Option<&Request> {
+        self.reader.as_ref().map(StreamReader::request).or(self.silence.as_ref().map(|silence| &silence.request))
+    }
+
+    fn fall_silent(&mut self, request: Request, cause: Refusal) {
+        let pace = self.silence.take().map_or_else(Silence::pace, |silence| silence.pace);
+        let silence = Silence { request, cause, pace, retry_at: Instant::now() + RETRY_EVERY };
+        *self = Self { reader: None, silence: Some(silence) };
     }
 
     pub fn stop(&mut self) {
@@ -99,6 +151,31 @@ impl Tuner {
         reader.next(frames).await.map(|()| Next::Frames)
     }
 
+    /// As [`Self::next`], in floats. A chain that is taken away falls silent until it can be had again, so for a chain
+    /// the only error is a client that is too slow.
+    pub async fn samples(&mut self, client: &Client) -> Result<Vec<Block>, Refusal> {
+        let mut frames = Vec::new();
+        let next = self.next(client, &mut frames).await.inspect_err(|cause| client.server().note_refusal(cause));
+        let request = self.request().expect("one that is off gives nothing");
+        Ok(match next {
+            Ok(Next::Frames) => frame::split(&frames)
+                .map(|(frame, _)| Block { values: frame.values().collect(), header: Some(frame.header) })
+                .collect(),
+            Ok(Next::Zeros(count)) => vec![Block { values: vec![0.0; count * request.format.parts()], header: None }],
+            Err(cause) if cause == Refusal::TooSlow || matches!(request.wanted, Wanted::View(_)) => return Err(cause),
+            Err(cause) => {
+                self.fall_silent(request.clone(), cause);
+                Vec::new()
+            }
+        })
+    }
+
+    /// What to add to the dBFS of `block` for dBm, if its source is calibrated.
+    pub fn dbm_offset(&self, block: &Block) -> Option<f64> {
+        let (ring, header) = (&self.source()?.ring, block.header?);
+        ring.gain(header.rate.rescale(header.index, ring.rate())).0.dbm_offset()
+    }
+
     pub async fn lost(&self) -> Refusal {
         let Some(reader) = &self.reader else { return pending().await };
         reader.lost().await
@@ -115,7 +192,7 @@ impl Silence {
 
     async fn next(&mut self) -> usize {
         self.pace.tick().await;
-        let Wanted::Chain(settings) = self.request.wanted else { unreachable!("only I/Q falls silent") };
+        let Wanted::Chain(settings) = self.request.wanted else { unreachable!("only a chain falls silent") };
         settings.rate().div_ceil(ZEROS_A_SECOND) as usize
     }
 

@@ -43,23 +43,24 @@ fn check(input: &[u8], _: &Path) {
     }
 }
 
-fn soapy_call(number: i32, arguments: &[&[u8]]) -> Vec<u8> {
+pub fn soapy_call(number: i32, arguments: &[&[u8]]) -> Vec<u8> {
     let body = [&[15, 2][..], &number.to_be_bytes(), &arguments.concat()].concat();
     [b"SRPC\0\0\x04\0", &(16 + body.len() as u32).to_be_bytes()[..], &body, b"CPRS"].concat()
 }
 
-fn soapy_values(values: &[Value]) -> Vec<u8> {
+pub fn soapy_values(values: &[Value]) -> Vec<u8> {
     let frame = soapy::reply(values);
     frame[12..frame.len() - 4].into()
 }
 
+pub fn soapy_set_up(protocol: &str, port: &str) -> Vec<u8> {
+    let options = Value::Kwargs(vec![("remote:prot", protocol.into()), ("remote:mtu", "4096".into())]);
+    let (format, rest) = (soapy_values(&["CS16".into()]), soapy_values(&[options, port.into()]));
+    soapy_call(300, &[b"\0\x01", &format, b"\x10\x02\0\0\0\x01\x02\0\0\0\0", &rest])
+}
+
 fn seeds() -> Vec<Vec<u8>> {
-    let (receive, channels) = (b"\0\x01", b"\x10\x02\0\0\0\x01\x02\0\0\0\0");
-    let options = |protocol: &str| Value::Kwargs(vec![("remote:prot", protocol.into()), ("remote:mtu", "4096".into())]);
-    let set_up = |protocol| {
-        let (format, rest) = (soapy_values(&["CS16".into()]), soapy_values(&[options(protocol), "4000".into()]));
-        soapy_call(300, &[receive, &format, channels, &rest])
-    };
+    let receive = b"\0\x01";
     let [stream, frequency] = [Value::Int(0), Value::Float(7_074_000.125)];
     vec![
         b"M PKTUSB 3000 F 7074000 l STRENGTH\n\\set_freq 7.074e6\r\nT 0 S 0 VFOA V VFOA f m q\n".into(),
@@ -67,8 +68,8 @@ fn seeds() -> Vec<Vec<u8>> {
         b"\0\0\0\0\x06\0\0\0\xa4\x06\0\x02me\x03\0\0\0\0\0\0\0".into(),
         b"\x02\0\0\0\x08\0\0\0\xcc\0\0\0\x60\0\0\0".repeat(2),
         [&zmtp::greeting()[..], b"\x04\x26\x05READY\x08Identity\0\0\0\0\x0bSocket-Type\0\0\0\x03SUB"].concat(),
-        set_up("udp"),
-        set_up("tcp"),
+        soapy_set_up("udp", "4000"),
+        soapy_set_up("tcp", "4000"),
         soapy_call(1, &[&soapy_values(&[Value::Kwargs(vec![("strict", "true".into())])])]),
         soapy_call(302, &[&soapy_values(&[stream.clone(), stream.clone()]), b"\x03\0\0\0\0\0\0\0\0\x02\0\0\0\0"]),
         soapy_call(801, &[receive, &soapy_values(&[stream.clone(), "RF".into(), frequency.clone()])]),

@@ -2,13 +2,17 @@
 
 mod clients;
 mod configuration;
+mod conversations;
 mod decodes;
 mod expressions;
 mod frames;
+mod hpsdr_server;
+mod kiwi;
 mod quantities;
 mod radio;
 mod requests;
 mod sigmf;
+mod tci;
 mod wav;
 
 use crate::Target;
@@ -17,6 +21,10 @@ pub const TARGETS: &[Target] = &[
     frames::TARGET,
     radio::TARGET,
     clients::TARGET,
+    tci::TARGET,
+    kiwi::TARGET,
+    hpsdr_server::TARGET,
+    conversations::TARGET,
     requests::TARGET,
     wav::TARGET,
     sigmf::TARGET,

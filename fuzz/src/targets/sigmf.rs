@@ -40,6 +40,7 @@ pub fn metadata() -> Metadata {
         frequency: Some(7e6),
         datetime: Some(time.into()),
         full_scale: Some(0.5),
+        ..Capture::default()
     };
     Metadata {
         captures: vec![capture(0, "2026-01-01T00:00:00Z"), capture(20, "2026-01-01T00:00:00.1Z")],

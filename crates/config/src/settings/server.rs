@@ -32,6 +32,12 @@ pub enum Protocol {
     Rigctl {
         chain: String,
     },
+    Tci,
+    Kiwi {
+        public_url: Option<PublicUrl>,
+    },
+    /// Protocol 1, on UDP.
+    Hpsdr,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -23,7 +23,7 @@ impl Datagrams {
     pub fn of<'a>(&mut self, frame: &Frame<'a>, bytes: &'a [u8]) -> impl Iterator<Item = Cow<'a, [u8]>> + use<'a> {
         let (context, data) = match self.framing {
             Framing::Framed => (None, bytes.into()),
-            Framing::Raw | Framing::Zmq => (None, frame.payload.into()),
+            Framing::Raw | Framing::Zmq | Framing::TaggedZmq => (None, frame.payload.into()),
             Framing::Difi => {
                 let time = frame.header.utc.as_duration().try_into().unwrap_or_default();
                 let context = self.context(frame);

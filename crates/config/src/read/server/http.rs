@@ -17,7 +17,7 @@ pub fn read(table: &Table, _sources: &[SourceConfig]) -> Result<Protocol> {
     }))
 }
 
-fn public_url(value: Value) -> Result<PublicUrl> {
+pub fn public_url(value: Value) -> Result<PublicUrl> {
     let text = value.literal()?;
     let parsed = text.parse().ok().and_then(|url: Uri| {
         let (scheme, host) = (url.scheme_str()?, url.host()?.to_lowercase());

@@ -1,6 +1,8 @@
 //! `[server.NAME]`. The name is the protocol, unless `type` gives another.
 
+mod hpsdr;
 mod http;
+mod kiwi;
 mod rigctl;
 mod sharing;
 
@@ -27,6 +29,9 @@ const TYPES: &[(&str, (u16, ReadProtocol))] = &[
     ("spyserver", (5555, |table, _| table.allow(&[]).map(|()| Protocol::SpyServer))),
     ("rtl_tcp", (1234, |table, _| table.allow(&[]).map(|()| Protocol::RtlTcp))),
     ("rigctl", (4532, rigctl::read)),
+    ("tci", (40001, |table, _| table.allow(&[]).map(|()| Protocol::Tci))),
+    ("kiwi", (8073, kiwi::read)),
+    ("hpsdr", (1024, hpsdr::read)),
 ];
 const KEYS: &[&str] = &[
     "type",
@@ -60,8 +65,9 @@ pub fn read(name: &str, table: &Table, sources: &[SourceConfig], context: &mut C
         0u32 => Err(value.mistake(format!("with `{}` at 0, nobody could connect", value.key), "use 1 or more")),
         count => Ok(count as usize),
     };
+    let usual_clients = if protocol == Protocol::Hpsdr { hpsdr::USUAL_MAX_CLIENTS } else { 1024 };
     let limits = Limits {
-        clients: table.optional("max_clients", count)?.unwrap_or(1024),
+        clients: table.optional("max_clients", count)?.unwrap_or(usual_clients),
         clients_per_address: table.optional("max_clients_per_address", count)?,
         rate: table.optional("max_rate", Value::frequency)?.unwrap_or(Hz::new(10_000_000)),
         handshake: table.optional("handshake_timeout", Value::duration)?.unwrap_or(Duration::from_secs(10)),

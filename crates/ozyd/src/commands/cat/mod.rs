@@ -1,8 +1,10 @@
 //! `ozyd cat`.
 
+mod card_clock;
 mod chain;
 mod copy;
 mod meter;
+mod player;
 mod socket;
 
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
@@ -38,6 +40,8 @@ pub struct Arguments {
     levels: bool,
     #[command(flatten)]
     chain: chain::ChainOptions,
+    #[command(flatten)]
+    sound: player::PlayOptions,
 }
 
 pub fn run(arguments: &Arguments) -> Result<()> {
@@ -49,27 +53,47 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         io::copy(&mut remote::get(&address, "/api/stream", &query)?, &mut io::stdout().lock())?;
         return Ok(io::stdout().flush()?);
     }
+    let mut copier = copy::StreamCopier::new(arguments.duration);
+    if arguments.sound.play {
+        // The past must come no faster than it is heard.
+        query.extend(query.iter().any(|&(key, _)| key == "start").then_some(("pace", "real")));
+        let (mut player, mut samples) = (player::Player::start(&arguments.sound)?, Vec::new());
+        listen(&address, query, arguments.udp, |frame| {
+            samples.clear();
+            let flow = copier.write(frame, &mut samples)?;
+            player.play(&frame.header, &samples).map(|()| flow)
+        })?;
+        return player.finish();
+    }
     let mut out = BufWriter::with_capacity(READ_BYTES, io::stdout().lock());
     let mut meter = (arguments.levels || out.get_ref().is_terminal()).then(meter::LevelReport::default);
-    let mut copier = copy::StreamCopier::new(arguments.duration);
-    let each = |frame: &Frame| {
+    listen(&address, query, arguments.udp, |frame| {
         let flow = match &mut meter {
             Some(meter) => meter.show(frame, &mut out).and_then(|()| copier.write(frame, &mut io::sink())),
             None => copier.write(frame, &mut out),
         };
-        out.flush().and(flow)
-    };
+        Ok(out.flush().and(flow)?)
+    })
+}
+
+/// Gives `each` the frames of a chain of our own if there is a query, or else those of an output.
+fn listen(
+    address: &str,
+    mut query: Vec<(&str, &str)>,
+    is_udp: bool,
+    each: impl FnMut(&Frame) -> Result<ControlFlow<()>>,
+) -> Result<()> {
     if !query.is_empty() {
         query.push(("framing", "framed"));
-        read(remote::get(&address, "/api/stream", &query)?, each)
-    } else if arguments.udp {
-        receive(&socket::listen(&address)?, each)
+        read(remote::get(address, "/api/stream", &query)?, each)
+    } else if is_udp {
+        receive(&socket::listen(address)?, each)
     } else {
-        read(socket::connect(&address)?, each)
+        read(socket::connect(address)?, each)
     }
 }
 
-fn read(mut socket: impl Read, mut each: impl FnMut(&Frame) -> io::Result<ControlFlow<()>>) -> Result<()> {
+fn read(mut socket: impl Read, mut each: impl FnMut(&Frame) -> Result<ControlFlow<()>>) -> Result<()> {
     let (mut pending, mut buffer) = (Vec::new(), vec![0; READ_BYTES]);
     while let length @ 1.. = socket.read(&mut buffer)? {
         pending.extend_from_slice(&buffer[..length]);
@@ -86,7 +110,7 @@ fn read(mut socket: impl Read, mut each: impl FnMut(&Frame) -> io::Result<Contro
     Ok(())
 }
 
-fn receive(socket: &UdpSocket, mut each: impl FnMut(&Frame) -> io::Result<ControlFlow<()>>) -> Result<()> {
+fn receive(socket: &UdpSocket, mut each: impl FnMut(&Frame) -> Result<ControlFlow<()>>) -> Result<()> {
     let mut datagram = vec![0; READ_BYTES];
     loop {
         let length = socket.recv(&mut datagram)?;

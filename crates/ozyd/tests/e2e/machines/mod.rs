@@ -1,5 +1,7 @@
 //! Streams for other machines: DIFI, multicast, ZeroMQ, and one daemon as another's source.
 
+mod tags;
+
 use std::net::{TcpListener, UdpSocket};
 use std::process::Command;
 

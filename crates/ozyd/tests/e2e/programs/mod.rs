@@ -1,13 +1,19 @@
 //! The servers that other people's programs connect to, on `ozyd sim`.
 
+mod hpsdr;
+mod kiwi;
+mod operators;
 mod outside;
 mod rigctl;
 mod rtl_tcp;
 mod spyserver;
+mod tci;
 
 use std::net::{SocketAddr, TcpStream};
 
-use crate::support::{DEADLINE, Daemon, Folder};
+use ozyd_protocols::Format;
+
+use crate::support::{DEADLINE, Daemon, Folder, eventually};
 
 /// A daemon with all four servers, on a simulated radio with a receiver on 7.1 MHz.
 struct Station {
@@ -46,6 +52,12 @@ impl Station {
     }
 }
 
+/// The level of a tone in real samples.
+fn audio_dbfs(samples: &[f32], hertz: f64, rate: f64) -> f64 {
+    let doubled: Vec<_> = samples.iter().flat_map(|sample| [2.0 * sample, 0.0]).collect();
+    crate::support::level_dbfs(&doubled, hertz, rate)
+}
+
 /// Measures until the level is right. On a busy machine the radio's socket overflows now and then, which leaves a gap.
 #[track_caller]
 fn assert_level(dbfs: f64, within: f64, mut measure: impl FnMut() -> f64) {
@@ -54,4 +66,10 @@ fn assert_level(dbfs: f64, within: f64, mut measure: impl FnMut() -> f64) {
         assert!(levels.len() < 40, "{levels:?} instead of {dbfs}");
         levels.push(measure());
     }
+}
+
+/// The AGC puts a steady tone at -6 dBFS, or up to 1 dB under that.
+#[track_caller]
+fn assert_agc(measure: impl FnMut() -> f64) {
+    assert_level(-6.5, 0.55, measure);
 }

@@ -13,7 +13,7 @@ use super::*;
 use crate::support::text;
 
 /// Whether this is the run inside the namespace. If not, that run has passed.
-fn is_isolated(test: &str) -> bool {
+pub fn is_isolated() -> bool {
     const MARK: &str = "OZYD_TEST_ISOLATED";
     if env::var_os(MARK).is_some() {
         return true;
@@ -21,7 +21,7 @@ fn is_isolated(test: &str) -> bool {
     let mut unshare = Command::new("unshare");
     unshare.args(["--user", "--map-root-user", "--net", "sh", "-c", "ip link set lo up && exec \"$0\" \"$@\""]);
     unshare.arg(env::current_exe().unwrap()).args(["--ignored", "--nocapture", "--exact"]);
-    let printed = succeed(unshare.arg(format!("programs::outside::{test}")).env(MARK, "1"));
+    let printed = succeed(unshare.arg(thread::current().name().unwrap()).env(MARK, "1"));
     println!("{printed}");
     assert!(printed.contains("1 passed"));
     false
@@ -63,7 +63,7 @@ const GNU_RADIO: &str = include_str!("gnu_radio.py");
 #[test]
 #[ignore = "needs SoapySDR with its remote module, gr-osmosdr and network namespaces"]
 fn soapysdr_and_osmosdr_receive() {
-    if !is_isolated("soapysdr_and_osmosdr_receive") {
+    if !is_isolated() {
         return;
     }
     let station = Station::start("--tone 7.101M,-60 --tone 7.103M,-90", "center = 7.1e6\nsample_rate = '48k'");
@@ -84,7 +84,7 @@ fn soapysdr_and_osmosdr_receive() {
 #[test]
 #[ignore = "needs GNU Radio with grcc, SoapyRemote, gr-osmosdr and network namespaces"]
 fn companions_blocks_run_at_their_defaults_and_end_when_rtl_tcp_hangs_up() {
-    if !is_isolated("companions_blocks_run_at_their_defaults_and_end_when_rtl_tcp_hangs_up") {
+    if !is_isolated() {
         return;
     }
     let (air, keys) = ("--tone 7.101M,-60 --tone 7.103M,-90", "center = 7.1e6\nsample_rate = '48k'");
@@ -101,7 +101,7 @@ fn levels(printed: &str) -> [f64; 2] {
 #[test]
 #[ignore = "needs GNU Radio, SoapyRemote, rtl_433, rigctl, OZYD_RECORDINGS and network namespaces"]
 fn three_programs_share_a_radio_beside_bad_clients_and_a_healthy_one_hears_no_difference() {
-    if !is_isolated("three_programs_share_a_radio_beside_bad_clients_and_a_healthy_one_hears_no_difference") {
+    if !is_isolated() {
         return;
     }
     let air = format!(
