@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { JitterBuffer } from "../www/audio/jitter-buffer.js";
 
-const [RATE, FRAME] = [12_000, 256];
+const [RATE, FRAME] = [12_000, 1280];
 
 /** Sends a tone of 1 kHz, by a clock that is `ppm` fast, over a network that stalls for `stall` seconds in every 7. */
 function listen({ seconds, ppm, stall, outputRate }) {

@@ -8,6 +8,7 @@ import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import WebSocket from "ws";
 import { frames } from "../www/radio/frames.js";
+import { Unpacker } from "../www/radio/packed.js";
 import { eventually, makeFolder, startDaemon } from "./rig.js";
 
 const COUNT = Number(process.argv[2] ?? 200);
@@ -22,19 +23,20 @@ function cpuSeconds(pid) {
 }
 
 function listen(url, n) {
-  const socket = new WebSocket(`${url.replace("http", "ws")}api/socket`);
+  const socket = new WebSocket(`${url.replace("http", "ws")}api/socket?packed=true`);
+  const unpacker = new Unpacker();
   const tune = (keys) => socket.send(JSON.stringify({ command: "tune", ...keys }));
   const [frequency, span] = [6_970_000 + Math.round((260_000 * n) / COUNT), SPANS[n % SPANS.length]];
   const got = { samples: 0, rows: 0, flags: 0, socket };
   socket.binaryType = "arraybuffer";
   socket.onopen = () => {
-    tune({ id: 0, frequency, mode: MODES[n % MODES.length], format: "ulaw" });
+    tune({ id: 0, frequency, mode: MODES[n % MODES.length], format: "s16" });
     tune({ id: 1, frequency: span === 384_000 ? 7_100_000 : frequency, mode: "view", span, pixels: 1920 });
   };
   socket.onmessage = ({ data }) => {
     if (typeof data === "string") return assert.equal(JSON.parse(data).event, "tuned", data);
-    for (const { stream, payload, flags } of frames(data)) {
-      if (stream === 0) got.samples += payload.length;
+    for (const { stream, payload, flags } of frames(unpacker.unpack(data))) {
+      if (stream === 0) got.samples += payload.length / 2;
       else got.rows += 1;
       got.flags |= flags;
     }

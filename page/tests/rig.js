@@ -1,17 +1,20 @@
-// The real daemon, named by OZYD, and the Chromium on PATH. Everything stays on loopback.
+// The real daemon, named by OZYD, and the Chromium on PATH, or with BROWSER=firefox Debian's Firefox.
+// Everything stays on loopback.
 
 import assert from "node:assert/strict";
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { chromium } from "playwright-core";
-import { frames } from "../www/radio/frames.js";
+import { promisify } from "node:util";
+import { chromium, firefox } from "playwright-core";
 
 const DEADLINE_MS = 40_000;
+export const HTTP = "[server.http]\nlisten = '127.0.0.1:0'\n";
+export const DEMO = "[source.demo]\ntype = 'demo'\nsample_rate = 384000\ncenter = 7100000\n";
 
 export async function eventually(what, find) {
   for (const end = Date.now() + DEADLINE_MS; Date.now() < end; await sleep(50)) {
@@ -44,8 +47,15 @@ export async function startDaemon(test, folder) {
   const daemon = await start(test, folder ? "run ozyd.toml" : "run", "INFO ready", folder);
   daemon.port = Number(/server.http: listening on \S+:(\d+)/.exec(daemon.log)[1]);
   daemon.url = /the page is at (\S+)/.exec(daemon.log)[1];
+  daemon.status = async () => (await fetch(`http://127.0.0.1:${daemon.port}/api/status`)).json();
+  daemon.reload = (config) => {
+    writeFileSync(join(folder, "ozyd.toml"), config);
+    return promisify(execFile)(process.env.OZYD, ["reload", `${daemon.pid}`]);
+  };
   return daemon;
 }
+
+export const runConfig = (test, config) => startDaemon(test, makeFolder(test, { "ozyd.toml": config }));
 
 /** Passes connections on to the port `to`, as a proxy does. */
 export async function startRelay(test) {
@@ -64,8 +74,12 @@ export async function startRelay(test) {
 }
 
 export function launchBrowser() {
+  const find = (name) => execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
+  // This channel drives an ordinary Firefox, by WebDriver BiDi. Run it in a network namespace, since it calls home.
+  if (process.env.BROWSER === "firefox")
+    return firefox.launch({ channel: "moz-firefox", executablePath: find("firefox-esr") });
   return chromium.launch({
-    executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
+    executablePath: find("chromium"),
     args: [
       ...["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"],
       ...["--disable-component-update", "--disable-sync", "--no-proxy-server"],
@@ -86,16 +100,8 @@ function eavesdrop() {
   };
 }
 
-/** Adds a message with its WebSocket header, and the audio samples in it. */
-function count(traffic, message) {
-  traffic.bytes += message.length + 4;
-  if (typeof message === "string") return;
-  for (const { payload, rate } of frames(Uint8Array.from(message).buffer))
-    if (rate === 12_000) traffic.samples += payload.length;
-}
-
-/** Fails the test on any error in the page, and on any request to another host. */
-export async function openPage(test, browser, url, options = {}) {
+/** Fails the test on any error in the page, and on any request to another host. It waits for the element `ready`. */
+export async function openPage(test, browser, url, { ready = "#clock:not(:empty)", ...options } = {}) {
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 }, ...options });
   const faults = [];
   page.setDefaultTimeout(DEADLINE_MS);
@@ -105,12 +111,9 @@ export async function openPage(test, browser, url, options = {}) {
     await page.close();
     assert.deepEqual(faults, []);
   });
-  page.traffic = { bytes: 0, samples: 0, requests: 0 };
-  page.on("request", (request) => request.url().endsWith("/api/health") || page.traffic.requests++);
-  page.on("websocket", (socket) => socket.on("framereceived", ({ payload }) => count(page.traffic, payload)));
   await page.addInitScript(eavesdrop);
   await page.goto(url);
-  await page.waitForSelector("#clock:not(:empty)", { state: "attached" });
+  await page.waitForSelector(ready, { state: "attached" });
   return page;
 }
 

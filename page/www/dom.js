@@ -34,6 +34,23 @@ export function setText(id, text) {
   if (target.textContent !== text) target.textContent = text;
 }
 
+/**
+ * Gives `target` these children, but keeps the elements that are alike, with their focus, scrolling and a click under way.
+ * @param {HTMLElement} target
+ * @param {Node[]} children
+ */
+export function patch(target, children) {
+  const earlier = [...target.childNodes];
+  for (const surplus of earlier.slice(children.length)) surplus.remove();
+  children.forEach((fresh, n) => {
+    const old = earlier[n];
+    if (!old?.cloneNode().isEqualNode(fresh.cloneNode())) return old ? old.replaceWith(fresh) : target.append(fresh);
+    if (!(old instanceof HTMLElement && fresh instanceof HTMLElement)) return;
+    old.onclick = fresh.onclick;
+    patch(old, [...fresh.childNodes]);
+  });
+}
+
 /** @param {HTMLCanvasElement} canvas */
 export function penOf(canvas) {
   return /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));

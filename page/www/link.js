@@ -1,7 +1,6 @@
 // The address holds the tuning, as in #frequency=7074000&mode=usb.
 
 import { MODES, isMode } from "./radio/modes.js";
-import { fullName, isSameReceiver } from "./radio/status.js";
 import { parseFrequency } from "./units.js";
 
 /** @import { Radio } from "./radio/radio.js" */
@@ -13,6 +12,11 @@ import { parseFrequency } from "./units.js";
  * @property {number[]} [view] Its middle and its span.
  * @property {string} [receiver] As `source.name`.
  */
+
+/** Browsers limit how often a page may rewrite its address. */
+const BETWEEN_WRITES_MS = 350;
+/** A smaller step is fine tuning, and so is a larger one that follows another this soon, as in a drag. */
+const [OTHER_STATION_HZ, DRAG_MS] = [2000, 600];
 
 /**
  * What cannot be read is left out.
@@ -36,15 +40,45 @@ export function readLink(radio) {
   };
 }
 
-/** @param {Radio} radio */
-export function writeLink(radio) {
-  const { listener, viewport, receiver } = radio;
-  if (!receiver) return;
-  const { frequency, mode, passband } = listener.tuning;
+/** @param {Link} link */
+function hashOf({ frequency = 0, mode = "", passband, view, receiver }) {
   let hash = `#frequency=${Math.round(frequency)}&mode=${mode}`;
   if (`${passband}` !== `${MODES[mode].passband}`) hash += `&passband=${passband}`;
-  if (!viewport.isWhole) hash += `&view=${Math.round(viewport.center)},${viewport.span}`;
-  const usual = radio.covering(frequency);
-  if (usual && !isSameReceiver(usual, receiver)) hash += `&receiver=${encodeURIComponent(fullName(receiver))}`;
-  if (hash !== location.hash) history.replaceState(null, "", hash);
+  if (view) hash += `&view=${view}`;
+  return receiver ? `${hash}&receiver=${encodeURIComponent(receiver)}` : hash;
+}
+
+/** Keeps the address and the tuning alike, whichever of them changes. Each new station gets an entry for Back. */
+export class AddressBar {
+  /** As it was last read or written. Any other has come from the visitor, even if its event has not yet. */
+  #hash = location.hash;
+  /** @type {number | undefined} That of the present entry, or undefined until the page has tuned to it. */
+  #frequency;
+  /** By `performance.now()`: the last write, and the last that changed the frequency. */
+  #last = { write: -Infinity, move: -Infinity };
+  #radio;
+
+  /** @param {Radio} radio */
+  constructor(radio) {
+    this.#radio = radio;
+    addEventListener("hashchange", () => this.update());
+    setInterval(() => this.update(), BETWEEN_WRITES_MS);
+  }
+
+  update() {
+    const [radio, now] = [this.#radio, performance.now()];
+    if (location.hash !== this.#hash) {
+      [this.#hash, this.#frequency] = [location.hash, undefined];
+      if (radio.status) radio.open(readLink(radio));
+    }
+    if (!radio.listener.isSettled) return;
+    const [hash, { frequency }] = [hashOf(radio.link), radio.listener.tuning];
+    if (hash === this.#hash) this.#frequency = frequency;
+    if (hash === this.#hash || now - this.#last.write < BETWEEN_WRITES_MS) return;
+    const moved = Math.abs(frequency - (this.#frequency ?? frequency));
+    const isNewStation = moved >= OTHER_STATION_HZ && now - this.#last.move > DRAG_MS;
+    history[isNewStation ? "pushState" : "replaceState"](null, "", hash);
+    [this.#hash, this.#frequency] = [location.hash, frequency];
+    this.#last = { write: now, move: moved > 0 ? now : this.#last.move };
+  }
 }

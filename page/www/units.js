@@ -3,6 +3,8 @@
 const THIN_SPACE = "\u202f";
 /** @type {Record<string, number>} */
 const PREFIXES = { "": 1, k: 1e3, m: 1e6, g: 1e9 };
+/** A reading under this is taken only where no other will do. */
+const LONG_WAVE_HZ = 100e3;
 
 /** @type {(value: number, low: number, high: number) => number} */
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -64,21 +66,38 @@ export function duration(seconds) {
 }
 
 /**
- * A bare number is in whichever of kHz, MHz and Hz puts it on a receiver, or else makes it a short wave.
- * @param {string} typed Such as "7074", "7,074", "7.074.000", "7,074.5" or "7074 kHz".
+ * What the digits can mean, the likeliest first.
+ * @param {string} digits With points and commas, of which at most the last is a decimal one.
+ * @param {string} prefix Of the unit.
+ */
+function readings(digits, prefix) {
+  const [parts, marks] = [digits.split(/[.,]/), digits.replace(/[^.,]/g, "")];
+  const withPointAfter = (/** @type {number} */ n) =>
+    Number(`${parts.slice(0, n).join("")}.${parts.slice(n).join("")}`);
+  const [decimal, grouped] = [withPointAfter(Math.max(parts.length - 1, 1)), withPointAfter(parts.length)];
+  if (parts.slice(1, -1).some((group) => group.length !== 3)) return [];
+  const isUniform = new Set(marks).size === 1;
+  // A transceiver's display, such as 7.074.00, has a mark after the megahertz and another after the kilohertz.
+  if (marks.length > 1 && isUniform && prefix === "m") return [withPointAfter(1)];
+  if (!isUniform || !/^-?[1-9]\d{0,2}([.,]\d{3})+$/.test(digits)) return [decimal];
+  return marks.length > 1 || (marks === "," && prefix === "k") ? [grouped, decimal] : [decimal, grouped];
+}
+
+/**
+ * Takes the reading that lies on a receiver. For a bare number that includes its unit, or else it is a short wave.
+ * @param {string} typed Such as "7074", "7,074 kHz", "7.074.00", "7,074.5" or "7.074 MHz".
  * @param {(hertz: number) => boolean} isCovered
  * @returns {number | undefined}
  */
 export function parseFrequency(typed, isCovered) {
   const [, digits, prefix, hz] = /^(-?[\d.,]+)([kmg]?)(hz)?$/.exec(typed.replace(/\s/g, "").toLowerCase()) ?? [];
-  if (!digits) return undefined;
-  // The last mark is the decimal point, unless the same one also groups thousands.
-  const parts = digits.split(/[.,]/);
-  const marks = digits.replace(/[^.,]/g, "");
-  const fraction = marks.length > 0 && marks.indexOf(marks[marks.length - 1]) === marks.length - 1 ? parts.pop() : "";
-  const number = Number(`${parts.join("")}.${fraction}`);
-  if (!Number.isFinite(number)) return undefined;
-  if (prefix || hz) return Math.round(number * PREFIXES[prefix]);
-  const unit = [1e3, 1e6, 1].find((unit) => isCovered(number * unit)) ?? (number < 60 ? 1e6 : number < 1e6 ? 1e3 : 1);
-  return Math.round(number * unit);
+  const numbers = digits ? readings(digits, prefix).filter(Number.isFinite) : [];
+  if (numbers.length === 0) return undefined;
+  const units = prefix || hz ? [PREFIXES[prefix]] : [1e3, 1e6, 1];
+  const meanings = numbers.flatMap((number) => units.map((unit) => Math.round(number * unit)));
+  const [first] = numbers;
+  const onTheAir = meanings.find((hertz) => hertz >= LONG_WAVE_HZ) ?? meanings[0];
+  const likeliest = prefix || hz ? onTheAir : Math.round(first * (first < 60 ? 1e6 : first < 1e6 ? 1e3 : 1));
+  // A receiver that starts at 0 Hz covers every reading, and 7.074 on it still means the short wave.
+  return [likeliest, ...meanings].find(isCovered) ?? likeliest;
 }

@@ -3,8 +3,8 @@
 import { clamp } from "../units.js";
 import { Resampler } from "./resampler.js";
 
-/** Seconds in hand: a stall of 0.2 s, the pieces in which audio is handed on, and a margin. */
-const DEPTH = 0.35;
+/** Seconds in hand: a stall of 0.2 s, the pieces in which audio comes and is handed on, and a margin. */
+const DEPTH = 0.4;
 /** Seconds more than that, past which it skips rather than stay late. */
 const BACKLOG = 0.6;
 /** Seconds that the sound card is given ahead, and the least that is worth giving. */

@@ -1,11 +1,14 @@
 // The front panel's controls: receiver, frequency, mode and sound.
 
+import { segmentAt } from "../club/band-plan.js";
 import { byId, element, setText } from "../dom.js";
 import { MODES } from "../radio/modes.js";
 import { covers, fullName, isSameReceiver } from "../radio/status.js";
+import { recall, remember } from "../stored.js";
 import { dialReading, parseFrequency, roundTo, signed, withUnit } from "../units.js";
 import { tell } from "./notices.js";
 
+/** @import { Tuning } from "../radio/listener.js" */
 /** @import { Radio } from "../radio/radio.js" */
 /** @import { Receiver } from "../radio/status.js" */
 
@@ -15,6 +18,8 @@ export class Deck {
   #receivers = byId("receivers", HTMLSelectElement);
   /** @type {boolean | undefined} Undefined until the listener has chosen. */
   #isAudible;
+  /** The dial holds what is being typed, and not the frequency. */
+  #isTyping = false;
   #radio;
 
   /** @param {Radio} radio */
@@ -31,10 +36,20 @@ export class Deck {
       this.#frequency.blur();
     };
     this.#frequency.onfocus = () => this.#frequency.select();
-    this.#frequency.onchange = () => this.#enter();
-    this.#frequency.onblur = () => this.show();
+    this.#frequency.oninput = () => (this.#isTyping = true);
+    this.#frequency.onblur = () => this.#enter();
+    this.#frequency.onkeydown = (event) => {
+      if (event.key !== "Escape") return;
+      event.stopPropagation();
+      this.#isTyping = false;
+      this.#frequency.blur();
+    };
     byId("listen").onclick = () => this.toggleSound();
-    this.#volume.oninput = () => this.#setSound(true);
+    this.#volume.value = `${recall("volume") ?? this.#volume.defaultValue}`;
+    this.#volume.oninput = () => {
+      remember("volume", this.#volume.valueAsNumber);
+      this.#setSound(true);
+    };
     this.#receivers.onchange = () => {
       const receiver = radio.receivers[this.#receivers.selectedIndex];
       const tuning = covers(receiver, radio.listener.tuning.frequency) ? radio.listener.tuning : {};
@@ -45,7 +60,27 @@ export class Deck {
   /** @param {number} steps */
   step(steps) {
     const { frequency, mode } = this.#radio.listener.tuning;
-    this.#tuneTo(roundTo(frequency, MODES[mode].step) + steps * MODES[mode].step);
+    this.#isTyping = false;
+    this.#tuneTo({ frequency: roundTo(frequency, MODES[mode].step) + steps * MODES[mode].step });
+  }
+
+  /** The next that has room at this frequency. */
+  nextMode() {
+    const [{ frequency, mode }, modes] = [this.#radio.listener.tuning, Object.keys(MODES)];
+    const after = [...modes, ...modes].slice(modes.indexOf(mode) + 1);
+    this.#radio.listener.tune({ mode: after.find((next) => this.#radio.fits(frequency, next)) ?? mode });
+  }
+
+  /**
+   * @param {{ frequency: number, mode: string | null, passband?: number[] }} place With no mode, it gets the usual one.
+   * @param {number[]} [view]
+   */
+  goTo({ frequency, mode, passband }, view) {
+    const chosen = mode ?? this.#radio.usualMode(frequency) ?? this.#radio.listener.tuning.mode;
+    const tuning = { frequency, mode: chosen, passband: passband ?? MODES[chosen].passband };
+    if (!view) return this.#tuneTo(tuning);
+    this.wake();
+    this.#radio.open({ ...tuning, view });
   }
 
   toggleSound() {
@@ -61,8 +96,11 @@ export class Deck {
     const { frequency, mode, passband } = this.#radio.listener.tuning;
     if (!this.#radio.status) return;
     const dial = dialReading(frequency);
-    if (document.activeElement !== this.#frequency && this.#frequency.value !== dial) this.#frequency.value = dial;
-    const title = `${withUnit(frequency, 10)} ${mode.toUpperCase()} · ozyd`;
+    if (!this.#isTyping && this.#frequency.value !== dial) {
+      this.#frequency.value = dial;
+      if (document.activeElement === this.#frequency) this.#frequency.select();
+    }
+    const title = `${withUnit(frequency, 10)} ${mode.toUpperCase()} · ${this.#radio.status.station.name || "ozyd"}`;
     if (document.title !== title) document.title = title;
     for (const key of byId("modes").querySelectorAll("button")) key.ariaPressed = `${key.value === mode}`;
     setText("passband-text", `${signed(passband[0])} to ${signed(passband[1])} Hz`);
@@ -85,18 +123,24 @@ export class Deck {
     this.#receivers.dataset.shown = texts[selected];
   }
 
+  /** A frequency in another part of the band plan brings that part's mode. */
   #enter() {
-    const typed = this.#frequency.value;
-    const frequency = parseFrequency(typed, (hertz) => Boolean(this.#radio.covering(hertz)));
-    if (frequency !== undefined) this.#tuneTo(frequency);
-    else if (typed.trim()) tell(`“${typed.slice(0, 40)}” is no frequency. Try 7074, 7.074 or 7074 kHz.`);
+    const [radio, typed] = [this.#radio, this.#isTyping ? this.#frequency.value.trim() : ""];
+    const frequency = parseFrequency(typed, (hertz) => Boolean(radio.covering(hertz)));
+    this.#isTyping = false;
+    if (frequency !== undefined) {
+      const { tuning } = radio.listener;
+      const isElsewhere = segmentAt(radio.plan, frequency) !== segmentAt(radio.plan, tuning.frequency);
+      this.#tuneTo({ frequency, mode: (isElsewhere && radio.usualMode(frequency)) || tuning.mode });
+    } else if (typed) tell(`“${typed.slice(0, 40)}” is no frequency. Try 7074, 7.074 or 7074 kHz.`);
+    this.show();
   }
 
-  /** @param {number} frequency */
-  #tuneTo(frequency) {
-    const { listener, receiver, viewport } = this.#radio;
+  /** @param {Partial<Tuning> & { frequency: number }} change */
+  #tuneTo(change) {
+    const [{ listener, receiver, viewport }, { frequency }] = [this.#radio, change];
     this.wake();
-    listener.tune({ frequency });
+    listener.tune(change);
     if (receiver && covers(receiver, frequency)) viewport.reveal(frequency);
   }
 

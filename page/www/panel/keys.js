@@ -1,8 +1,7 @@
 // The keyboard. The help dialog and docs/page.md list these.
 
 import { byId } from "../dom.js";
-import { MODES } from "../radio/modes.js";
-import { roundTo } from "../units.js";
+import { nextPassband } from "../radio/filter-widths.js";
 
 /** @import { Radio } from "../radio/radio.js" */
 /** @import { Scope } from "../scope/scope.js" */
@@ -21,13 +20,7 @@ export function bindKeys({ listener, viewport, rows }, deck, scope) {
     deck.wake();
     listener.listenFrom(utc < (rows.now ?? 0) - 1 ? utc : undefined);
   };
-  // A sideband keeps the edge that is nearer to the carrier.
-  const widen = (/** @type {number} */ factor) => {
-    const [low, high] = listener.tuning.passband;
-    const anchor = low > 0 ? low : Math.min(high, 0);
-    listener.setPassband([low, high].map((edge) => anchor + roundTo((edge - anchor) * factor, 10)));
-  };
-  const modes = Object.keys(MODES);
+  const widen = (/** @type {boolean} */ isWider) => listener.tune({ passband: nextPassband(listener.tuning, isWider) });
   /** @type {Record<string, (event: KeyboardEvent) => void>} */
   const actions = {
     arrowleft: ({ shiftKey }) => deck.step(shiftKey ? -10 : -1),
@@ -38,9 +31,10 @@ export function bindKeys({ listener, viewport, rows }, deck, scope) {
     "=": () => scope.zoom(1 / 2),
     "-": () => scope.zoom(2),
     home: () => viewport.showAll(),
-    "[": () => widen(0.8),
-    "]": () => widen(1.25),
-    m: () => listener.tune({ mode: modes[(modes.indexOf(listener.tuning.mode) + 1) % modes.length] }),
+    "[": () => widen(false),
+    "]": () => widen(true),
+    m: () => deck.nextMode(),
+    b: () => byId("show-bookmarks").click(),
     l: () => listener.listenFrom(undefined),
     " ": () => deck.toggleSound(),
     escape: () => scope.box.discard(),
@@ -48,7 +42,8 @@ export function bindKeys({ listener, viewport, rows }, deck, scope) {
   };
   document.onkeydown = (event) => {
     const key = event.key.toLowerCase();
-    const isTaken = `dialog *, #frequency${key === " " || key.startsWith("arrow") ? ", input, select" : ""}${key === " " ? ", button" : ""}`;
+    // Space is never a button's here, or it would press the last one again. Enter still presses it.
+    const isTaken = `dialog[open], dialog[open] *, #frequency${key.startsWith("arrow") ? ", input, select" : ""}`;
     // AltGr, which many layouts need for brackets, can read as Ctrl and Alt.
     const isShortcut = (event.ctrlKey || event.altKey || event.metaKey) && !event.getModifierState("AltGraph");
     if (isShortcut || document.activeElement?.matches(isTaken)) return;
@@ -56,5 +51,9 @@ export function bindKeys({ listener, viewport, rows }, deck, scope) {
     if (!actions[key]) return;
     event.preventDefault();
     actions[key](event);
+  };
+  // Some browsers press a button when Space is let go, whatever became of its going down.
+  document.onkeyup = (event) => {
+    if (event.key === " " && !document.activeElement?.matches("dialog[open] *")) event.preventDefault();
   };
 }

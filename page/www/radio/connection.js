@@ -1,6 +1,7 @@
 // The WebSocket, which reconnects by itself, and the streams that it carries.
 
 import { frames } from "./frames.js";
+import { Unpacker } from "./packed.js";
 
 /** @import { Frame } from "./frames.js" */
 /** @import { ReceiverStatus } from "./status.js" */
@@ -12,7 +13,15 @@ import { frames } from "./frames.js";
  * @property {(answer: Answer, isLatest: boolean) => void} onAnswer
  * @property {(frame: Frame) => void} onFrame
  */
+/**
+ * @typedef {object} Host
+ * @property {() => Promise<boolean>} mayConnect A browser is not told why a socket was refused, so this asks first.
+ * @property {(isOpen: boolean, dismissal?: string) => void} onChange With the code of why the server closed it.
+ * @property {(name: string) => void} onEvent Something has happened in the daemon.
+ */
 
+/** The code with which the server closes a socket whose reason says why. */
+const DISMISSED = 4000;
 const FIRST_RETRY_MS = 250;
 const LAST_RETRY_MS = 4000;
 /** A drag would otherwise have the server plan a filter for every pixel. */
@@ -24,12 +33,13 @@ export class Connection {
   /** @type {{ reader: Reader, isWaiting: boolean, isStale: boolean }[]} */
   #streams = [];
   #retryMs = FIRST_RETRY_MS;
-  #onChange;
+  #retryTimer = 0;
+  #host;
 
-  /** @param {(isOpen: boolean) => void} onChange */
-  constructor(onChange) {
-    this.#onChange = onChange;
-    this.#connect();
+  /** @param {Host} host */
+  constructor(host) {
+    this.#host = host;
+    this.#retryTimer = setTimeout(() => this.#connect());
   }
 
   get isOpen() {
@@ -45,26 +55,40 @@ export class Connection {
     return () => this.#tune(id);
   }
 
-  /** Gives up on this socket without waiting for it to close, which on a dead network takes minutes. */
-  reconnect() {
-    if (!this.#socket) return;
-    Object.assign(this.#socket, { onopen: null, onmessage: null, onclose: null }).close();
+  /**
+   * Gives up on this socket without waiting for it to close, which on a dead network takes minutes.
+   * @param {string} [dismissal]
+   */
+  reconnect(dismissal) {
+    if (this.#socket) Object.assign(this.#socket, { onopen: null, onmessage: null, onclose: null }).close();
     this.#socket = undefined;
     for (const stream of this.#streams) stream.isWaiting = stream.isStale = false;
-    setTimeout(() => this.#connect(), this.#retryMs * (1 + Math.random() / 2));
+    clearTimeout(this.#retryTimer);
+    this.#retryTimer = setTimeout(() => this.#connect(), this.#retryMs * (1 + Math.random() / 2));
     this.#retryMs = Math.min(2 * this.#retryMs, LAST_RETRY_MS);
-    this.#onChange(false);
+    this.#host.onChange(false, dismissal);
   }
 
-  #connect() {
-    const socket = new WebSocket(new URL("api/socket", location.href).href.replace(/^http/, "ws"));
+  /** The visitor has asked for it, so there is no reason to wait. */
+  reconnectNow() {
+    this.#retryMs = FIRST_RETRY_MS;
+    this.reconnect();
+  }
+
+  async #connect() {
+    const attempt = this.#retryTimer;
+    const mayConnect = await this.#host.mayConnect();
+    if (attempt !== this.#retryTimer) return;
+    if (!mayConnect) return this.reconnect();
+    const url = new URL("api/socket?packed=true&events=true", location.origin + location.pathname);
+    const [socket, unpacker] = [new WebSocket(url.href.replace(/^http/, "ws")), new Unpacker()];
     socket.binaryType = "arraybuffer";
-    socket.onopen = () => this.#onChange(true);
-    socket.onclose = () => this.reconnect();
+    socket.onopen = () => this.#host.onChange(true);
+    socket.onclose = ({ code, reason }) => this.reconnect(code === DISMISSED ? reason : undefined);
     socket.onmessage = ({ data }) => {
       this.#retryMs = FIRST_RETRY_MS;
       if (typeof data === "string") this.#answered(JSON.parse(data));
-      else for (const frame of frames(data)) this.#streams[frame.stream].reader.onFrame(frame);
+      else for (const frame of frames(unpacker.unpack(data))) this.#streams[frame.stream].reader.onFrame(frame);
     };
     this.#socket = socket;
   }
@@ -81,6 +105,7 @@ export class Connection {
 
   /** @param {Answer} answer */
   #answered(answer) {
+    if (answer.id === null) return this.#host.onEvent(answer.event);
     const stream = this.#streams[answer.id];
     const socket = this.#socket;
     stream.reader.onAnswer(answer, !stream.isStale);

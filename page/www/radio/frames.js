@@ -43,13 +43,7 @@ export function* frames(message) {
   }
 }
 
-const ULAW = Float32Array.from({ length: 256 }, (_, byte) => {
-  const code = ~byte;
-  const magnitude = ((((code & 15) << 3) + 132) << ((code >> 4) & 7)) - 132;
-  return code & 128 ? -magnitude : magnitude;
-});
-
-/** @param {Frame} frame Of µ-law audio. */
-export function audioOf(frame) {
-  return Float32Array.from(frame.payload, (byte) => ULAW[byte] * frame.scale);
+/** @param {Frame} frame Of `s16` audio. */
+export function audioOf({ payload, scale }) {
+  return Float32Array.from(new Int16Array(payload.buffer, payload.byteOffset, payload.length / 2), (it) => it * scale);
 }

@@ -14,7 +14,8 @@ import { MODES } from "./modes.js";
  * @typedef {object} Host
  * @property {(tuning: Tuning) => Keys} seatFor The source and receiver to ask for, if any.
  * @property {(answer: Answer) => void} onTuned
- * @property {(answer: Answer) => void} onRefused
+ * @property {(answer: Answer, tuning: Tuning) => void} onRefused
+ * @property {() => boolean} mayRewind
  * @property {() => void} onChange
  */
 
@@ -57,6 +58,11 @@ export class Listener {
     return this.#sought ?? this.#arrivedUntil - (this.#player?.delay ?? 0);
   }
 
+  /** Whether the server has agreed to the last tuning. */
+  get isSettled() {
+    return this.isOpen && this.tuning === this.#accepted.tuning;
+  }
+
   /** @returns {Reading | undefined} */
   get reading() {
     return this.#readings[0];
@@ -91,7 +97,8 @@ export class Listener {
    * @param {Partial<Tuning>} change
    */
   listenFrom(utc, change = {}) {
-    [this.#sought, this.isLive] = [utc, utc === undefined];
+    const start = utc !== undefined && this.#host.mayRewind() ? utc : undefined;
+    [this.#sought, this.isLive] = [start, start === undefined];
     this.tune(change);
   }
 
@@ -105,7 +112,7 @@ export class Listener {
     const start = this.isLive ? undefined : this.playhead;
     this.#sent = { tuning: this.tuning, start };
     const past = start === undefined ? {} : { start: isoTime(start), pace: "real" };
-    return { ...this.tuning, ...this.#host.seatFor(this.tuning), format: "ulaw", ...past };
+    return { ...this.tuning, ...this.#host.seatFor(this.tuning), format: "s16", ...past };
   }
 
   /**
@@ -124,21 +131,22 @@ export class Listener {
       this.#host.onTuned(answer);
     } else if (answer.event === "closed") {
       this.hangUp();
-      this.#host.onRefused(answer);
+      this.#host.onRefused(answer, this.tuning);
     } else if (isLatest) {
+      const refused = this.tuning;
       [this.#sought, this.isLive] = [undefined, !this.isOpen || this.#accepted.start === undefined];
       if (answer.code === "not_held") this.listenFrom(undefined);
       else if (this.isOpen) this.tuning = this.#accepted.tuning;
-      this.#host.onRefused(answer);
+      this.#host.onRefused(answer, refused);
     }
     this.#host.onChange();
   }
 
   /** @param {Frame} frame */
   #receive(frame) {
-    const { utc, level, noise, flags, rate, payload } = frame;
-    this.#player?.play(audioOf(frame), rate);
-    this.#arrivedUntil = utc + payload.length / rate;
+    const [{ utc, level, noise, flags, rate }, samples] = [frame, audioOf(frame)];
+    this.#player?.play(samples, rate);
+    this.#arrivedUntil = utc + samples.length / rate;
     this.#readings.push({ utc, level: flags & FLAGS.gap ? NaN : level, noise, isDbm: Boolean(flags & FLAGS.dBm) });
     const heard = this.#arrivedUntil - (this.#player?.delay ?? 0);
     this.#readings.splice(

@@ -1,15 +1,20 @@
 // The daemon as the page knows it: its status, the receiver on the screen, and the streams from it.
 
+import { bandPlan, segmentAt } from "../club/band-plan.js";
+import { OwnBookmarks } from "../club/bookmarks.js";
 import { Rows } from "../scope/rows.js";
 import { Viewport } from "../scope/viewport.js";
-import { clamp } from "../units.js";
+import { clamp, roundTo } from "../units.js";
+import { Admission } from "./admission.js";
 import { CloseUp } from "./close-up.js";
 import { Connection } from "./connection.js";
 import { FLAGS } from "./frames.js";
 import { Listener } from "./listener.js";
 import { MODES, isMode } from "./modes.js";
+import { explain } from "./refusals.js";
 import { covers, fetchStatus, fullName, isSameReceiver, receiversOf } from "./status.js";
 import { View } from "./view.js";
+import { whyNotTuned } from "./why-not.js";
 
 /** @import { Answer, Keys } from "./connection.js" */
 /** @import { Link } from "../link.js" */
@@ -32,6 +37,8 @@ const RETRY_MS = 3000;
 const [STATUS_MS, WORRIED_STATUS_MS] = [60_000, 2000];
 /** Silence from a running radio for this long means that the connection is dead. */
 const DEAD_MS = 10_000;
+/** A reload ends streams with these codes, and its event follows. */
+const RELOADED = ["uncovered", "ended", "forbidden"];
 
 export class Radio {
   /** @type {Status | undefined} */
@@ -40,14 +47,31 @@ export class Radio {
   receiver;
   rows = new Rows();
   viewport = new Viewport(() => this.reshape());
+  bookmarks = new OwnBookmarks(() => this.#edited());
+  /** It counts the changes of the status and of the bookmarks. */
+  edition = 0;
   #screen;
-  #connection = new Connection((isOpen) => this.#connectionChanged(isOpen));
+  #admission = new Admission();
+  #connection = new Connection({
+    mayConnect: () => this.#admission.mayConnect(),
+    onChange: (isOpen, dismissal) => this.#connectionChanged(isOpen, dismissal),
+    onEvent: (name) => this.#happened(name),
+  });
   #isStarted = false;
-  #isAsking = false;
-  /** Why the status could not be had. */
-  #failure = "";
-  /** By `performance.now()`: the last status, the last sign of life, and the last row with a signal in it. */
-  #last = { status: 0, life: 0, signal: 0 };
+  /** @type {Promise<void> | undefined} */
+  #asking;
+  /** The last request for the status has failed. */
+  #isUnanswered = false;
+  #isOutdated = false;
+  /** Why nothing at all can be heard, as a refusal's code. */
+  #silence = "";
+  /** @type {number[] | undefined} A link's view, until the receiver that it lies on is known. */
+  #linkedView;
+  /**
+   * By `performance.now()`: the last request for the status, its last answer, the last sign of life, the last row with a
+   * signal in it, and the last retreat to the station's own frequency.
+   */
+  #last = { asked: 0, status: 0, life: 0, signal: 0, retreat: -Infinity };
   #viewTimer = 0;
   #view;
 
@@ -56,8 +80,9 @@ export class Radio {
     this.#screen = screen;
     this.listener = new Listener(this.#connection, {
       seatFor: (tuning) => this.#seatFor(tuning),
-      onTuned: ({ source, receiver }) => this.#show({ ...receiver, source }),
-      onRefused: (answer) => this.#chainRefused(answer),
+      onTuned: ({ source, receiver }) => this.#tuned({ ...receiver, source }),
+      onRefused: (answer, tuning) => this.#chainRefused(answer, tuning),
+      mayRewind: () => this.session.past || (screen.tell("This is live, since the past is for members."), false),
       onChange: screen.onChange,
     });
     this.#view = new View(this.#connection, this.rows, {
@@ -81,12 +106,38 @@ export class Radio {
     return Object.entries(this.status?.chains ?? {}).filter(([, chain]) => chain.source === this.receiver?.source);
   }
 
-  /** `connecting`, `offline`, or the state of the source, and the reason for being offline if the server gave one. */
+  get hasSpares() {
+    return Object.values(this.status?.sources ?? {}).some((source) => source.spare_receivers > 0);
+  }
+
+  get plan() {
+    return bandPlan(this.status?.station);
+  }
+
+  get session() {
+    return this.#admission.session;
+  }
+
+  /** A guest's, in seconds. */
+  get timeLeft() {
+    return this.#isStarted ? this.#admission.timeLeft : undefined;
+  }
+
+  /** The seconds since the status came. */
+  get statusAge() {
+    return (performance.now() - this.#last.status) / 1000;
+  }
+
+  /**
+   * The state is `connecting`, `offline`, the code of why the visitor is kept out, or the source's state. It is
+   * `silent` if the source runs but no tuning is accepted, and the reason is then that refusal's code.
+   */
   get condition() {
-    if (!this.#isStarted)
-      return { state: this.#failure || this.status ? "offline" : "connecting", reason: this.#failure };
+    if (!this.#isStarted) return { state: this.#admission.state, reason: "" };
     const sources = this.status?.sources ?? {};
-    return { state: (sources[this.receiver?.source ?? ""] ?? Object.values(sources)[0])?.state ?? "down", reason: "" };
+    const state = (sources[this.receiver?.source ?? ""] ?? Object.values(sources)[0])?.state ?? "down";
+    if (state !== "running" || this.listener.isOpen) return { state, reason: "" };
+    return { state: this.#silence ? "silent" : "tuning", reason: this.#silence };
   }
 
   /** @param {number} frequency */
@@ -94,32 +145,64 @@ export class Radio {
     return this.receivers.find((one) => covers(one, frequency));
   }
 
-  async refreshStatus() {
-    if (this.#isAsking) return;
-    this.#isAsking = true;
-    try {
-      [this.status, this.#failure] = [await fetchStatus(), ""];
-    } catch (error) {
-      this.#failure = /** @type {Error} */ (error).message;
-    }
-    [this.#isAsking, this.#last.status] = [false, performance.now()];
-    if (!this.#failure && this.#connection.isOpen && !this.#isStarted) this.#start();
-    this.#screen.onChange();
+  /**
+   * Whether a mode's usual passband has room at a frequency, on a receiver that is there or on a spare one.
+   * @param {number} frequency
+   * @param {string} mode
+   */
+  fits(frequency, mode) {
+    const [low, high] = MODES[mode].passband;
+    const hasRoom = (/** @type {Receiver} */ one) => covers(one, frequency + low) && covers(one, frequency + high);
+    const sources = Object.values(this.status?.sources ?? {});
+    const canBorrow = sources.some((source) => source.spare_receivers > 0 && source.sample_rate > high - low);
+    return this.receivers.some(hasRoom) || (canBorrow && this.session.spare_receivers);
   }
 
-  /** @param {Link} link What it leaves out is taken from the receiver's first audio chain. */
+  /**
+   * The band plan's, if that fits.
+   * @param {number} frequency
+   */
+  usualMode(frequency) {
+    const mode = segmentAt(this.plan, frequency)?.mode;
+    return mode && this.fits(frequency, mode) ? mode : undefined;
+  }
+
+  /** Connects anew: in another role, or after having been sent away. */
+  rejoin() {
+    this.#admission.askAgain();
+    this.#connection.reconnectNow();
+  }
+
+  /** A request that is under way serves every caller. */
+  refreshStatus() {
+    return (this.#asking ??= this.#askForStatus().finally(() => (this.#asking = undefined)));
+  }
+
+  /** @param {Link} link What it leaves out is taken from the receiver's first audio chain, or from the band plan. */
   open(link) {
-    const named = this.receivers.filter((one) => fullName(one) === link.receiver);
     const { frequency: wanted = NaN } = link;
-    const receiver = named[0] ?? this.covering(wanted) ?? this.receivers[0];
+    const named = this.receivers.find((one) => fullName(one) === link.receiver);
+    const receiver = named ?? this.covering(wanted) ?? this.receivers[0];
     if (receiver) this.#show(receiver);
     const [, chain] =
       this.chains.find(([, { mode, frequency }]) => isMode(mode) && receiver && covers(receiver, frequency)) ?? [];
-    const middle = receiver ? Math.round((receiver.covers[0] + receiver.covers[1]) / 2) : FT8_HZ;
+    const middle = receiver ? roundTo((receiver.covers[0] + receiver.covers[1]) / 2, 100) : FT8_HZ;
     const frequency = link.frequency ?? chain?.frequency ?? middle;
-    const mode = link.mode ?? (chain?.frequency === frequency ? chain.mode : "usb");
+    const mode = link.mode ?? (chain?.frequency === frequency ? chain.mode : (this.usualMode(frequency) ?? "usb"));
     this.listener.listenFrom(undefined, { frequency, mode, passband: link.passband ?? MODES[mode].passband });
-    if (link.view && receiver && covers(receiver, frequency)) this.viewport.put(link.view[0], 0.5, link.view[1]);
+    const isOnScreen = receiver && covers(receiver, frequency);
+    this.#linkedView = isOnScreen ? undefined : link.view;
+    if (link.view && isOnScreen) this.viewport.put(link.view[0], 0.5, link.view[1]);
+    else if (receiver && !this.viewport.isWhole) this.viewport.showAll();
+  }
+
+  /** @returns {Link} What would open the page as it is now. */
+  get link() {
+    const { listener, viewport, receiver } = this;
+    const view = viewport.isWhole ? undefined : [Math.round(viewport.center), viewport.span];
+    const usual = this.covering(listener.tuning.frequency);
+    const isUnusual = receiver && usual && fullName(usual) !== fullName(receiver);
+    return { ...listener.tuning, view, receiver: isUnusual ? fullName(receiver) : undefined };
   }
 
   /**
@@ -144,21 +227,76 @@ export class Radio {
     this.#screen.onChange();
   }
 
-  /** @param {boolean} isOpen */
-  #connectionChanged(isOpen) {
-    this.#isStarted = false;
-    if (!isOpen) this.listener.hangUp();
-    void this.refreshStatus();
+  #edited() {
+    this.edition++;
     this.#screen.onChange();
   }
 
-  /** The daemon may have restarted with other receivers, and counts its rows afresh if so. */
-  #start() {
-    const link = this.#screen.link();
-    [this.#isStarted, this.receiver] = [true, undefined];
+  async #askForStatus() {
+    this.#isOutdated = false;
+    const [earlier, status] = [this.status, await fetchStatus().catch(() => undefined)];
+    [this.#isUnanswered, this.#last.asked] = [!status, performance.now()];
+    if (status) [this.status, this.#last.status] = [status, performance.now()];
+    if (status && this.#connection.isOpen && !this.#isStarted) this.#start(earlier ? this.link : this.#screen.link());
+    else if (status && earlier && this.#isStarted && layoutOf(status) !== layoutOf(earlier)) this.#followReload();
+    this.#edited();
+  }
+
+  /** For a status from after this moment. */
+  async #refreshAnew() {
+    await this.#asking;
+    await this.refreshStatus();
+  }
+
+  /**
+   * @param {boolean} isOpen
+   * @param {string} [dismissal]
+   */
+  #connectionChanged(isOpen, dismissal) {
+    this.#isStarted = false;
+    if (isOpen) void this.#refreshAnew();
+    else this.listener.hangUp();
+    if (dismissal) this.#admission.dismissed(dismissal);
+    this.#screen.onChange();
+  }
+
+  /** @param {string} name */
+  async #happened(name) {
+    // Health may come and go many times a minute, so it waits for its turn.
+    if (name !== "configured") return void (this.#isOutdated = true);
+    await Promise.all([this.#refreshAnew(), this.#admission.refresh()]);
+    if (this.#isStarted && !this.listener.isOpen) this.#followReload();
+    this.#screen.onChange();
+  }
+
+  /**
+   * The daemon may have restarted with other receivers, and counts its rows afresh if so.
+   * @param {Link} link
+   */
+  #start(link) {
+    [this.#isStarted, this.receiver, this.#silence] = [true, undefined, ""];
     this.#last.life = this.#last.signal = performance.now();
     this.open(link);
     this.reshape(0);
+  }
+
+  /** Stays on the frequency if that can still be heard, and otherwise goes where the receiver has gone. */
+  #followReload() {
+    const { link, receiver } = this;
+    const isUntouched = this.receivers.some((one) => isSameReceiver(receiver, one));
+    if (isUntouched && this.listener.isOpen) return this.reshape(0);
+    const wasListed = receiver && this.receivers.find((one) => fullName(one) === fullName(receiver));
+    const canStay = this.covering(this.listener.tuning.frequency) || (this.hasSpares && !wasListed);
+    if (!canStay) this.#screen.tell("The owner has moved the receiver.");
+    this.listener.hangUp();
+    this.#start(canStay ? link : { receiver: wasListed && fullName(wasListed) });
+  }
+
+  /** @param {Receiver} receiver */
+  #tuned(receiver) {
+    this.#show(receiver);
+    if (this.#linkedView) this.viewport.put(this.#linkedView[0], 0.5, this.#linkedView[1]);
+    [this.#silence, this.#linkedView] = ["", undefined];
   }
 
   /** @param {Receiver} receiver */
@@ -196,28 +334,50 @@ export class Radio {
   }
 
   /** @param {Answer} answer */
-  #viewRefused({ code, error = "" }) {
-    if (code !== "moved") this.#screen.tell(error);
+  #viewRefused({ code = "" }) {
+    if (![...RELOADED, "moved", "gave_way"].includes(code)) this.#screen.tell(explain(code));
     this.reshape(RETRY_MS);
   }
 
-  /** @param {Answer} answer */
-  #chainRefused({ code, error = "" }) {
-    this.#screen.tell(code === "not_held" ? "That moment has left the history, so this is live." : error);
-    if (this.listener.isOpen) return;
-    const { frequency } = this.listener.tuning;
-    if (code === "uncovered" && this.receiver && !covers(this.receiver, frequency)) this.open({});
-    else if (code !== "invalid") setTimeout(() => this.listener.isOpen || this.listener.tune({}), RETRY_MS);
+  /**
+   * With nothing playing, it asks for less until something is accepted: the usual filter, the usual mode, and then the
+   * station's own frequency.
+   * @param {Answer} answer
+   * @param {Tuning} tuning
+   */
+  #chainRefused({ event, code = "" }, tuning) {
+    const { listener } = this;
+    const retry = () => setTimeout(() => listener.isOpen || listener.tune({}), RETRY_MS);
+    this.#linkedView = undefined;
+    if (event === "closed" && RELOADED.includes(code)) return void retry();
+    // Only the first of a row of refusals is about what the listener asked for.
+    if (!this.#silence) this.#screen.tell(whyNotTuned(code, tuning, this));
+    if (listener.isOpen || code === "not_held") return;
+    this.#silence = code;
+    const { frequency, mode, passband } = tuning;
+    const [usual, isCovered] = [this.usualMode(frequency) ?? "usb", this.covering(frequency)];
+    if (["busy", "limit", "ended"].includes(code)) retry();
+    else if (`${passband}` !== `${MODES[mode].passband}`) listener.tune({ passband: MODES[mode].passband });
+    else if (isCovered && mode !== usual && this.fits(frequency, usual)) listener.tune({ mode: usual });
+    else if (performance.now() - this.#last.retreat < RETRY_MS) retry();
+    else {
+      this.#last.retreat = performance.now();
+      this.open({});
+    }
   }
 
   #watch() {
     const since = (/** @type {number} */ then) => performance.now() - then;
     const rowMs = 1000 * this.rows.interval;
     const isRunning = this.condition.state === "running";
-    const isWorried = !isRunning || since(this.#last.signal) > WORRIED_STATUS_MS + rowMs;
-    if (this.#connection.isOpen && since(this.#last.status) > (isWorried ? WORRIED_STATUS_MS : STATUS_MS))
+    const isWorried = this.#isOutdated || !isRunning || since(this.#last.signal) > WORRIED_STATUS_MS + rowMs;
+    if (this.#connection.isOpen && since(this.#last.asked) > (isWorried ? WORRIED_STATUS_MS : STATUS_MS))
       void this.refreshStatus();
-    if (!isRunning && !this.#failure) this.#last.life = performance.now();
+    if (!isRunning && !this.#isUnanswered) this.#last.life = performance.now();
     if (this.#isStarted && since(this.#last.life) > DEAD_MS + rowMs) this.#connection.reconnect();
   }
 }
+
+/** @type {(status: Status) => string} Which receivers there are, and what they show. */
+const layoutOf = (status) =>
+  JSON.stringify(Object.entries(status.sources).map(([name, it]) => [name, it.sample_rate, it.receivers]));

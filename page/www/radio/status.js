@@ -1,5 +1,8 @@
 // What /api/status says, as far as the page uses it.
 
+import { Refusal } from "./refusals.js";
+
+/** @import { Bookmark } from "../club/bookmarks.js" */
 /** @typedef {{ name: string, center: number, span: number[], covers: number[] }} ReceiverStatus */
 /** @typedef {ReceiverStatus & { source: string }} Receiver */
 /**
@@ -8,6 +11,7 @@
  * @property {string} device
  * @property {number} sample_rate
  * @property {ReceiverStatus[]} receivers
+ * @property {number} spare_receivers
  * @property {string} oldest
  * @property {string} utc
  * @property {string[][]} [held]
@@ -32,13 +36,27 @@
 /**
  * @typedef {object} OutputStatus
  * @property {string} owner
- * @property {boolean} paused
- * @property {boolean} failing
+ * @property {string | null} contents
+ * @property {string | null} program
+ * @property {Fault | null} fault
+ * @property {number | null} run_seconds
  * @property {number} files
  * @property {number} bytes
  * @property {number} lost_samples
  * @property {number} runs
  * @property {number} failed_runs
+ * @property {number} timed_out_runs
+ * @property {number} skipped_files
+ */
+/**
+ * @typedef {object} StationDetails
+ * @property {string} name
+ * @property {string} place
+ * @property {string} antenna
+ * @property {string | null} callsign
+ * @property {string | null} locator
+ * @property {number | null} itu_region
+ * @property {Bookmark[]} bookmarks
  */
 /**
  * @typedef {object} Skimming
@@ -58,33 +76,35 @@
  * @property {Record<string, { clients: number, refused: number }>} servers
  * @property {OutputStatus[]} outputs
  * @property {Skimming | null} skimming
+ * @property {StationDetails} station
  */
 
-/** @typedef {{ ok: boolean, verdict: string }} Health */
+/** @typedef {{ owner: string, state: string, reason: string }} Fault */
+/** @typedef {{ ok: boolean, verdict: string, faults: Fault[], unlisted: number }} Health */
 
 const PATIENCE_MS = 10_000;
 
 /**
- * Throws the server's own words for a refusal.
+ * Throws a `Refusal`, whose message is fit to be shown.
  * @param {string} path Relative, since a proxy may put the page in any folder.
+ * @param {string} [method]
+ * @param {object} [json]
  */
-export async function get(path) {
-  // A link may carry a password, which `fetch` refuses; the browser remembers it.
+export async function get(path, method, json) {
+  // A link may carry a user's name, which `fetch` refuses.
   const url = new URL(path, location.origin + location.pathname);
-  const response = await fetch(url, { signal: AbortSignal.timeout(PATIENCE_MS) });
-  if (response.ok) return response;
-  const isOurs = response.headers.get("content-type") === "application/json";
-  throw new Error(isOurs ? (await response.json()).error : `HTTP ${response.status}`);
+  // The first tells the server that the page has a sign-in of its own.
+  const headers = { "x-requested-with": "ozyd", ...(json && { "content-type": "application/json" }) };
+  const asked = fetch(url, { method, headers, body: JSON.stringify(json), signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await asked.catch(() => undefined);
+  if (response?.ok) return response;
+  const problem = await response?.json().catch(() => undefined);
+  throw new Refusal(problem?.code ?? "offline");
 }
 
 /** @returns {Promise<Status>} */
 export async function fetchStatus() {
   return (await get("api/status")).json();
-}
-
-/** @returns {Promise<Health>} */
-export async function fetchHealth() {
-  return (await get("api/health")).json();
 }
 
 /**
@@ -102,7 +122,7 @@ export function receiversOf(status) {
 export const covers = ({ covers: [low, high] }, frequency) => low <= frequency && frequency <= high;
 
 /** @type {(a: Receiver | undefined, b: Receiver) => boolean} */
-export const isSameReceiver = (a, b) => a?.source === b.source && a.name === b.name && a.center === b.center;
+export const isSameReceiver = (a, b) => a?.source === b.source && a.name === b.name && `${a.span}` === `${b.span}`;
 
 /** @type {(receiver: Receiver) => string} As a link names it. */
 export const fullName = ({ source, name }) => `${source}.${name}`;

@@ -1,30 +1,42 @@
-// Configured chains, as labels that tune to them.
+// Bookmarks and configured chains, as labels that tune to them.
 
-import { byId, element } from "../dom.js";
+import { byId, element, patch } from "../dom.js";
+import { MODES, isMode } from "../radio/modes.js";
 
+/** @import { Radio } from "../radio/radio.js" */
 /** @import { ChainStatus } from "../radio/status.js" */
-/** @import { Viewport } from "./viewport.js" */
+/** @typedef {Pick<ChainStatus, "frequency" | "mode" | "passband">} Target */
 
-const [LANE_HEIGHT, LANES, LETTER_WIDTH, WIDEST] = [21, 2, 6.5, 150];
+const [LANE_HEIGHT, LETTER_WIDTH, WIDEST] = [21, 6.5, 150];
+/** Labels may take this much of the spectrum's height, but have at least two lanes. */
+const SHARE = 0.4;
 
 /**
- * Where more crowd together than fit, the others appear on zooming in.
- * @param {[string, ChainStatus][]} chains
- * @param {Viewport} viewport
- * @param {(chain: ChainStatus) => void} onChoose
+ * Where more crowd together than fit, the others appear on zooming in. Bookmarks come first, and chains of I/Q last.
+ * @param {Radio} radio
+ * @param {(target: Target) => void} onChoose
  */
-export function placeLabels(chains, viewport, onChoose) {
-  const { clientWidth } = byId("upper");
-  const takenUntil = Array(LANES).fill(0);
-  const labels = [];
-  for (const [name, chain] of [...chains].sort(([, a], [, b]) => a.frequency - b.frequency)) {
-    const x = viewport.placeOf(chain.frequency) * clientWidth;
-    const lane = takenUntil.findIndex((end) => end <= x);
-    if (lane < 0 || x > clientWidth) continue;
-    takenUntil[lane] = x + Math.min(name.length * LETTER_WIDTH + 20, WIDEST);
-    const label = element("button", { title: `${name}, ${chain.mode}`, onclick: () => onChoose(chain) }, name);
+export function placeLabels(radio, onChoose) {
+  const { clientWidth, clientHeight } = byId("upper");
+  const bookmarks = [...radio.bookmarks.list, ...(radio.status?.station.bookmarks ?? [])].map((bookmark) => {
+    const mode = bookmark.mode ?? radio.usualMode(bookmark.frequency) ?? "";
+    return { passband: MODES[mode]?.passband, ...bookmark, mode, className: "bookmark" };
+  });
+  const chains = radio.chains.map(([name, chain]) => ({ ...chain, name, className: "" }));
+  chains.sort((a, b) => Number(isMode(b.mode)) - Number(isMode(a.mode)) || a.frequency - b.frequency);
+  /** @type {number[][][]} The stretches that are taken in each. */
+  const lanes = Array.from({ length: Math.max(2, Math.floor((SHARE * clientHeight) / LANE_HEIGHT)) }, () => []);
+  const labels = [...bookmarks, ...chains].flatMap((target) => {
+    const { name, mode, frequency, className } = target;
+    const x = radio.viewport.placeOf(frequency) * clientWidth;
+    const end = x + Math.min(name.length * LETTER_WIDTH + 20, WIDEST);
+    const lane = lanes.findIndex((taken) => taken.every(([from, to]) => to <= x || end <= from));
+    if (lane < 0 || x < 0 || x > clientWidth) return [];
+    lanes[lane].push([x, end]);
+    const title = `${name} ${mode.toUpperCase()}`.trim();
+    const label = element("button", { className, title, onclick: () => onChoose(target) }, name);
     Object.assign(label.style, { left: `${x - 1}px`, top: `${6 + lane * LANE_HEIGHT}px` });
-    labels.push(label);
-  }
-  byId("labels").replaceChildren(...labels);
+    return [label];
+  });
+  patch(byId("labels"), labels);
 }

@@ -15,7 +15,7 @@ import { Timeline } from "./timeline.js";
 import { Waterfall } from "./waterfall.js";
 
 /** @import { Radio } from "../radio/radio.js" */
-/** @import { ChainStatus } from "../radio/status.js" */
+/** @import { Target } from "./labels.js" */
 /** @import { Point } from "./gestures.js" */
 
 /** A narrower passband has no grips, which would be in the way of moving it. */
@@ -120,13 +120,13 @@ export class Scope {
   }
 
   #drawLabels() {
-    const { viewport, receiver, status } = this.#radio;
-    const labelled = [viewport.low, viewport.span, this.#surface.clientWidth, receiver?.source, status?.uptime].join();
-    if (labelled !== this.#labelled) placeLabels(this.#radio.chains, viewport, (chain) => this.#choose(chain));
+    const { viewport, receiver, edition } = this.#radio;
+    const labelled = [viewport.low, viewport.span, this.#surface.clientWidth, receiver?.source, edition].join();
+    if (labelled !== this.#labelled) placeLabels(this.#radio, (chain) => this.#choose(chain));
     this.#labelled = labelled;
   }
 
-  /** @param {ChainStatus} chain An I/Q chain leaves the mode as it is. */
+  /** @param {Target} chain An I/Q chain leaves the mode as it is. */
   #choose({ frequency, mode, passband }) {
     this.#onTune();
     if (!isMode(mode)) return this.#radio.listener.tune({ frequency });

@@ -5,7 +5,7 @@ use axum::extract::{FromRequest, Request};
 use axum::http::header::SET_COOKIE;
 use axum::response::IntoResponse;
 use axum::{Extension, Json};
-use ozyd_runtime::Client;
+use ozyd_runtime::{Client, Refusal};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::timeout;
@@ -20,7 +20,10 @@ struct SignIn {
 
 pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
     let (server, config) = (client.server(), client.server().config());
-    let time_left = server.time_left(&client).unwrap_or_default();
+    let (time_left, come_back_in) = match server.time_left(&client) {
+        Err(Refusal::TimeUp(wait)) => (None, Some(wait)),
+        left => (left.unwrap_or_default(), None),
+    };
     Json(json!({
         "role": client.role().to_string(),
         "signed_in": client.signed_in_as().is_some(),
@@ -29,6 +32,7 @@ pub async fn get(Extension(client): Extension<Client>) -> Json<Value> {
         "downloads": client.check_download().is_ok(),
         "spare_receivers": client.check_spare_receivers().is_ok(),
         "time_left": time_left.map(|time| time.as_secs_f64().round()),
+        "come_back_in": come_back_in.map(|time| time.as_secs_f64().ceil()),
         "refusal": server.check_place(&client).err().map(|refusal| Problem::from(refusal).body),
     }))
 }

@@ -1,0 +1,133 @@
+// A shared receiver in a browser: signing in, guests, the owner's list, bookmarks, and what a listener costs.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { after, before, describe, test } from "node:test";
+import { DEMO, HTTP, eventually, hearTone, launchBrowser, linkHolds, openPage, runConfig } from "./rig.js";
+
+const PASSWORDS = "member_password = 'm-secret'\nowner_password = 'ö secret'\n";
+const STATION = `[station]\nname = 'Hilltop <b>ARC</b>'\nplace = 'Brocken'\nantenna = '1 m loop'
+  bookmarks = [{ name = 'Beacon', frequency = '7.03 MHz' }]\n`;
+
+let browser;
+before(async () => (browser = await launchBrowser()));
+after(() => browser.close());
+
+const isLive = (page) => page.waitForSelector("#lamp[data-state=live]");
+const says = (page, hasText) => page.locator("#trouble", { hasText }).waitFor();
+
+async function signIn(page, password) {
+  if (!(await page.isVisible("#password"))) await page.click("#show-sign-in");
+  await page.fill("#password", password);
+  await page.keyboard.press("Enter");
+}
+
+describe("a club's page", { concurrency: 2 }, () => {
+  test("asks for the password itself, and the owner then sees, disconnects and bans a guest", async (t) => {
+    const daemon = await runConfig(t, `${STATION}${DEMO}${HTTP}${PASSWORDS}password = 'g-secret'`);
+    const [guest, owner] = await Promise.all(
+      [0, 1].map(() => openPage(t, browser, daemon.url, { ready: "#station[open]" })),
+    );
+    await guest.keyboard.press("Escape");
+    await says(guest, "This receiver needs a password");
+    await signIn(guest, "wrong");
+    await guest.getByText("That password is wrong").waitFor();
+    await signIn(guest, "g-secret");
+    await isLive(guest);
+    await guest.click("#show-station");
+    await guest.locator("#station", { hasText: /Hilltop <b>ARC<\/b>.*Brocken.*1 m loop.*You are a guest/s }).waitFor();
+    await guest.keyboard.press("Escape");
+    assert.ok(await guest.isHidden("#show-listeners"));
+
+    await signIn(owner, "ö secret");
+    await isLive(owner);
+    await owner.reload();
+    await owner.click("#show-listeners");
+    const row = owner.locator("#listeners tr", { hasText: /127.0.0.1guesthttp7\s100.00 kHz LSB.*UTC.*%[1-9]\d+ kbit/ });
+    await row.getByRole("button", { name: "Disconnect" }).click();
+    await says(guest, "The owner has disconnected you");
+    await guest.click("#rejoin");
+    owner.on("dialog", (dialog) => dialog.accept());
+    await row.getByRole("button", { name: "Ban" }).click();
+    await says(guest, "The owner has banned your address");
+    await isLive(owner);
+    await owner.getByRole("button", { name: "Lift" }).click();
+    await isLive(guest);
+    assert.doesNotMatch(owner.url() + daemon.log + (await owner.evaluate(() => document.cookie)), /secret/);
+  });
+
+  test("keeps a guest from the past, ends their time, and lets a member on", async (t) => {
+    const config = `${DEMO}${HTTP}${PASSWORDS}[server.http.guests]\npast = false\n`;
+    const daemon = await runConfig(t, `${config}time_limit = '10 min'`);
+    const page = await openPage(t, browser, daemon.url);
+    await isLive(page);
+    await page.locator("#time-left", { hasText: "10 min left" }).waitFor();
+    await page.keyboard.press("ArrowDown");
+    await page.locator("#toast", { hasText: "the past is for members" }).waitFor();
+    assert.ok(await page.isHidden("#box-tool"));
+    await daemon.reload(`${config}time_limit = '0.2 s'`);
+    await says(page, "Your time as a guest is up. You can come back in 60 min.");
+    await signIn(page, "m-secret");
+    await isLive(page);
+    await eventually("a past", async () => (await daemon.status()).sources.demo.samples > 6 * 384_000);
+    await page.keyboard.press("ArrowDown");
+    await page.waitForSelector("#lamp[data-state=replay]");
+  });
+
+  test("has the station's bookmarks and one's own, and a band plan that picks the mode", async (t) => {
+    const page = await openPage(t, browser, (await runConfig(t, STATION + DEMO + HTTP)).url);
+    await page.locator("#bands", { hasText: "40 m · CW" }).waitFor();
+    await page.locator("#labels button", { hasText: "Beacon" }).click();
+    await linkHolds(page, (keys) => keys.frequency === "7030000" && keys.mode === "cw");
+    for (const [kilohertz, mode] of [
+      [7150, "lsb"],
+      [7230, "am"],
+      [7049, "usb"],
+    ]) {
+      await page.keyboard.type(`${kilohertz}\n`);
+      await linkHolds(page, (keys) => keys.frequency === `${kilohertz}000` && keys.mode === mode);
+    }
+    await page.keyboard.press("b");
+    await page.fill("#bookmark-name", "<i>carrier");
+    await page.keyboard.press("Enter");
+    await page.getByRole("button", { name: "41 m broadcast" }).click();
+    await linkHolds(page, (keys) => keys.mode === "am");
+    await page.reload();
+    await isLive(page);
+    await page.keyboard.press("Home");
+    await page.locator("#labels button", { hasText: "<i>carrier" }).click();
+    await hearTone(page, 1000);
+  });
+
+  test("costs a listener at most 110 kbit/s on the wire, at 1920 pixels and any zoom", async (t) => {
+    const daemon = await runConfig(t, DEMO + HTTP);
+    const page = await openPage(t, browser, `${daemon.url}#frequency=7049000&mode=usb`, {
+      viewport: { width: 1920, height: 500 },
+    });
+    assert.equal(await page.locator("#waterfall").getAttribute("width"), "1920");
+    // The kernel's own counts for the daemon's connections, with Ethernet's, IP's and TCP's headers on every packet.
+    const sent = () => {
+      const sockets = execFileSync("ss", ["-Htin", `sport = :${daemon.port}`], { encoding: "utf8" });
+      const [bytes, packets] = [/bytes_sent:(\d+)/g, / segs_out:(\d+)/g].map((pattern) =>
+        [...sockets.matchAll(pattern)].reduce((most, [, count]) => Math.max(most, Number(count)), 0),
+      );
+      return { bits: 8 * (bytes + 66 * packets), at: performance.now() };
+    };
+    for (const span of [384_000, 12_000]) {
+      await page.evaluate((span) => (location.hash += `&view=7050000,${span}`), span);
+      await linkHolds(page, (keys) => (keys.view?.split(",")[1] ?? "384000") === `${span}`);
+      await page.waitForTimeout(500);
+      await eventually(
+        "the past to be filled in",
+        async () => (await daemon.status()).sources.demo.client_streams === 2,
+      );
+      await page.waitForTimeout(1500);
+      const before = sent();
+      await page.waitForTimeout(5000);
+      const after = sent();
+      const kilobits = (after.bits - before.bits) / (after.at - before.at);
+      t.diagnostic(`${span} Hz wide: ${kilobits.toFixed(1)} kbit/s`);
+      assert.ok(70 < kilobits && kilobits <= 110, `${kilobits} kbit/s`);
+    }
+  });
+});

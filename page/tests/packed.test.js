@@ -1,0 +1,105 @@
+// The packed socket against the plain one, and on a slow link. The page's own reader unpacks it, with no browser.
+
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { connect, createServer } from "node:net";
+import { describe, test } from "node:test";
+import WebSocket from "ws";
+import { audioOf, frames } from "../www/radio/frames.js";
+import { Unpacker } from "../www/radio/packed.js";
+import { DEMO, HTTP, eventually, runConfig } from "./rig.js";
+
+const AUDIO = { frequency: 7_200_000, mode: "sam", format: "s16" };
+const WHOLE = { frequency: 7_100_000, mode: "view", span: 384_000, pixels: 1920 };
+
+/** Tunes a stream for each of `streams`, and collects the frames of each with the time at which they came. */
+async function listen(t, port, isPacked, streams) {
+  const [socket, unpacker] = [new WebSocket(`ws://127.0.0.1:${port}/api/socket?packed=${isPacked}`), new Unpacker()];
+  const got = [];
+  socket.binaryType = "arraybuffer";
+  socket.onmessage = ({ data }) => {
+    if (typeof data === "string") return assert.equal(JSON.parse(data).event, "tuned", data);
+    for (const frame of frames(isPacked ? unpacker.unpack(data) : data))
+      got[frame.stream].push({ ...frame, came: performance.now() / 1000 });
+  };
+  t.after(() => socket.terminate());
+  await once(socket, "open");
+  got.tune = (keys) => socket.send(JSON.stringify({ command: "tune", id: got.push([]) - 1, ...keys }));
+  streams.forEach(got.tune);
+  return got;
+}
+
+/** A link to `port` that carries so many bits a second towards the client, and queues the rest without limit. */
+async function slowLink(t, port, rate) {
+  const server = createServer({ noDelay: true }, (near) => {
+    const far = connect({ port, host: "127.0.0.1", noDelay: true });
+    let freeAt = 0;
+    near.on("error", () => far.destroy()).pipe(far);
+    far.on("error", () => near.destroy());
+    far.on("data", (bytes) => {
+      freeAt = Math.max(freeAt, performance.now()) + (8000 * bytes.length) / rate;
+      setTimeout(() => near.write(bytes), freeAt - performance.now()).unref();
+    });
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  t.after(() => server.close());
+  return server.address().port;
+}
+
+describe("a packed socket", { concurrency: true }, () => {
+  test("keeps every strong level, the noise within 3 dB, and the audio", async (t) => {
+    const { port } = await runConfig(t, DEMO + HTTP);
+    const views = [
+      WHOLE,
+      { ...WHOLE, frequency: 7_280_000, span: 48_000 },
+      { ...WHOLE, frequency: 7_050_000, span: 6000 },
+    ];
+    const plain = await listen(t, port, false, [...views, { ...AUDIO, gain: 20 }]);
+    const packed = await listen(t, port, true, [...views, { ...AUDIO, gain: 20 }]);
+    await eventually("4 s of rows", () => packed.every((stream) => stream.length > 40));
+
+    for (const [id, { span }] of views.entries()) {
+      const errors = packed[id].flatMap(({ index, utc, payload }) => {
+        const original = plain[id].find((row) => row.index === index);
+        if (!original) return [];
+        assert.equal(utc, original.utc);
+        const sorted = original.payload.filter((byte) => byte < 255).sort();
+        const strong = Math.min(sorted[sorted.length >> 4], sorted[sorted.length >> 1] - 8) - 4;
+        const kept = (byte, x) => (byte <= strong || byte === 255 ? payload[x] === byte : true);
+        assert.ok(original.payload.every(kept), `row ${index} of ${span} Hz`);
+        return Array.from(original.payload, (byte, x) => 0.75 * (byte - payload[x]));
+      });
+      const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+      t.diagnostic(`${span} Hz wide: ${Math.sqrt(mean(errors.map((error) => error ** 2))).toFixed(2)} dB rms`);
+      assert.ok(errors.length > 30 * 1920 && errors.every((error) => Math.abs(error) <= 3));
+      assert.ok(Math.abs(mean(errors)) < 0.2, `a bias of ${mean(errors)} dB`);
+    }
+
+    const samplesOf = (stream) => stream.flatMap((it) => Array.from(audioOf(it), (value, n) => [it.index + n, value]));
+    const original = new Map(samplesOf(plain[3]));
+    const pairs = samplesOf(packed[3]).slice(24_000, 45_000);
+    const power = (values) => values.reduce((sum, value) => sum + value ** 2, 0);
+    const noise = power(pairs.map(([index, value]) => value - original.get(index)));
+    const decibels = 10 * Math.log10(power(pairs.map(([, value]) => value)) / noise);
+    t.diagnostic(`the audio stands ${decibels.toFixed(1)} dB over ADPCM's noise`);
+    assert.ok(decibels > 20, `${decibels} dB`);
+  });
+
+  test("fills the waterfall over 200 kbit/s without holding the audio up", async (t) => {
+    const daemon = await runConfig(t, DEMO + HTTP);
+    await eventually("a past", async () => (await daemon.status()).sources.demo.samples > 5 * 384_000);
+    const got = await listen(t, await slowLink(t, daemon.port, 200_000), true, [AUDIO, WHOLE]);
+    // The same audio on a free link shows when it was ready, however busy this machine is.
+    const [unhindered] = await listen(t, daemon.port, false, [AUDIO]);
+    await eventually("the audio", () => got[0].length > 3);
+    // Sent at once, these two would take the link for 2 s.
+    for (const span of [96_000, 48_000]) got.tune({ ...WHOLE, span, history: "5s" });
+    await eventually("the past", () => got.slice(2).every((rows) => rows.length > 50));
+    const delays = got[0].slice(3).map(({ index, payload, came }) => {
+      const ready = unhindered.find((frame) => frame.index + frame.payload.length / 2 >= index + payload.length / 2);
+      return came - (ready?.came ?? came);
+    });
+    t.diagnostic(`the audio came at most ${(1000 * Math.max(...delays)).toFixed(0)} ms late`);
+    assert.ok(Math.max(...delays) < 0.25, `${Math.max(...delays)} s`);
+  });
+});
