@@ -28,7 +28,7 @@ export class Held {
 
   /** A guest may be kept from the past. */
   get isAllowed() {
-    return true;
+    return this.#radio.session.past;
   }
 
   /** The time of the newest sample, also while no rows come. */
