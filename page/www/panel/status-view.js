@@ -128,8 +128,8 @@ function named(outputs) {
   /** @type {Map<string, number>} */
   const seen = new Map();
   const all = outputs.map((output) => {
-    const { owner, contents, program } = output;
-    const kind = [contents && `${contents} files`, program].filter(Boolean).join(" → ");
+    const { owner, type, contents, program } = output;
+    const kind = [contents && `${contents} files`, program].filter(Boolean).join(" → ") || type;
     const number = (seen.get(owner + kind) ?? 0) + 1;
     seen.set(owner + kind, number);
     return { ...output, what: number > 1 ? `${kind} (${number})` : kind };

@@ -36,6 +36,7 @@ import { Refusal } from "./refusals.js";
 /**
  * @typedef {object} OutputStatus
  * @property {string} owner
+ * @property {string} type
  * @property {string | null} contents
  * @property {string | null} program
  * @property {Fault | null} fault
