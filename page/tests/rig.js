@@ -90,7 +90,7 @@ export function launchBrowser() {
 }
 
 /** Runs in the page: everything bound for the speakers also passes `window.ear`. */
-function eavesdrop() {
+export function eavesdrop() {
   const { connect } = AudioNode.prototype;
   AudioNode.prototype.connect = function (target) {
     if (target instanceof AudioDestinationNode) {
@@ -117,18 +117,17 @@ export async function openPage(test, browser, url, { ready = "#clock:not(:empty)
   return page;
 }
 
-/** Waits until the speakers play a loud, clean tone of this pitch. */
-export function hearTone(page, hertz) {
-  const isHeard = (hertz) => {
-    if (!window.ear) return false;
-    const levels = new Float32Array(window.ear.frequencyBinCount);
-    window.ear.getFloatFrequencyData(levels);
-    const isNear = (bin) => Math.abs((bin * window.ear.context.sampleRate) / window.ear.fftSize - hertz) < 30;
-    const [tone, rest] = [true, false].map((near) => Math.max(...levels.filter((_, bin) => isNear(bin) === near)));
-    return tone > -40 && tone > rest + 30;
-  };
-  return page.waitForFunction(isHeard, hertz, { polling: 30 });
+/** Runs in the page: whether the speakers play a loud, clean tone of this pitch. */
+export function isHeard(hertz) {
+  if (!window.ear) return false;
+  const levels = new Float32Array(window.ear.frequencyBinCount);
+  window.ear.getFloatFrequencyData(levels);
+  const isNear = (bin) => Math.abs((bin * window.ear.context.sampleRate) / window.ear.fftSize - hertz) < 30;
+  const [tone, rest] = [true, false].map((near) => Math.max(...levels.filter((_, bin) => isNear(bin) === near)));
+  return tone > -40 && tone > rest + 30;
 }
+
+export const hearTone = (page, hertz) => page.waitForFunction(isHeard, hertz, { polling: 30 });
 
 /** Waits until the address has these keys, and returns all of them. */
 export function linkHolds(page, isRight) {

@@ -50,7 +50,9 @@ const BODY_BYTES: usize = 4096;
 
 /// A handler gets its client as `Extension<Client>`, once the guard has passed the request.
 fn routes() -> Router {
-    let only_get = || async { Problem::new(StatusCode::METHOD_NOT_ALLOWED, "invalid", "this path does not take that method; try GET") };
+    let only_get = || async {
+        Problem::new(StatusCode::METHOD_NOT_ALLOWED, "invalid", "this path does not take that method; try GET")
+    };
     Router::new()
         .route("/metrics", get(metrics::get))
         .route("/healthz", get(healthz::probe))
