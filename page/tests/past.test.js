@@ -1,6 +1,7 @@
 // The waterfall in time: the overview, the way from it to the samples, the noise floor, and what a click means.
 
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
@@ -121,6 +122,49 @@ describe("side by side", { concurrency: 2 }, () => {
     await page.mouse.click(320, tone.top + 40);
     await hearTone(page, 1600);
     assert.equal(await page.textContent("#lamp"), "replay");
+    // Its folder cannot be removed while it writes there.
+    await daemon.stop();
+  });
+
+  test("last night's burst is found in its day, zoomed into the archive's samples, and heard", async (t) => {
+    const archive = "[source.air.archive]\npath = 'archive'\nmin_free = 0";
+    const [quiet, loud] = [air(48_000, []), air(48_000, [[12_000, 0.03]])].map(({ buffer }) => Buffer.from(buffer));
+    // Half seconds: the burst lasts from 21 s to 23 s, where the overview knows only that it lies between 20 s and 25 s.
+    const night = Buffer.concat(Array.from({ length: 80 }, (_, n) => (42 <= n && n < 46 ? loud : quiet)));
+    const recorded = looped(48_000, archive)
+      .replace("air.cf32'\nloop = true", "night.cf32'")
+      .replace("06-01T00", "05-31T22");
+    const files = {
+      "air.cf32": quiet,
+      "night.cf32": night,
+      "night.toml": recorded,
+      "ozyd.toml": looped(48_000, archive),
+    };
+    const folder = makeFolder(t, files);
+    execFileSync(process.env.OZYD, ["process", "night.toml"], { cwd: folder, stdio: "pipe" });
+    const daemon = await startDaemon(t, folder);
+    const page = await openPage(t, browser, `${daemon.url}#frequency=7100000&mode=usb`);
+
+    await page.selectOption("#speed", "1 day");
+    const burst = await eventually("the burst in its day", () => brightRows(page, 0.75));
+    await drag(page, { x: 640, y: burst.top - 2 }, { x: 1279, y: burst.bottom + 2 });
+    await page.click("#box-zoom");
+    await linkHolds(page, (keys) => keys.view);
+    await page.keyboard.press("Home");
+    await page.keyboard.press("g");
+    await page.fill("#go-to-date", "2024-05-31");
+    await page.fill("#go-to-time", "22:00");
+    await page.keyboard.press("Enter");
+    await page.selectOption("#speed", "0.2");
+    const samples = await eventually("the burst's own two seconds", async () => {
+      const rows = await brightRows(page, 0.75);
+      return 10 <= rows.count && rows.count <= 12 && rows;
+    });
+    assert.match(await tipAt(page, 960, samples.bottom - 3), /Listen from 31 May 2024 22:00:21/);
+    await page.mouse.click(960, samples.bottom - 3);
+    await hearTone(page, 1600);
+    await page.locator("#behind", { hasText: /^(1 h 59|2 h 0) min/ }).waitFor();
+    await daemon.stop();
   });
 
   test("a click lands on its signal where a pixel is a kilohertz, and every mode keeps it", async (t) => {

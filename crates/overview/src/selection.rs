@@ -66,7 +66,10 @@ impl<'a> Selection<'a> {
         })?;
 
         let period = period(query, &extent)?;
-        let ends = |Series { tuning, .. }: &Series| [tuning.first, tuning.first + tuning.width];
+        let ends = |Series { tuning, .. }: &Series| {
+            // A radio leaves a remainder of microhertz that nobody asked for.
+            [tuning.first, tuning.first + tuning.width].map(|end| Hz::new(end.as_f64().round() as i64))
+        };
         let is_in_band = |series: &Series| {
             query.low.is_none_or(|low| low < ends(series)[1]) && query.high.is_none_or(|high| ends(series)[0] < high)
         };

@@ -41,7 +41,7 @@ pub fn bytes_a_day(geometry: &Geometry, keep: Duration) -> [u64; 2] {
     let bins = bins(geometry);
     SCALES[finest_scale(bins)..].iter().fold([0, 0], |[day, all], scale| {
         let bytes = |time: i64| (time / scale.step) as u64 * Record::size(bins) as u64;
-        [day + bytes(DAY), all + bytes(scale.kept_for(keep) + scale.file_time)]
+        [day + bytes(DAY), all + bytes((scale.files_kept(keep) as i64 + 1) * scale.file_time)]
     })
 }
 

@@ -112,11 +112,21 @@ fn it_grows_coarser_with_age_and_ends_with_keep() {
         let rows = column(&overview, "start=2025-01-01&duration=4min&interval=5s", 9);
         rows.iter().filter(|&&(level, _)| level == -50).count()
     };
-    for (days, rows) in [(7, 1), (8, 4), (31, 24), (365, 24), (366, 0)] {
-        write(&overview, &tuning, [row(days * DAY, -100.0)]);
-        assert_eq!(bright_rows(), rows, "after {days} days");
+    // Eight days have the 168 hours of the finest scale. A leap of the clock counts as one day.
+    let hours = (0..8 * 24).map(|hour| DAY + hour * HOUR);
+    let stages: [(Vec<_>, _); 6] = [
+        (vec![9000 * DAY], 1),
+        (hours.collect(), 4),
+        ((9..=30).map(|day| day * DAY).collect(), 4),
+        (vec![31 * DAY], 24),
+        ((32..=365).map(|day| day * DAY).collect(), 24),
+        (vec![366 * DAY], 0),
+    ];
+    for (times, rows) in stages {
+        write(&overview, &tuning, times.iter().map(|&time| row(time, -100.0)));
+        assert_eq!(bright_rows(), rows, "after day {}", times[times.len() - 1] / DAY);
     }
-    assert_eq!((files(&overview, "5s").len(), files(&overview, "6h").len()), (2, 5));
+    assert_eq!(["5s", "20s", "6h"].map(|scale| files(&overview, scale).len()), [170, 32, 367]);
 }
 
 #[test]
@@ -133,6 +143,10 @@ fn damage_costs_only_its_own_rows_and_is_reported() {
     assert_eq!(column(&overview, "interval=2min", 9), [(-100, false); 3]);
     assert_eq!(column(&overview, "interval=6h", 9), [(-100, false)]);
     assert_eq!(overview.trouble(), Some(Trouble::Damaged));
+
+    spoil("10min", Vec::clear);
+    fs::remove_file(&files(&overview, "1h")[0]).unwrap();
+    assert_eq!(column(&overview, "interval=6h", 9), [(-100, false)]);
 
     spoil("5s", |bytes| bytes[Record::size(BINS) + 70] ^= 1);
     assert_eq!(column(&overview, "start=2025-01-01&duration=15s", 9), [(-100, false), (-240, true), (-100, false)]);

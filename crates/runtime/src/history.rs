@@ -40,6 +40,11 @@ impl Source {
         self.archive.lock().as_ref().map_or(vec![memory], |archive| archive.held_with(memory))
     }
 
+    /// Whether its input goes on to disk.
+    pub fn has_archive(&self) -> bool {
+        self.archive.lock().is_some()
+    }
+
     pub(crate) fn times_in_memory(self: &Arc<Self>) -> [Timestamp; 2] {
         let oldest = self.within(self.history).pop().expect("the present ring is always among them");
         [oldest.utc, self.ring.utc(self.ring.totals().samples, self.ring.rate())]
@@ -64,7 +69,7 @@ impl Source {
                 let holding = |(source, held): &(Arc<Self>, Range<u64>)| {
                     Some(source.in_ring(self.ago(time, source).filter(|&index| index >= held.start)?))
                 };
-                let is_offered = time <= self.history || self.archive.lock().is_some();
+                let is_offered = time <= self.history || self.has_archive();
                 (
                     parts.iter().filter(|_| is_offered).find_map(holding),
                     self.times_in_memory()[1].checked_sub(time).ok(),

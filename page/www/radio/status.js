@@ -14,7 +14,7 @@ import { Refusal } from "./refusals.js";
  * @property {number} spare_receivers
  * @property {string} oldest
  * @property {string} utc
- * @property {string[][]} [held]
+ * @property {string[][]} held
  * @property {number} history
  * @property {boolean} archive
  * @property {boolean} overview

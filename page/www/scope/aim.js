@@ -68,7 +68,7 @@ export class Aim {
     choose(signal ?? pointAt(place.frequency));
     if (isOnSpectrum) return listener.tune({ frequency });
     if (isPast && start === undefined && this.#scope.waterfall.rowAt(place.utc))
-      tell("That moment cannot be heard, so this is its frequency now.");
+      tell("That moment cannot be heard any more, so this is live.");
     // The history has moved on meanwhile.
     const from = start && this.#scope.timeline.held.firstFrom(start);
     listener.listenFrom(from === Infinity ? undefined : from, { frequency });

@@ -56,8 +56,7 @@ export class Held {
   #update() {
     const { source } = this;
     if (source && source !== this.#known.source) {
-      const held = source.held ?? [[source.oldest, source.utc]];
-      const stretches = held.map(([start, end]) => [secondsOf(start) + ROUNDING_SECONDS, secondsOf(end)]);
+      const stretches = source.held.map(([start, end]) => [secondsOf(start) + ROUNDING_SECONDS, secondsOf(end)]);
       this.#known = { source, stretches, utc: secondsOf(source.utc) };
     }
     return this.#known;

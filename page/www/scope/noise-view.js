@@ -98,11 +98,8 @@ export class NoiseView {
   #show(noise) {
     const [{ median }, other] = noise.periods;
     const medians = noise.periods.map(({ start, median }, n) => {
-      const line = element(
-        "span",
-        {},
-        `From ${dateOf(Date.parse(start) / 1000)}: median ${signed(median, 1)} ${noise.unit}`,
-      );
+      const since = `${dateOf(Date.parse(start) / 1000)} ${start.slice(11, 16)}`;
+      const line = element("span", {}, `From ${since}: median ${signed(median, 1)} ${noise.unit}`);
       line.style.color = COLOURS[n];
       return line;
     });

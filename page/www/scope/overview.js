@@ -14,6 +14,8 @@ const FINEST_SECONDS = 5;
 const BETWEEN_REQUESTS_MS = 120;
 /** For the newest line, which grows, and after a failure. */
 const AGAIN_MS = 5000;
+/** While the screen follows the present, only so many of the newest are fetched again. */
+const TAIL_LINES = 3;
 const BURST_DB = 10;
 
 export class Overview {
@@ -74,11 +76,12 @@ export class Overview {
     ];
     const keys = { ...this.band, pixels: timeline.size.pixels, interval: `${interval}s`, level: this.level };
     const shape = `${queryOf(keys)} ${rows.generation}`;
-    const goesOn = shape === loaded.shape && loaded.start <= start && (timeline.followsPresent || end <= loaded.end);
+    const reach = loaded.end + (timeline.followsPresent ? TAIL_LINES * interval : 0);
+    const goesOn = shape === loaded.shape && loaded.start <= start && end <= reach;
     const isGrowing = end > timeline.held.now - interval - 2 * FINEST_SECONDS || !loaded.contrast;
     if (goesOn && !(isGrowing && performance.now() - loaded.at > AGAIN_MS)) return;
     const isTail = goesOn && loaded.contrast && this.rows.all.some(({ bytes }) => bytes.length);
-    const from = isTail ? Math.max(start, Math.min(loaded.end, end) - 3 * interval) : start;
+    const from = isTail ? Math.max(start, Math.min(loaded.end, end) - TAIL_LINES * interval) : start;
     this.#loaded = { shape, start, end, at: performance.now(), contrast: isTail ? loaded.contrast : undefined };
     void this.#fetch(queryOf({ ...keys, start: isoTime(from), end: isoTime(end), format: "u8" }), from, end);
   }

@@ -35,6 +35,9 @@ export class TimeTools {
     };
     byId("show-present").onclick = () => timeline.showPresent();
     byId("live").addEventListener("click", () => timeline.showPresent());
+    const more = byId("more-tools");
+    more.onclick = () => (more.ariaPressed = `${more.ariaPressed !== "true"}`);
+    byId("past-tools").onclick = () => (more.ariaPressed = "false");
     byId("show-go-to").onclick = () => this.#askForDate();
     byId("go-to-form").onsubmit = () => this.#showDate();
     byId("show-noise").onclick = () => noise.open();
@@ -71,7 +74,7 @@ export class TimeTools {
     if (this.#zooms.textContent !== zooms.map(({ label }) => label).join(""))
       this.#zooms.replaceChildren(...zooms.map(({ name, label }) => element("option", { value: name }, label)));
     if (this.#zooms.selectedIndex !== timeline.level) this.#zooms.selectedIndex = timeline.level;
-    byId("past-tools").hidden = !hasOverview;
+    byId("past-tools").hidden = byId("more-tools").hidden = !hasOverview;
     byId("level").hidden = timeline.interval < 1 && held.firstFrom(bottom) < top;
     setText("level", overview.level === "peak" ? "Peak" : "Mean");
     byId("show-present").hidden = followsPresent;

@@ -66,8 +66,14 @@ struct RowFile {
 }
 
 impl Scale {
-    pub fn kept_for(&self, keep: Duration) -> i64 {
-        keep.as_millis().min(self.longest_kept as u128) as i64
+    /// The days or hours that stay, besides the one that is being written.
+    pub fn files_kept(&self, keep: Duration) -> usize {
+        keep.as_millis().min(self.longest_kept as u128).div_ceil(self.file_time as u128) as usize
+    }
+
+    /// Whether coarser scales outlast it.
+    fn ages_first(&self) -> bool {
+        self.longest_kept < CENTURY
     }
 
     fn file(&self, tuning: &Path, start: i64) -> RowFile {

@@ -27,21 +27,18 @@ impl<'a> Series<'a> {
         Self { overview, tuning, files: Default::default() }
     }
 
-    /// From its first signal to its last.
+    /// From its first signal to its last, by two scales in case one has lost a file.
     pub fn extent(&self) -> Option<Period> {
-        (0..SCALES.len()).rev().find_map(|scale| {
-            let first_with_rows = |files: &mut dyn Iterator<Item = &RowFile>| {
-                let mut extent = None;
-                while let Some(file) = files.next().filter(|_| extent.is_none()) {
-                    let mut widen =
-                        |_: &Record, own: Period| extent = extent.take().into_iter().chain([own]).reduce(hull);
-                    self.read_scale(scale, &file.period, &mut widen);
-                }
-                extent
+        let ends = |scale: usize| {
+            let extent_in = |file: &RowFile| {
+                let mut periods = Vec::new();
+                self.read_scale(scale, &file.period, &mut |_, period| periods.push(period));
+                periods.into_iter().reduce(hull)
             };
-            let files = self.files(scale);
-            Some(hull(first_with_rows(&mut files.iter())?, first_with_rows(&mut files.iter().rev())?))
-        })
+            let files = self.files(scale).iter();
+            Some(hull(files.clone().find_map(extent_in)?, files.rev().find_map(extent_in)?))
+        };
+        (0..SCALES.len()).rev().filter_map(ends).take(2).reduce(hull)
     }
 
     /// Reads the coarsest rows that make up `lines` exactly, unless those are too many or no longer kept.
@@ -53,8 +50,11 @@ impl<'a> Series<'a> {
             (lines.interval % step == 0 && lines.start % step == 0) || (has_too_many && step <= lines.interval)
         };
         for scale in (1..SCALES.len()).rfind(suits).unwrap_or(0)..SCALES.len() {
-            self.read_scale(scale, &period, visit);
-            period.end = self.files(scale).first().map_or(period.end, |file| file.period.start.min(period.end));
+            let oldest = || self.files(scale).first().map_or(period.end, |file| file.period.start);
+            let kept_from =
+                if SCALES[scale].ages_first() { oldest().clamp(period.start, period.end) } else { period.start };
+            self.read_scale(scale, &(kept_from..period.end), visit);
+            period.end = kept_from;
             if period.is_empty() {
                 break;
             }
@@ -71,16 +71,21 @@ impl<'a> Series<'a> {
         })
     }
 
+    /// What no file reaches is looked for in the finer scale, which has it only if a file was lost or cut short.
     fn read_scale(&self, scale: usize, period: &Period, visit: Visitor) {
-        for file in self.files(scale) {
+        let (files, mut done) = (self.files(scale), period.start);
+        let later = &files[files.partition_point(|file| file.period.end <= period.start)..];
+        for file in later.iter().take_while(|file| file.period.start < period.end) {
             let mut rest = overlap(period, &file.period);
-            match if rest.is_empty() { Ok(()) } else { self.read_file(scale, file, &mut rest, visit) } {
-                // The writer has just removed it for its age.
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => self.do_without(scale, file, &error, &rest, visit),
-                Ok(()) => {}
+            self.read_finer(scale, &(done..rest.start), visit);
+            // The writer may just have removed it for its age.
+            let is_damage = |error: &io::Error| error.kind() != ErrorKind::NotFound;
+            if let Some(error) = self.read_file(scale, file, &mut rest, visit).err().filter(is_damage) {
+                self.overview.note_damage(&file.path, &error);
             }
+            done = rest.start;
         }
+        self.read_finer(scale, &(done..period.end), visit);
     }
 
     /// `rest` shrinks as it is read.
@@ -105,24 +110,22 @@ impl<'a> Series<'a> {
                         }
                     }
                     Ok(None) => {}
-                    Err(cause) => self.do_without(scale, file, &cause, &place, visit),
+                    Err(cause) => {
+                        self.overview.note_damage(&file.path, &cause);
+                        self.read_finer(scale, &place, visit);
+                    }
                 }
                 rest.start = place.end;
             }
             if bytes.len() < ROWS_AT_ONCE * size {
-                // A file that was cut short lacks rows that the finer scale has.
-                if bytes.len() % size != 0 {
-                    return Err(ErrorKind::UnexpectedEof.into());
-                }
                 break;
             }
         }
         Ok(())
     }
 
-    fn do_without(&self, scale: usize, file: &RowFile, cause: &dyn std::fmt::Display, period: &Period, visit: Visitor) {
-        self.overview.note_damage(&file.path, cause);
-        if scale > finest_scale(self.tuning.bins) {
+    fn read_finer(&self, scale: usize, period: &Period, visit: Visitor) {
+        if scale > finest_scale(self.tuning.bins) && !period.is_empty() {
             self.read_scale(scale - 1, period, visit);
         }
     }

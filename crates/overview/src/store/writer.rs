@@ -1,13 +1,12 @@
 //! Writes each row into every scale at once, so a kill at any moment leaves no scale behind the others.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use ozyd_outputs::disk::{check_space, naming};
 use tracing::warn;
 
@@ -42,8 +41,7 @@ impl<'a> Writer<'a> {
     pub fn write(&mut self, tuning: &Tuning, row: &Row) -> io::Result<()> {
         let time = row.facts.period.start;
         if self.tidied.replace(time / HOUR) != Some(time / HOUR) {
-            // A recording that is dated in the future must not make everything else old.
-            let tidied = self.remove_old_files(time.min(Timestamp::now().as_millisecond()));
+            let tidied = self.remove_old_files(time);
             tidied.unwrap_or_else(|error| warn!("source.{}: old overview stays: {error}", self.overview.source));
         }
         check_space(&self.overview.folder, self.min_free_bytes)?;
@@ -89,17 +87,24 @@ impl<'a> Writer<'a> {
         Ok(Latest { file, row, record })
     }
 
-    /// Of every tuning, also those that are no longer in use.
+    /// Of every tuning, also those that are no longer in use. Only days or hours that have files count towards an age,
+    /// so neither a long pause nor a clock that leaps can empty the overview.
     fn remove_old_files(&self, now: i64) -> io::Result<()> {
-        for tuning in Tuning::all_in(&self.overview.folder)? {
-            let folder = self.overview.folder.join(tuning.name());
-            for scale in &SCALES {
-                let is_old = |file: &&RowFile| file.period.end <= now - scale.kept_for(self.keep);
-                scale.files(&folder)?.iter().filter(is_old).try_for_each(|file| fs::remove_file(&file.path))?;
-                // This and the next fail unless the folder is empty.
-                fs::remove_dir(folder.join(scale.name)).ok();
+        let tunings = Tuning::all_in(&self.overview.folder)?;
+        let folders = Vec::from_iter(tunings.iter().map(|tuning| self.overview.folder.join(tuning.name())));
+        for scale in &SCALES {
+            let files = folders.iter().map(|folder| scale.files(folder)).collect::<io::Result<Vec<_>>>()?.concat();
+            let earlier =
+                files.iter().map(|file| slot(file.period.start, scale.file_time).end).filter(|&end| end <= now);
+            let Some(newest_to_go) = BTreeSet::from_iter(earlier).into_iter().nth_back(scale.files_kept(self.keep))
+            else {
+                continue;
+            };
+            for file in files.iter().filter(|file| file.period.end <= newest_to_go) {
+                fs::remove_file(&file.path)?;
+                // The folders of its scale and its tuning go once they are empty.
+                file.path.ancestors().skip(1).take(2).for_each(|folder| drop(fs::remove_dir(folder)));
             }
-            fs::remove_dir(folder).ok();
         }
         Ok(())
     }

@@ -107,6 +107,7 @@ fn source(station: &Station, source: &Arc<Source>) -> Value {
         "held": Vec::from_iter(source.held().iter().map(|times| times.map(|time| time.to_string()))),
         "utc": newest,
         "history": source.history.as_secs_f64(),
+        "archive": source.has_archive(),
         "overview": source.overview().is_some(),
         "samples": totals.samples,
         "lost_samples": totals.lost + totals.overrun,

@@ -12,6 +12,12 @@ pub fn details(source: &SourceConfig) -> Vec<String> {
     let Some(archive) = &source.archive else { return Vec::new() };
     let mut details =
         vec![format!("{}; pauses below {} free", archive.path.display(), size(archive.min_free_bytes as f64))];
+    if !archive.keep_overview.is_zero() {
+        let each = ozyd_overview::bytes_a_day(&source.geometry, archive.keep_overview);
+        let [a_day, in_all] = each.map(|bytes| size(bytes as f64 * source.receivers.len() as f64));
+        let kept = time(archive.keep_overview.as_secs_f64());
+        details.push(format!("the overview takes {a_day} a day; `keep_overview` holds {kept} of it, in {in_all}"));
+    }
     let Some(input) = archive.input() else { return details };
 
     let per_second = raw::bytes_per_second(&source.input.layout, source.input.rate);

@@ -50,6 +50,7 @@ fn a_processed_burst_shows_in_its_day_and_the_noise_is_true_at_any_rate() {
     process(&folder, "2020-03-01T13:37:00Z", 7.1e6, 48e3, -120.0);
     process(&folder, "2020-03-02T13:37:00Z", 7.11e6, 64e3, -131.5);
 
+    assert!(text(&folder.ozyd("check ozyd.toml", 0).stdout).contains("the overview takes 48.9 MB a day"));
     let compared = "noise ozyd.toml --low 7.09M --high 7100k --day 2020-03-02 --compare 2020-03-01";
     let output = folder.ozyd(compared, 0);
     let csv = text(&output.stdout);
@@ -74,10 +75,7 @@ fn a_processed_burst_shows_in_its_day_and_the_noise_is_true_at_any_rate() {
     assert!(red(7_105_000, 13 * 60 + 37) > red(7_115_000, 13 * 60 + 37) + 100);
 
     let source = "type = 'demo'\nsample_rate = 48000\ncenter = 14e6";
-    folder.write(
-        "ozyd.toml",
-        format!("[source.hf]\n{source}\n{ARCHIVE}\nkeep_overview = '36500 d'\n[server.http]\nlisten = 0"),
-    );
+    folder.write("ozyd.toml", format!("[source.hf]\n{source}\n{ARCHIVE}\n[server.http]\nlisten = 0"));
     let server = Server::run(folder);
     assert_eq!(text(&server.get("/api/noise?low=7.09M&high=7100k&day=2020-03-02&compare=2020-03-01", &[]).1), csv);
     // The burst is a sixtieth of the signal.
@@ -95,7 +93,7 @@ fn a_processed_burst_shows_in_its_day_and_the_noise_is_true_at_any_rate() {
 
     let file = server.folder.path("archive/overview/rx1_7076000_48000_1024/2min/20200301T133600Z.rows");
     File::options().write(true).open(&file).unwrap().set_len(1000).unwrap();
-    assert_eq!(server.overview("day=2020-03-01&low=7104k&high=7106k").len(), 720 - (13 * 60 + 36) / 2);
+    assert!((server.overview("day=2020-03-01&low=7104k&high=7106k&pixels=21")[0].values[10] + 60.0).abs() < 0.4);
     server.wait_for_health("a file of its overview is damaged");
     server.daemon.wait_for("20200301T133600Z.rows");
     assert_eq!(server.get("/api/noise?day=2020-03-02", &[]).0, 200);
