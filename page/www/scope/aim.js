@@ -68,7 +68,9 @@ export class Aim {
     choose(signal ?? pointAt(place.frequency));
     if (isOnSpectrum) return listener.tune({ frequency });
     if (isPast && start === undefined && this.#scope.waterfall.rowAt(place.utc))
-      tell("That moment cannot be heard any more, so this is live.");
+      tell(
+        `${this.#scope.timeline.held.isAllowed ? "That moment cannot be heard any more" : "The past is for members"}, so this is live.`,
+      );
     // The history has moved on meanwhile.
     const from = start && this.#scope.timeline.held.firstFrom(start);
     listener.listenFrom(from === Infinity ? undefined : from, { frequency });

@@ -76,11 +76,14 @@ export class Box {
     if (!this.bounds) return;
     const { low, high, start, end } = this.bounds;
     const held = end - this.#timeline.held.firstFrom(start);
-    const isSaved = held > 0 && held <= LONGEST_DOWNLOAD;
-    const why = held > 0 ? "over an hour is too long to save" : "too old to save";
-    const note = !isSaved ? `, ${why}` : held < end - start - 0.05 ? `, of which ${lengthOf(held)} can be saved` : "";
+    const why = [
+      !this.#radio.session.downloads && "saving is for members",
+      held <= 0 && "too old to save",
+      held > LONGEST_DOWNLOAD && "over an hour is too long to save",
+    ].find(Boolean);
+    const note = why ? `, ${why}` : held < end - start - 0.05 ? `, of which ${lengthOf(held)} can be saved` : "";
     setText("box-text", `${withUnit(high - low)} × ${lengthOf(end - start)}${note}`);
-    for (const type of ["sigmf", "wav"]) byId(`box-${type}`).hidden = !isSaved;
+    for (const type of ["sigmf", "wav"]) byId(`box-${type}`).hidden = Boolean(why);
   }
 
   #zoom() {

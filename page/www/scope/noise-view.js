@@ -5,6 +5,7 @@ import { get } from "../radio/status.js";
 import { isoTime, parseFrequency, queryOf, signed } from "../units.js";
 import { save } from "./box.js";
 import { COLOURS, drawNoise } from "./noise-chart.js";
+import { explainFailure } from "./overview.js";
 import { dateOf } from "./ticks.js";
 import { DAY } from "./timeline.js";
 
@@ -111,8 +112,8 @@ export class NoiseView {
   }
 
   /** @param {Error} error */
-  #fail({ message }) {
-    setText("noise-summary", message);
+  #fail(error) {
+    setText("noise-summary", explainFailure(error));
     byId("noise-csv").hidden = true;
     drawNoise((this.#noise = undefined));
   }

@@ -1,6 +1,7 @@
 // Fetches the overview's rows for whatever is on the screen, one request at a time.
 
 import { frames } from "../radio/frames.js";
+import { codeOf } from "../radio/refusals.js";
 import { get, isSameReceiver } from "../radio/status.js";
 import { isoTime, queryOf } from "../units.js";
 import { NOTHING, RowList, contrastOf, levelsOf } from "./rows.js";
@@ -17,6 +18,10 @@ const AGAIN_MS = 5000;
 /** While the screen follows the present, only so many of the newest are fetched again. */
 const TAIL_LINES = 3;
 const BURST_DB = 10;
+
+/** @type {(error: Error) => string} Why a picture or a chart could not be had. */
+export const explainFailure = (error) =>
+  codeOf(error) === "not_held" ? "Nothing was recorded in that band at that time." : error.message;
 
 export class Overview {
   rows = new RowList();

@@ -5,6 +5,7 @@ import { tell } from "../panel/notices.js";
 import { isoTime, queryOf } from "../units.js";
 import { save } from "./box.js";
 import { NoiseView } from "./noise-view.js";
+import { explainFailure } from "./overview.js";
 import { dateOf } from "./ticks.js";
 import { DAY, HOUR } from "./timeline.js";
 
@@ -41,7 +42,7 @@ export class TimeTools {
     byId("show-go-to").onclick = () => this.#askForDate();
     byId("go-to-form").onsubmit = () => this.#showDate();
     byId("show-noise").onclick = () => noise.open();
-    byId("save-png").onclick = () => this.#savePicture().catch((error) => tell(error.message));
+    byId("save-png").onclick = () => this.#savePicture().catch((error) => tell(explainFailure(error)));
     byId("level").onclick = () => {
       overview.level = overview.level === "peak" ? "mean" : "peak";
       onChange();
@@ -75,6 +76,7 @@ export class TimeTools {
       this.#zooms.replaceChildren(...zooms.map(({ name, label }) => element("option", { value: name }, label)));
     if (this.#zooms.selectedIndex !== timeline.level) this.#zooms.selectedIndex = timeline.level;
     byId("past-tools").hidden = byId("more-tools").hidden = !hasOverview;
+    byId("save-png").hidden = !this.#radio.session.downloads;
     byId("level").hidden = timeline.interval < 1 && held.firstFrom(bottom) < top;
     setText("level", overview.level === "peak" ? "Peak" : "Mean");
     byId("show-present").hidden = followsPresent;

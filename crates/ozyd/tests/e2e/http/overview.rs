@@ -97,6 +97,14 @@ fn a_processed_burst_shows_in_its_day_and_the_noise_is_true_at_any_rate() {
     server.wait_for_health("a file of its overview is damaged");
     server.daemon.wait_for("20200301T133600Z.rows");
     assert_eq!(server.get("/api/noise?day=2020-03-02", &[]).0, 200);
+
+    let guests = "\nmember_password = 'correct horse'\n[server.http.guests]\npast = false";
+    server.folder.write("ozyd.toml", text(&server.folder.read("ozyd.toml")) + guests);
+    drop(server.daemon);
+    let server = Server::run(server.folder);
+    for path in ["/api/noise", "/api/overview", "/api/overview?format=u8"] {
+        server.assert_refuses(path, &[], 403, "the past is");
+    }
 }
 
 #[test]
