@@ -117,15 +117,26 @@ impl Search<'_> {
             Beginning::At(moment) => return plan(self.going_on_from(moment)?),
         };
         let with_history = |live: Placement| history.map_or(live.clone(), |time| self.reaching_back(live, time));
+        let moved = |(mut placement, lease): (Placement, Arc<Lease>)| {
+            // The filter is designed for the trial, which keeps it alive for the second plan.
+            let _trial = plan(placement.clone())?;
+            placement.center = lease.tune(placement.center)?;
+            Plan::for_tuning(with_history(placement), self.tuning)
+        };
         let uncovered = match self.in_place(self.sources) {
             Ok(placement) => {
+                let (source, center) = (&placement.source, placement.center);
+                let has_room = self.tuning.receiver.is_some() || self.spare_covers(source, center, self.fills(source));
+                let holding = source.hold_window(&self.held).and_then(|lease| match has_room {
+                    true => plan(with_history(Placement { lease: Some(lease), ..placement.clone() })).ok(),
+                    false => moved(self.on_lease(source, lease)).ok(),
+                });
                 // A client that may not hold a window can still listen to it.
-                let holding = placement.holding_window(&self.held).and_then(|it| plan(with_history(it)).ok());
                 return holding.map_or_else(|| plan(with_history(placement)), Ok);
             }
             Err(uncovered) => uncovered,
         };
-        let (mut placement, lease) = self.on_a_spare().ok_or_else(|| {
+        let on_a_spare = self.on_a_spare().ok_or_else(|| {
             let has_spares =
                 self.tuning.receiver.is_none() && self.sources.iter().any(|source| source.spares.is_some());
             Refusal::Uncovered(format!(
@@ -133,10 +144,7 @@ impl Search<'_> {
                 if has_spares { "; every spare receiver is taken" } else { "" }
             ))
         })?;
-        // The filter is designed for the trial, which keeps it alive for the second plan.
-        let _trial = plan(placement.clone())?;
-        placement.center = lease.tune(placement.center)?;
-        Plan::for_tuning(with_history(placement), self.tuning)
+        moved(on_a_spare)
     }
 
     /// On a receiver that need not move. The error says what is covered.
@@ -193,10 +201,14 @@ impl Search<'_> {
             self.movable.clone().or(window.cloned()).and_then(|lease| Some((owner(self.sources, &lease)?, lease)));
         let free = || self.sources.iter().find_map(|source| Some((source, source.spares.as_ref()?.lend()?)));
         let (source, lease) = own.or_else(free).filter(|_| self.tuning.receiver.is_none())?;
+        Some(self.on_lease(source, lease))
+    }
+
+    fn on_lease(&self, source: &Arc<Source>, lease: Arc<Lease>) -> (Placement, Arc<Lease>) {
         let band = if lease.is_window() { self.fills(source) } else { self.tuning.wanted.needs() };
         let center = lease.center_for(band.map(|end| self.tuning.frequency + end), source.geometry.coverage()[1]);
         let placement = placed(source, lease.receiver, center);
-        Some((Placement { lease: Some(lease.clone()), ..placement }, lease))
+        (Placement { lease: Some(lease.clone()), ..placement }, lease)
     }
 
     /// Starts as long ago within `time` as the frequency has been covered without a break, through restarts too.

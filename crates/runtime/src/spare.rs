@@ -11,7 +11,7 @@ use ozyd_sources::{FrontEnd, ReceiverId};
 use parking_lot::Mutex;
 
 use crate::placement::Placement;
-use crate::{Refusal, Station};
+use crate::{Refusal, Source, Station};
 
 pub(crate) struct Spares {
     pub all: Vec<ReceiverId>,
@@ -78,12 +78,11 @@ impl Drop for Lease {
     }
 }
 
-impl Placement {
-    /// With the lease on its receiver, if that is a window and is among those `held` or free.
-    pub fn holding_window(&self, held: &[Arc<Lease>]) -> Option<Self> {
-        let spares = self.source.spares.as_ref().filter(|_| self.source.window().is_some())?;
-        let own = held.iter().find(|lease| Arc::ptr_eq(&lease.spares, spares)).cloned();
-        Some(Self { lease: Some(own.or_else(|| spares.lend())?), ..self.clone() })
+impl Source {
+    /// The lease on its window, if it has one and that is among those `held` or free.
+    pub(crate) fn hold_window(&self, held: &[Arc<Lease>]) -> Option<Arc<Lease>> {
+        let spares = self.spares.as_ref().filter(|_| self.window().is_some())?;
+        held.iter().find(|lease| Arc::ptr_eq(&lease.spares, spares)).cloned().or_else(|| spares.lend())
     }
 }
 

@@ -43,7 +43,7 @@ pub fn complete(
     let (spares, adcs) = settings.radio().map_or((0, 0), |radio| (radio.spare_receivers, radio.adc.len()));
     let mut wants = wants::of_chains(&wanting.chains)?;
     if wants.is_empty() && wanting.skimmers.is_empty() {
-        let fixed = ["output", "combine"].into_iter().find(|key| table.get(key).is_some());
+        let fixed = ["output", "combine", "archive"].into_iter().find(|key| table.get(key).is_some());
         return fixed.filter(|_| matches!(settings, Settings::Soapy(_))).map_or(Ok(()), |key| Err(roaming(table, key)));
     } else if adcs > 1 {
         return Err(table.mistake("adc", "a list of ADCs needs a list of centres", "add `center`, or give one ADC"));

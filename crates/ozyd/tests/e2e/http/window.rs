@@ -43,4 +43,8 @@ fn the_window_follows_the_first_listener_and_others_may_listen_within_it() {
     eventually("the window to be free", || (source()["free_receivers"] == 1).then_some(()));
     assert!((source()["receivers"][0]["center"].as_f64().unwrap() - 433e6).abs() < 62e3);
     assert_hears(&mut second, 145_000_000);
+
+    // The window moves for I/Q whose middle it covers, but not the rest.
+    let tuned = second.tune(1, json!({ "frequency": 145_040_000, "sample_rate": 48_000 }));
+    assert_eq!(tuned["passband"], json!([-19_200, 19_200]), "{tuned}");
 }

@@ -108,6 +108,7 @@ fn check_refuses_what_these_radios_cannot_do() {
         ("type = 'soapy'", "device = 'rtlsdr'", "\"driver=rtlsdr\""),
         (soapy, "center = [100e6, 101e6]", "one receiver"),
         (soapy, "gain_db = 'auto'\ngains = { LNA = 8 }", "sets every stage"),
+        (soapy, "archive = { path = 'a', keep = '1 h' }", "give the source a `center`"),
         (soapy, "[spectrum.all]", "give the source a `center`"),
         (soapy, "[chain.a]\nfrequency = [144.8e6, 433.5e6]", "need 2 receivers"),
         ("type = 'ozy'\ncenter = 7.1e6", "gain_db = 'auto'\nfilter_board = 'none'", "no attenuator"),
