@@ -1,5 +1,6 @@
-//! What the two kinds of socket share: the password, the opening, and how a listener is turned away.
+//! What the two kinds of socket share: the password, the setup, and how a listener is turned away.
 
+use std::future::pending;
 use std::time::Duration;
 
 use axum::extract::ws::Message;
@@ -13,6 +14,9 @@ use crate::websocket::Conversation;
 
 /// For a refused client to read why. Closing at once, with its commands unread, could reset the connection.
 const LINGER: Duration = Duration::from_secs(1);
+/// A client sets its gain and its compression after its frequency, and decodes by what it has set, whatever a packet's
+/// flags say. So the first packet waits for its first keep-alive, or this long.
+const SETTING_UP: Duration = Duration::from_millis(200);
 /// What programs send for no password. wsprdaemon's is the last.
 const NO_PASSWORD: [&str; 3] = ["", "#", "NULL"];
 
@@ -20,7 +24,9 @@ pub type Packets = Result<Vec<Vec<u8>>, Refusal>;
 
 /// The sound or the waterfall. Its futures are as [`Conversation`]'s.
 pub trait Feed: Send + Sync + 'static {
-    fn obey(&mut self, client: &Client, command: Command) -> impl Future<Output = Packets> + Send;
+    /// Returns whether it must now be tuned.
+    fn obey(&mut self, command: Command) -> bool;
+    fn tune(&mut self, client: &Client) -> impl Future<Output = Packets> + Send;
     fn next(&mut self, client: &Client) -> impl Future<Output = Packets> + Send;
     fn lost(&self) -> impl Future<Output = ()> + Send;
 }
@@ -31,10 +37,12 @@ pub struct KiwiConversation<F> {
     phase: Phase,
 }
 
-/// With the time at which the socket is closed.
+/// With the time at which it ends.
 enum Phase {
     AwaitingPassword(Instant),
-    Open,
+    Admitted,
+    SettingUp(Instant),
+    Streaming,
     Refused(Instant),
 }
 
@@ -56,8 +64,24 @@ impl<F: Feed> KiwiConversation<F> {
             signed_in.inspect_err(|refusal| client.server().note_refusal(refusal))?;
         }
         client.join()?;
-        self.phase = Phase::Open;
+        self.phase = Phase::Admitted;
         Ok(describe(client).opening(self.seat.socket))
+    }
+
+    async fn obey(&mut self, command: Command) -> Packets {
+        self.seat.note(&command);
+        let (ends_setup, must_tune) = (command == Command::KeepAlive, self.feed.obey(command));
+        match self.phase {
+            Phase::Admitted if must_tune => self.phase = Phase::SettingUp(Instant::now() + SETTING_UP),
+            Phase::SettingUp(_) if ends_setup => return self.tune().await,
+            Phase::Streaming if must_tune => return self.tune().await,
+            _ => {}
+        }
+        Ok(Vec::new())
+    }
+
+    async fn tune(&mut self) -> Packets {
+        self.feed.tune(self.seat.client()).await.inspect(|_| self.phase = Phase::Streaming)
     }
 
     fn send(&mut self, packets: Packets) -> Vec<Message> {
@@ -82,22 +106,26 @@ impl<F: Feed> KiwiConversation<F> {
 
 impl<F: Feed> Conversation for KiwiConversation<F> {
     async fn next(&mut self) -> Vec<Message> {
-        if let Phase::AwaitingPassword(end) | Phase::Refused(end) = self.phase {
-            sleep_until(end).await;
-            return vec![Message::Close(None)];
-        }
-        let packets = self.feed.next(self.seat.client()).await;
+        let packets = match self.phase {
+            Phase::AwaitingPassword(end) | Phase::Refused(end) => {
+                sleep_until(end).await;
+                return vec![Message::Close(None)];
+            }
+            Phase::Admitted => pending().await,
+            Phase::SettingUp(end) => {
+                sleep_until(end).await;
+                self.tune().await
+            }
+            Phase::Streaming => self.feed.next(self.seat.client()).await,
+        };
         self.send(packets)
     }
 
     async fn answer(&mut self, message: Message) -> Vec<Message> {
         let packets = match (&self.phase, message.to_text().ok().and_then(Command::parse)) {
             (Phase::AwaitingPassword(_), Some(Command::Password(given))) => self.admit(&given),
-            (Phase::Open, Some(command)) => {
-                self.seat.note(&command);
-                self.feed.obey(self.seat.client(), command).await
-            }
-            _ => return Vec::new(),
+            (Phase::AwaitingPassword(_) | Phase::Refused(_), _) | (_, None) => return Vec::new(),
+            (_, Some(command)) => self.obey(command).await,
         };
         self.send(packets)
     }

@@ -1,30 +1,21 @@
 //! A listener's audio or I/Q.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use ozyd_audio::{Gain, Mode};
 use ozyd_dsp::Hz;
 use ozyd_protocols::frame::Flags;
 use ozyd_protocols::kiwi::{Command, Modulation, RATE, Reading, SoundEncoder, Tuning};
 use ozyd_runtime::{Client, Refusal};
-use tokio::time::{Instant, sleep_until};
 
 use super::conversation::{Feed, Packets};
 use crate::requests;
 use crate::tuner::{Block, Tuner};
-
-/// A client sets its gain and its compression after its frequency, and decodes by what it has set, whatever a packet's
-/// flags say. So the first packet waits for its first keep-alive, or this long.
-const SETTING_UP: Duration = Duration::from_millis(200);
 
 pub struct Sound {
     offset: Hz,
     tuning: Option<Tuning>,
     /// From dBm to dBFS. `None` is AGC.
     gain_db: Option<f64>,
-    /// While the client sets up.
-    starts_at: Option<Instant>,
     tuner: Tuner,
     encoder: SoundEncoder,
 }
@@ -32,32 +23,13 @@ pub struct Sound {
 impl Sound {
     pub fn new(offset: Hz) -> Self {
         let (tuner, encoder) = (Tuner::default(), SoundEncoder::new(Timestamp::now()));
-        Self { offset, tuning: None, gain_db: None, starts_at: None, tuner, encoder }
-    }
-
-    /// A frequency that nothing covers is silent, since a client gives up after 10 s without a packet.
-    async fn tune(&mut self, client: &Client) -> Result<(), Refusal> {
-        let Some(Tuning { modulation, frequency, passband: [low, high], .. }) = self.tuning else { return Ok(()) };
-        let mode = match modulation {
-            Modulation::Am => Mode::Am,
-            Modulation::Sam | Modulation::StereoSam => Mode::Sam,
-            Modulation::Sideband if low + high < Hz::ZERO => Mode::Lsb,
-            Modulation::Sideband => Mode::Usb,
-            Modulation::Fm => Mode::Fm,
-            Modulation::Iq => Mode::Iq,
-        };
-        let gain = self.gain_db.map_or(Gain::Auto, Gain::Decibels);
-        let request = requests::nearest(self.offset + frequency, mode, RATE, [low, high], gain);
-        self.tuner.tune_or_silence(client, request).await?;
-        self.starts_at = None;
-        self.tuner.why_silent().filter(|cause| matches!(cause, Refusal::Busy(_))).cloned().map_or(Ok(()), Err)
+        Self { offset, tuning: None, gain_db: None, tuner, encoder }
     }
 
     fn encode(&mut self, mut block: Block, modulation: Modulation) -> Vec<Vec<u8>> {
         // A manual gain counts from dBm, so that the level stays true while the radio's own gain changes.
-        if let Some(offset) =
-            self.tuner.dbm_offset(&block).filter(|_| self.gain_db.is_some() && modulation != Modulation::Fm)
-        {
+        let is_manual = self.gain_db.is_some() && modulation != Modulation::Fm;
+        if let Some(offset) = self.tuner.dbm_offset(&block).filter(|_| is_manual) {
             let factor = 10f64.powf(offset / 20.0) as f32;
             block.values.iter_mut().for_each(|value| *value *= factor);
         }
@@ -70,27 +42,38 @@ impl Sound {
 }
 
 impl Feed for Sound {
-    async fn obey(&mut self, client: &Client, command: Command) -> Packets {
+    fn obey(&mut self, command: Command) -> bool {
+        let before = (self.tuning, self.gain_db);
         match command {
-            Command::Tune(tuning) if self.tuning.replace(tuning).is_none() => {
-                self.starts_at = Some(Instant::now() + SETTING_UP);
-            }
+            Command::Tune(tuning) => self.tuning = Some(tuning),
             Command::Gain(gain_db) => self.gain_db = gain_db,
             Command::Compression(is_on) => self.encoder.compresses = is_on,
             Command::LittleEndian => self.encoder.is_little_endian = true,
-            Command::KeepAlive => self.starts_at = None,
             _ => {}
         }
-        if self.starts_at.is_none() {
-            self.tune(client).await?;
-        }
-        Ok(Vec::new())
+        self.tuning.is_some() && (self.tuning, self.gain_db) != before
+    }
+
+    /// A frequency that nothing covers is silent, since a client gives up after 10 s without a packet.
+    async fn tune(&mut self, client: &Client) -> Packets {
+        let Tuning { modulation, frequency, passband: [low, high], .. } =
+            self.tuning.expect("it has asked to be tuned");
+        let mode = match modulation {
+            Modulation::Am => Mode::Am,
+            Modulation::Sam | Modulation::StereoSam => Mode::Sam,
+            Modulation::Sideband if low + high < Hz::ZERO => Mode::Lsb,
+            Modulation::Sideband => Mode::Usb,
+            Modulation::Fm => Mode::Fm,
+            Modulation::Iq => Mode::Iq,
+        };
+        let gain = self.gain_db.map_or(Gain::Auto, Gain::Decibels);
+        let request = requests::nearest(self.offset + frequency, mode, RATE, [low, high], gain);
+        self.tuner.tune_or_silence(client, request).await.map(|()| Vec::new())
     }
 
     async fn next(&mut self, client: &Client) -> Packets {
-        if let Some(start) = self.starts_at {
-            sleep_until(start).await;
-            self.tune(client).await?;
+        if let Some(busy @ Refusal::Busy(_)) = self.tuner.why_silent() {
+            return Err(busy.clone());
         }
         let blocks = self.tuner.samples(client).await?;
         let modulation = self.tuning.expect("samples come only once it is tuned").modulation;

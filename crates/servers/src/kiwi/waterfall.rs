@@ -47,29 +47,6 @@ impl Waterfall {
         Self { offset, window: None, row_every: None, compresses: true, parts, last_row, sequence: 0 }
     }
 
-    async fn tune(&mut self, client: &Client) -> Result<(), Refusal> {
-        let Some((window, interval)) = self.window.zip(self.row_every) else {
-            self.parts = vec![Part::default()];
-            return Ok(());
-        };
-        let (left, bin) = (self.offset + window.left(), window.span() / BINS as i64);
-        let covered = covered_bins(client, left, bin);
-        self.parts.resize_with(covered.len(), Part::default);
-        for (part, bins) in self.parts.iter_mut().zip(covered) {
-            let view = View { span: bin * (bins.end - bins.start), pixels: (bins.end - bins.start) as u32, interval };
-            let middle = left + bin * (bins.start + bins.end) / 2;
-            (part.first_bin, part.levels) = (bins.start, Vec::new());
-            let request = Request::new(middle, Wanted::View(view), Format::F32, Framing::Framed);
-            if let Err(refusal @ (Refusal::Busy(_) | Refusal::Limit(_))) =
-                part.tuner.tune_or_stop(client, request).await
-            {
-                return Err(refusal);
-            }
-        }
-        self.last_row = Instant::now();
-        Ok(())
-    }
-
     fn row(&mut self, window: Window) -> Vec<u8> {
         let mut row = [f32::NEG_INFINITY; BINS];
         for (bin, &level) in self.parts.iter().flat_map(|part| (part.first_bin..).zip(&part.levels)) {
@@ -99,20 +76,37 @@ fn covered_bins(client: &Client, left: Hz, bin: Hz) -> Vec<Range<i64>> {
 }
 
 impl Feed for Waterfall {
-    async fn obey(&mut self, client: &Client, command: Command) -> Packets {
+    fn obey(&mut self, command: Command) -> bool {
         match command {
-            Command::Zoom(window) => {
-                self.window = Some(window);
-                return self.tune(client).await.map(|()| vec![window.confirmation()]);
-            }
-            Command::RowEvery(interval) => {
-                self.row_every = interval;
-                self.tune(client).await?;
-            }
+            Command::Zoom(window) => self.window = Some(window),
+            Command::RowEvery(interval) => self.row_every = interval,
             Command::Compression(is_on) => self.compresses = is_on,
             _ => {}
         }
-        Ok(Vec::new())
+        matches!(command, Command::Zoom(_) | Command::RowEvery(_))
+    }
+
+    async fn tune(&mut self, client: &Client) -> Packets {
+        let Some((window, interval)) = self.window.zip(self.row_every) else {
+            self.parts = vec![Part::default()];
+            return Ok(Vec::from_iter(self.window.map(Window::confirmation)));
+        };
+        let (left, bin) = (self.offset + window.left(), window.span() / BINS as i64);
+        let covered = covered_bins(client, left, bin);
+        self.parts.resize_with(covered.len(), Part::default);
+        for (part, bins) in self.parts.iter_mut().zip(covered) {
+            let view = View { span: bin * (bins.end - bins.start), pixels: (bins.end - bins.start) as u32, interval };
+            let middle = left + bin * (bins.start + bins.end) / 2;
+            (part.first_bin, part.levels) = (bins.start, Vec::new());
+            let request = Request::new(middle, Wanted::View(view), Format::F32, Framing::Framed);
+            if let Err(refusal @ (Refusal::Busy(_) | Refusal::Limit(_))) =
+                part.tuner.tune_or_stop(client, request).await
+            {
+                return Err(refusal);
+            }
+        }
+        self.last_row = Instant::now();
+        Ok(vec![window.confirmation()])
     }
 
     async fn next(&mut self, client: &Client) -> Packets {

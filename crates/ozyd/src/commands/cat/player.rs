@@ -23,6 +23,8 @@ const RATE: f64 = 48_000.0;
 const LEAD: f64 = 0.35;
 /// A pipe holds 0.68 s. Past this, audio is left out, since it would stay late for good.
 const DEEPEST: f64 = 0.64;
+/// For audio that comes in blocks, and a player that reads in them.
+const MARGIN: f64 = 0.1;
 const CHUNKS_A_SECOND: f64 = 50.0;
 
 #[derive(clap::Args)]
@@ -120,7 +122,12 @@ impl Player {
             bail!("{} has ended with {status}; check --device, or choose another --player", self.name);
         }
         let depth = rustix::io::ioctl_fionread(&self.pipe)? as f64 / size_of::<i16>() as f64 / RATE;
-        self.is_skipping = depth > if self.is_skipping { LEAD } else { DEEPEST };
+        self.is_skipping = match (self.is_skipping, self.clock.has_settled()) {
+            (true, _) => depth > LEAD,
+            // After a break, silence has already stood in for the audio that now comes in a rush.
+            (false, false) => depth > LEAD + MARGIN,
+            (false, true) => depth > DEEPEST,
+        };
         if depth == 0.0 || self.is_skipping {
             let is_heard = std::mem::take(&mut self.clock).has_settled();
             if let Some(sum) = self.breaks.add(is_heard.into(), Instant::now()) {

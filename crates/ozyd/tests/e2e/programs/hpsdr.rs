@@ -159,6 +159,31 @@ fn a_host_that_has_gone_is_noticed_and_others_go_on_and_a_stranger_gets_nothing(
 }
 
 #[test]
+fn receivers_part_from_a_shared_spare_and_send_zeros_while_the_radio_is_away() {
+    let keys = "center = 7.1e6\nsample_rate = '96k'\nspare_receivers = 2";
+    let station = Station::with_servers("--tone 14.101M,-40 --tone 21.101M,-50", keys, "hpsdr.listen = 0");
+    let mut host = Host::new(&station.daemon, "127.0.0.1");
+    (0..2).for_each(|receiver| host.tune(receiver, 14_100_000));
+    host.start(0, 2);
+    let hear = |receiver, dbfs: f64| {
+        let level = || level_dbfs(&host.values(&host.run_of(100), receiver), 1000.0, 48e3);
+        eventually("the tone", || ((level() - dbfs).abs() < 0.05).then_some(()));
+    };
+    hear(1, -40.0);
+    host.tune(1, 21_100_000);
+    hear(1, -50.0);
+    hear(0, -40.0);
+
+    station.sim.signal("STOP");
+    // CW Skimmer gives a radio up after this long.
+    host.socket.set_read_timeout(Some(Duration::from_secs(2))).unwrap();
+    eventually("zeros", || host.values(&host.run_of(300), 0).iter().all(|&value| value == 0.0).then_some(()));
+    station.sim.signal("CONT");
+    hear(0, -40.0);
+    hear(1, -50.0);
+}
+
+#[test]
 fn beyond_loopback_it_needs_allow_and_an_ozyd_does_not_take_itself_for_its_radio() {
     let folder = Folder::new("[source.hf]\ntype = 'demo'\n[server.hpsdr]\nlisten = '0.0.0.0:1024'");
     assert!(text(&folder.ozyd("check ozyd.toml", 2).stderr).contains("needs `allow`"));

@@ -19,7 +19,7 @@ use crate::support::{DEADLINE, Daemon, Folder, eventually};
 struct Station {
     daemon: Daemon,
     folder: Folder,
-    _sim: Daemon,
+    sim: Daemon,
 }
 
 impl Station {
@@ -37,7 +37,7 @@ impl Station {
              [server]\nsoapy.listen = 0\nspyserver.listen = 0\nrtl_tcp.listen = 0\nrigctl = {{ listen = 0, chain = 'rig' }}\n{servers}",
             sim.wait_for("listens on ")
         ));
-        Self { daemon: folder.run(), folder, _sim: sim }
+        Self { daemon: folder.run(), folder, sim }
     }
 
     fn address(&self, server: &str) -> SocketAddr {

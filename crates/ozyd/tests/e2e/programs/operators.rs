@@ -8,9 +8,8 @@ use super::*;
 use crate::support::{Lan, level_dbfs, output_of};
 
 const OZYD: &str = env!("CARGO_BIN_EXE_ozyd");
-/// With `MonitorLastUsed`, JTDX tunes the radio to its own usual frequency, 14.074 MHz.
 const JTDX_SETTINGS: &str = "[Configuration]\nMyCall=N0CALL\nMyGrid=JO51\nRig=TCI Client RX1\nCATTCIPort=127.0.0.1:40001\n\
-                             TCIAudio=true\nMonitorLastUsed=true\n[Common]\nMode=FT8\n";
+                             TCIAudio=true\n[Common]\nMode=FT8\n";
 
 /// JTDX must wait for a slot, so the others run meanwhile.
 #[test]
@@ -21,7 +20,7 @@ fn jtdx_decodes_ft8_over_tci_while_eesdr_tci_and_a_sound_card_hear_a_tone() {
     }
     let recording = format!("{}/{}", env::var("OZYD_RECORDINGS").expect("OZYD_RECORDINGS"), crate::ft8::RECORDING);
     let air = format!("--slot {recording},14.074M,15s --tone 7.101M,-60");
-    let station = Station::with_servers(&air, "center = [14.08e6, 7.1e6]\nsample_rate = '48k'", "tci = {}\nhttp = {}");
+    let station = Station::with_servers(&air, "center = [14.074e6, 7.1e6]\nsample_rate = '48k'", "tci = {}\nhttp = {}");
     let home = station.folder.path("");
     fs::create_dir(home.join(".config")).unwrap();
     station.folder.write(".config/JTDX.ini", JTDX_SETTINGS);
