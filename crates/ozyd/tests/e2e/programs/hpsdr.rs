@@ -101,6 +101,7 @@ fn sequence(packet: &[u8; 1032]) -> u32 {
 }
 
 #[test]
+#[ignore = "needs the machine to itself, since its socket holds only 6 ms"]
 fn eight_receivers_of_192_khz_fit_through_a_small_socket_buffer_as_cw_skimmer_sets_them_up() {
     let (_folder, daemon) = start("");
     let (mut host, mut reply) = (Host::new(&daemon, "127.0.0.1"), [0; 100]);

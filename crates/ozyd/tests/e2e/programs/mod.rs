@@ -68,8 +68,9 @@ fn assert_level(dbfs: f64, within: f64, mut measure: impl FnMut() -> f64) {
     }
 }
 
-/// The AGC puts a steady tone at -6 dBFS, or up to 1 dB under that.
+/// The AGC puts the samples' peaks from 1 dB under -6.02 dBFS up to that. A tone's own peak may lie between two samples,
+/// and be 0.3 dB higher.
 #[track_caller]
 fn assert_agc(measure: impl FnMut() -> f64) {
-    assert_level(-6.5, 0.55, measure);
+    assert_level(-6.37, 0.66, measure);
 }
