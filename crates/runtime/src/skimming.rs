@@ -91,6 +91,7 @@ impl SkimmedChain {
 
     /// Whether what comes now is from a live radio.
     pub fn is_on_air(&self) -> bool {
-        self.config.is_on_air && self.station.upgrade().is_some_and(|it| it.may_be_on_air(&self.config.source))
+        self.config.is_on_air
+            && self.station.upgrade().and_then(|it| it.may_be_on_air(&self.config.source)) == Some(true)
     }
 }

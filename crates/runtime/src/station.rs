@@ -115,10 +115,10 @@ impl Station {
         self.entries.lock().iter().find(|entry| entry.source.name == name).cloned()
     }
 
-    /// Whether the source of this name runs, and is not suspected of being a simulator. Another thing may answer at its
-    /// address after any outage.
-    pub(crate) fn may_be_on_air(&self, source: &str) -> bool {
-        self.entry(source).is_some_and(|entry| !entry.source.gauges().source().may_be_simulated)
+    /// Whether the source of this name is free of any suspicion of being a simulator, unless it has been removed. Another
+    /// thing may answer at its address after any outage.
+    pub(crate) fn may_be_on_air(&self, source: &str) -> Option<bool> {
+        Some(!self.entry(source)?.source.gauges().source().may_be_simulated)
     }
 
     /// The configured chains of a source.

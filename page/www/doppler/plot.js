@@ -22,7 +22,14 @@ const LEVEL_SHARE = 0.22;
 const LEAST_CONTRAST_DB = 20;
 /** The window's own skirts lie further under a carrier than this, and would only blur it. */
 const MOST_CONTRAST_DB = 50;
-const [TEXT, GRID, GLASS, MISSING, TRACE, POINTER] = ["#8b97a6", "#ffffff1c", "#05080d", "#34373e", "#5fd4d0", "#ffb84d"];
+const [TEXT, GRID, GLASS, MISSING, TRACE, POINTER] = [
+  "#8b97a6",
+  "#ffffff1c",
+  "#05080d",
+  "#34373e",
+  "#5fd4d0",
+  "#ffb84d",
+];
 
 /** @type {(minute: number) => string} */
 export const clockTime = (minute) => (minute < DAY_MINUTES ? timeOfDay(60 * minute).slice(0, 5) : "24:00");

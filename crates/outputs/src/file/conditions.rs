@@ -35,7 +35,7 @@ impl Conditions {
 }
 
 /// Tells whether what a source delivers just now is from a live radio.
-pub type OnAir = Box<dyn Fn() -> bool + Send>;
+pub type OnAir = Box<dyn FnMut() -> bool + Send>;
 
 /// Where one stream's conditions are found.
 #[derive(Default)]
@@ -48,13 +48,13 @@ pub struct ConditionSources {
 
 impl ConditionSources {
     /// For frames from about `utc`, which have just come. The gain is left to be looked up by index.
-    pub fn now(&self, utc: Timestamp) -> Conditions {
+    pub fn now(&mut self, utc: Timestamp) -> Conditions {
         let is_recent = Timestamp::now().duration_since(utc).unsigned_abs() < LIVE_WITHIN;
         Conditions {
             gain: Gain::default(),
             clock_synchronized: (self.has_host_time && is_recent).then(host_clock::is_synchronized).flatten(),
             // A step of the host's clock makes a radio's latest samples look old.
-            on_air: self.on_air.as_ref().map(|is_on_air| is_on_air() && (self.has_host_time || is_recent)),
+            on_air: self.on_air.as_mut().map(|is_on_air| is_on_air() && (self.has_host_time || is_recent)),
         }
     }
 }

@@ -22,6 +22,8 @@ use ozyd_protocols::frame::{self, Flags, Frame};
 
 /// More than steering can hold time back between two frames, and less than a step.
 const STEERING: SignedDuration = SignedDuration::from_millis(100);
+/// No filter holds a stream's first sample back for longer.
+const LONGEST_DELAY: Duration = Duration::from_secs(120);
 
 pub struct Recorder {
     pub track: RecordedStream,
@@ -129,7 +131,8 @@ impl Recorder {
     fn time_in_outage(&self) -> Option<Timestamp> {
         let patience = OUTAGE_AFTER + self.track.time_of(self.track.unit_samples).unsigned_abs();
         let overdue = self.heard_at.elapsed().checked_sub(patience).filter(|_| self.live && self.every.is_some())?;
-        self.due.map_or(Timestamp::now().checked_sub(patience), |due| due.utc.checked_add(overdue)).ok()
+        let by_host = || Timestamp::now().checked_sub(self.heard_at.elapsed().min(LONGEST_DELAY));
+        self.due.map_or_else(by_host, |due| due.utc.checked_add(overdue)).ok()
     }
 
     fn scaled<'a>(&mut self, frames: &'a [u8]) -> Cow<'a, [u8]> {
@@ -178,13 +181,12 @@ impl Recorder {
     fn write_all(&mut self, frames: &[u8]) -> io::Result<()> {
         let Some((first, _)) = frame::split(frames).next() else { return Ok(()) };
         self.conditions = self.sources.now(first.header.utc);
-        self.store.check(first.header.utc, frames.len() as u64)?;
+        self.store.check(first.header.utc, frames.len() as u64, &self.track)?;
         match &mut self.gate {
             Some(gate) => gate.pass(frames).iter().try_for_each(|action| self.follow(action))?,
             None => self.record_frames(frames)?,
         }
         self.save()?;
-        self.due.inspect(|due| self.store.finish_left(due.utc, &self.track));
         // Between bursts, time goes on for `keep`.
         if self.gate.as_ref().is_some_and(|gate| !gate.is_open()) {
             self.due = frame::split(frames).last().map(|(frame, _)| Run::of(&frame, 0).start());

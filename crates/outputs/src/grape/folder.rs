@@ -40,10 +40,13 @@ pub struct Folder {
 }
 
 impl Folder {
-    /// What `ozyd process` records stays apart from a daemon's.
-    pub fn new(root: &Path, live: bool) -> Self {
-        let name = if live { "unfinished".into() } else { format!("{STATE_FOLDER}/process.{}", std::process::id()) };
-        Self { root: root.into(), unfinished: root.join(name) }
+    pub fn new(root: &Path) -> Self {
+        Self { root: root.into(), unfinished: root.join("unfinished") }
+    }
+
+    /// What one `run` of `ozyd process` records stays apart from a daemon's, and from any other's.
+    pub fn for_batch(root: &Path, run: u64) -> Self {
+        Self { root: root.into(), unfinished: root.join(STATE_FOLDER).join(format!("process.{run:x}")) }
     }
 
     pub fn template(&self, stream: &StreamInfo) -> Result<PathTemplate, TemplateError> {

@@ -75,7 +75,7 @@ impl Settings {
         min_free_bytes: u64,
     ) -> Result<Self, TemplateError> {
         let days = file::Settings {
-            path: Folder::new(&series.folder, true).template(stream)?,
+            path: Folder::new(&series.folder).template(stream)?,
             contents: Contents::Sigmf(Format::Cf32),
             every: Some(DAY),
             trigger: None,
@@ -110,13 +110,14 @@ impl Series {
 }
 
 /// The first carrier's task also finishes the days of all. `on_air` judges the source as it runs.
-pub fn open(stream: &StreamInfo, settings: &Settings, policy: Policy, on_air: OnAir) -> io::Result<Output> {
+pub fn open(stream: &StreamInfo, settings: &Settings, policy: Policy, mut on_air: OnAir) -> io::Result<Output> {
     let (own, live) = (&*settings.series, policy.when_full.is_live());
     own.upload.iter().try_for_each(Upload::check)?;
     let is_first = own.frequencies.first() == Some(&stream.frequency);
     let begun = policy.supervisor.grape_series().into_iter().rfind(|series| !is_first && series.settings == *own);
     let series = begun.unwrap_or_else(|| {
-        let folder = Folder::new(&own.folder, live);
+        let folder =
+            if live { Folder::new(&own.folder) } else { Folder::for_batch(&own.folder, policy.supervisor.run_id()) };
         policy.supervisor.add_grape_series(Series { settings: own.clone(), folder, progress: Mutex::default() })
     });
 

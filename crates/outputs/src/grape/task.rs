@@ -34,6 +34,8 @@ pub struct Finishing {
     counters: Counters,
     /// The days that the log has been told are not for the public server.
     withheld: Vec<Date>,
+    /// The next try starts after this day, so that one which the server keeps refusing holds up no other.
+    last_tried: Option<Date>,
 }
 
 impl Finishing {
@@ -48,6 +50,7 @@ impl Finishing {
             device: device_of(&series.folder.root),
             counters,
             withheld: Vec::new(),
+            last_tried: None,
             series,
             owner,
         }
@@ -142,13 +145,15 @@ impl Finishing {
         let series = self.series.clone();
         let Some(upload) = &series.settings.upload else { return Ok(true) };
         let look = |folder: &Folder| Ok(folder.lock("upload", false)?.map(|lock| (lock, folder.finished())));
-        let Some((_lock, finished)): Option<_> = self.on_the_disk::<io::Result<_>>(look).await? else {
+        let Some((_lock, mut finished)): Option<_> = self.on_the_disk::<io::Result<_>>(look).await? else {
             return Ok(false);
         };
+        finished.sort_by_key(|&(date, _)| Some(date) <= self.last_tried);
         for (date, mut receipt) in
             finished.into_iter().filter(|(_, receipt)| !receipt.sent_to.contains(&upload.to_string()))
         {
             if upload.takes(&receipt) {
+                self.last_tried = Some(date);
                 self.send(upload, date).await?;
                 receipt.sent_to.push(upload.to_string());
                 self.on_the_disk(move |folder| folder.note(date, &receipt)).await?;

@@ -30,7 +30,7 @@ fn record(root: &TempDir, name: &str, samples: usize, captures: &[(u64, &str, bo
 fn finish(root: &TempDir) -> PathBuf {
     let (folder, name, source, frequencies, site) = Default::default();
     let series = SeriesSettings { folder, name, source, frequencies, site, is_on_air: true, upload: None };
-    Folder::new(root.path(), true).finish(DATE, &series, IfExists::Renumber).unwrap().unwrap()
+    Folder::new(root.path()).finish(DATE, &series, IfExists::Renumber).unwrap().unwrap()
 }
 
 fn real_parts(samples: &[Complex32]) -> Vec<u32> {
@@ -58,7 +58,7 @@ fn the_public_server_takes_a_day_only_if_all_of_it_is_from_the_air() {
         let root = tempfile::tempdir().unwrap();
         record(&root, "10000000", 4, &[(0, "06:00:00", is_morning_on_air), (2, "18:00:00", true)]);
         finish(&root);
-        let [(DATE, receipt)] = &Folder::new(root.path(), true).finished()[..] else { panic!("no receipt") };
+        let [(DATE, receipt)] = &Folder::new(root.path()).finished()[..] else { panic!("no receipt") };
         assert_eq!((public.takes(receipt), own.takes(receipt)), (is_morning_on_air, true));
     }
 }
@@ -66,7 +66,7 @@ fn the_public_server_takes_a_day_only_if_all_of_it_is_from_the_air() {
 #[test]
 fn a_day_that_is_recorded_again_replaces_neither_the_dataset_nor_its_receipt() {
     let root = tempfile::tempdir().unwrap();
-    let folder = Folder::new(root.path(), true);
+    let folder = Folder::new(root.path());
     record(&root, "10000000", 2, &[(0, "00:00:00", false)]);
     assert!(finish(&root).ends_with("OBS2026-01-01T00-00"));
     record(&root, "10000000", 3, &[(0, "00:00:00", true)]);

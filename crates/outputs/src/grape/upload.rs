@@ -1,5 +1,6 @@
 //! Sends one dataset with OpenSSH's `sftp`.
 
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
@@ -53,7 +54,12 @@ impl Upload {
         which::which(PROGRAM)
             .map_err(|_| io::Error::other("cannot find the program sftp; install OpenSSH's client"))?;
         let unread = |error| io::Error::other(format!("cannot read the key {}: {error}", self.key.display()));
-        fs::read(&self.key).map(drop).map_err(unread)
+        let file = fs::File::open(&self.key).and_then(|file| file.metadata()).map_err(unread)?;
+        if file.uid() == rustix::process::getuid().as_raw() && file.mode() & 0o077 != 0 {
+            let key = self.key.display();
+            return Err(io::Error::other(format!("sftp refuses a key that others can read; run chmod 600 {key}")));
+        }
+        Ok(())
     }
 
     /// The only gate to the public server.

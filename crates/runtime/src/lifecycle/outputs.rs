@@ -42,7 +42,12 @@ pub fn open(
         OutputConfig::Exec(exec) => exec::open(stream, exec, when_full, supervisor).context(stream.to_string())?,
         OutputConfig::Grape(grape) => {
             let (station, source) = (Arc::downgrade(station), source.name.clone());
-            let on_air = move || station.upgrade().is_some_and(|station| station.may_be_on_air(&source));
+            let mut verdict = false;
+            // A source's last samples are written after a reload has removed it.
+            let on_air = move || {
+                verdict = station.upgrade().and_then(|station| station.may_be_on_air(&source)).unwrap_or(verdict);
+                verdict
+            };
             grape::open(stream, grape, policy, Box::new(on_air)).context(stream.to_string())?
         }
         OutputConfig::Slots(slots) => SkimmedChain::open(station, stream, slots, when_full)?,

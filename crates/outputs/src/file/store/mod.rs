@@ -121,8 +121,10 @@ impl Store {
 
     /// Before about `incoming` bytes from the time `utc` are written: fails unless the `keep` list has been read, the open
     /// file is still there and the disk has room.
-    pub fn check(&mut self, utc: Timestamp, incoming: u64) -> io::Result<()> {
+    pub fn check(&mut self, utc: Timestamp, incoming: u64, track: &RecordedStream) -> io::Result<()> {
         self.load()?;
+        // Even if the disk is full, since `then` may be what makes room.
+        self.finish_left(utc, track);
         // `ozyd process` can fail instead, and lose nothing.
         if let Some(kept_files) = self.kept_files.as_mut().filter(|_| self.live)
             && let Ok(free) = free_bytes(&self.settings.path.at(utc))

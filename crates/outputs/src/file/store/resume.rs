@@ -72,7 +72,6 @@ impl Store {
 
     /// Opens the file that was left of `slot`, if `run` can go on with it. Any other of that slot is finished.
     pub fn take_up(&mut self, run: &Run, slot: Slot, track: &RecordedStream) -> io::Result<Option<Resumed>> {
-        self.finish_left(run.utc, track);
         while let Some(position) = self.left.iter().rposition(|left| left.state.slot == slot) {
             let path = self.root().join(&self.left[position].state.path);
             check_space(&path, self.settings.min_free_bytes)?;
@@ -81,8 +80,10 @@ impl Store {
                 self.finish(left, track);
                 continue;
             };
-            let (owner, seconds) = (&track.owner, track.seconds(resumed.missing));
-            info!(target: RECURRING, "{owner}: going on with {}, after a gap of {seconds:.1} s", path.display());
+            // Rows are not counted, so nothing tells how many are missing.
+            let gap = (!track.silence.is_empty())
+                .then(|| format!(", after a gap of {:.1} s", track.seconds(resumed.missing)));
+            info!(target: RECURRING, "{}: going on with {}{}", track.owner, path.display(), gap.unwrap_or_default());
             self.full_scale = open.stated_full_scale().unwrap_or(left.state.full_scale);
             left.state.closed = None;
             (self.announce, self.last_start) = (false, Some(open.start));

@@ -24,7 +24,7 @@ pub fn details(stream: &StreamInfo, output: &OutputConfig) -> Vec<String> {
                 file_details(&grape.days, stream.bytes_per_second(grape.days.contents.format())),
                 &grape.series.upload,
             );
-            details.push(upload.as_ref().map_or("is not uploaded".into(), |to| format!("is uploaded to {to}")));
+            details.push(upload.as_ref().map_or("no upload".into(), |to| format!("each day is uploaded to {to}")));
             details
                 .extend(upload.as_ref().and_then(|it| it.check().err()).map(|problem| format!("warning: {problem}")));
             details

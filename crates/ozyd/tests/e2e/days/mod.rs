@@ -6,6 +6,7 @@ mod sshd;
 use std::fs;
 
 use ozyd_formats::sigmf::SampleEvent;
+use serde_json::{Value, json};
 
 use crate::recording::{metadata, tone_from};
 use crate::support::{Daemon, Folder, eventually, text};
@@ -58,7 +59,7 @@ fn then_gets_a_long_slot_that_ended_while_the_daemon_was_down_and_again_if_it_wa
 
 #[test]
 fn a_radios_day_is_one_file_through_a_change_of_gain_a_reload_and_sigkill() {
-    let sim = Daemon::spawn(&mut Folder::new("").command("sim --listen 127.0.0.1:0 --tone 7.1001M").current_dir("/"));
+    let sim = Daemon::spawn(Folder::new("").command("sim --listen 127.0.0.1:0 --tone 7.1001M").current_dir("/"));
     // So long a slot never ends during the test.
     let every = "every = '36500 d'";
     let folder = Folder::new(&format!(
@@ -102,4 +103,47 @@ fn a_radios_day_is_one_file_through_a_change_of_gain_a_reload_and_sigkill() {
         let marked = |event| metadata.annotations.iter().filter(|mark| mark.event == Some(event)).count();
         assert!(marked(SampleEvent::Gap) >= 2 && marked(SampleEvent::PhaseBreak) >= 2, "{metadata:#?}");
     }
+}
+
+/// Plays `seconds` of raw frames at 100 S/s with these SigMF `captures`, the first of which is at 10 MHz and at `start`.
+fn playing(start: &str, seconds: usize, mut captures: Value, rest: &str) -> Folder {
+    let folder = Folder::new(&format!("[source.hf]\ntype = 'file'\npath = 'in.sigmf-meta'\n{rest}"));
+    (captures[0]["core:datetime"], captures[0]["core:frequency"]) =
+        (format!("2026-01-01T{start}Z").into(), 10e6.into());
+    let frames = json!({
+        "encoding": "cu8", "centers": [10e6], "frame_bytes": 2, "rows": 1, "header_bytes": 0, "row_stride": 2, "receiver_stride": 2,
+    });
+    let global = json!({ "core:datatype": "cu8", "core:sample_rate": 100, "ozyd:frames": frames });
+    folder.write("in.sigmf-meta", json!({ "global": global, "captures": captures }).to_string());
+    folder.write("in.sigmf-data", vec![200; 200 * seconds]);
+    folder
+}
+
+#[test]
+fn a_gain_that_changes_while_the_source_runs_is_stated_from_its_very_sample() {
+    let captures = [(0, 20), (1250, 10)].map(|(start, db)| json!({ "core:sample_start": start, "ozyd:gain_db": db }));
+    let output = |name| format!("output = {{ type = 'file', path = '{name}.sigmf-data' }}");
+    let outputs = format!("{}\n[chain.a]\nfrequency = 10e6\nsample_rate = 10\n{}", output("raw"), output("a"));
+    let folder = playing("12:00:00", 30, captures.into(), &outputs);
+    folder.ozyd("process ozyd.toml", 0);
+    for (name, change) in [("raw", 1250), ("a", 125)] {
+        let captures = metadata(&folder, name).captures.into_iter();
+        let stated = Vec::from_iter(captures.map(|it| (it.sample_start, it.gain_db, it.clock_synchronized)));
+        assert_eq!(stated, [(0, Some(20.0), None), (change, Some(10.0), None)]);
+    }
+}
+
+#[test]
+fn a_day_that_ends_in_an_outage_is_finished_while_the_radio_is_still_away() {
+    let captures = [(0, 0), (100, 360_000)]
+        .map(|(start, index)| json!({ "core:sample_start": start, "core:global_index": index }));
+    let file = format!("type = 'file', path = '%d.wav', every = '1 d', workdir = 'w/w', {THEN}");
+    let outputs = format!("[{{ {file} }}, {{ type = 'grape', path = 'grape' }}]");
+    let chain = format!("[chain.a]\nfrequency = 10e6\nsample_rate = 10\noutput = {outputs}");
+    let folder = playing("23:59:48", 2, captures.into(), &chain);
+    let daemon = folder.run();
+    daemon.wait_for("finished grape/OBS2026-01-01T00-00");
+    eventually("`then`", || (length(&folder, "got") > 0).then_some(()));
+    assert_eq!(text(&folder.read("got")), "01.wav\n");
+    assert!(hound::WavReader::open(folder.path("01.wav")).unwrap().duration() < 120);
 }

@@ -158,3 +158,23 @@ fn a_full_disk_leaves_whole_files_and_is_recovered_from() {
     folder.write("again.toml", "[source.a]\ntype = 'file'\npath = 'disk/a.wav'");
     assert!(text(&folder.ozyd("check again.toml", 0).stdout).contains("center 7.074 MHz"));
 }
+
+#[test]
+#[ignore = "needs root, to mount a small disk"]
+fn a_long_slot_goes_on_in_the_same_file_once_the_disk_has_room_again() {
+    let slots = "{ type = 'file', path = 'disk/%H.sigmf-data', every = '1 h', min_free = 0 }";
+    let folder = tone_from("12:00:00", 120.0, &format!("output = [{slots}, {{ type = 'file', path = 'all.cf32' }}]"));
+    let _disk = SmallDisk::mount(&folder);
+    folder.write("disk/ballast", vec![0; (2 << 20) - 200_000]);
+    let mut daemon = folder.run();
+    daemon.wait_for("No space left on device");
+    fs::remove_file(folder.path("disk/ballast")).unwrap();
+    daemon.wait_for("recording again");
+    assert_eq!(daemon.stop("TERM"), Some(0));
+
+    let lost: u64 = daemon.wait_for("chain.a: in all, ").split(' ').next().unwrap().parse().unwrap();
+    let [gap] = &metadata(&folder, "disk/12").annotations[..] else { panic!("not one gap") };
+    let mut expected = folder.read("all.cf32");
+    expected[8 * gap.sample_start as usize..][..8 * lost as usize].fill(0);
+    assert!(gap.sample_count == Some(lost) && folder.read("disk/12.sigmf-data") == expected);
+}
