@@ -17,7 +17,7 @@ const HEADROOM_DB: f64 = 5.0;
 /// How long there must have been room before the gain rises. It grows whenever a rise has ended in overload.
 const FIRST_HOLD: u64 = 30 * SECOND;
 const LONGEST_HOLD: u64 = 7200 * SECOND;
-const HOLD_GROWTH: u64 = 4;
+const HOLD_GROWTH: u64 = 5;
 /// Overload that comes this long after the last is no fault of the rises between them.
 const FORGOTTEN_AFTER: u64 = 3 * LONGEST_HOLD;
 

@@ -151,11 +151,18 @@ mod tests {
         for lost in [0, READ, 100 * READ] {
             let (mut reader, full) = (stall(lost), (20 + QUEUED_READS as u64) * READ);
             let totals = reader.ring().totals();
-            assert_eq!((totals.samples, totals.lost), (200 * READ + lost, lost));
-            assert_eq!(reader.ring().flags(full + lost..full + lost + 1) == Flags::PHASE_BREAK, lost > 0);
-            for index in [full - 1, full + lost, totals.samples - 1] {
+            // The detector allows the radio's clock 500 ppm of a read, which is 4 samples.
+            assert!(
+                totals.lost.abs_diff(lost) <= lost.min(4) && totals.samples == 200 * READ + totals.lost,
+                "{totals:?}"
+            );
+            let after = full + totals.lost;
+            assert_eq!(reader.ring().flags(after..after + 1) == Flags::PHASE_BREAK, lost > 0);
+            for (index, number) in
+                [(full - 1, full - 1), (after, full + lost), (totals.samples - 1, 200 * READ + lost - 1)]
+            {
                 let Piece::Data { frames, .. } = reader.read(index..index + 1) else { panic!("{index} is lost") };
-                assert_eq!(frames[..2], ((index % 30_000) as i16).to_le_bytes(), "sample {index}");
+                assert_eq!(frames[..2], ((number % 30_000) as i16).to_le_bytes(), "sample {index}");
             }
         }
     }
