@@ -82,9 +82,8 @@ impl Rx888 {
         for _ in 0..RETURN_STEPS {
             feed.sleep(STEP)?;
             // The new device may be there a moment before udev has set its permissions.
-            match open() {
-                outcome @ (Ok(_) | Err(Rx888Error::SlowLink)) => return Ok(outcome?),
-                Err(_) => {}
+            if let outcome @ (Ok(_) | Err(Rx888Error::SlowLink)) = open() {
+                return Ok(outcome?);
             }
         }
         Ok(open()

@@ -121,12 +121,11 @@ fn owned(text: &Text) -> String {
 fn listed<T, U>(call: impl FnOnce(*mut usize) -> *const T, convert: impl Fn(&T) -> U) -> Vec<U> {
     let mut length = 0;
     let first = call(&raw mut length);
-    // SAFETY: an array that is not null has so many items.
     if first.is_null() {
-        Vec::new()
-    } else {
-        unsafe { std::slice::from_raw_parts(first, length) }.iter().map(convert).collect()
+        return Vec::new();
     }
+    // SAFETY: the array has so many items.
+    unsafe { std::slice::from_raw_parts(first, length) }.iter().map(convert).collect()
 }
 
 fn ends(range: &Range) -> [f64; 2] {
