@@ -4,7 +4,7 @@ use std::f64::consts::TAU;
 use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 use std::process::Command;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use jiff::Timestamp;
@@ -62,12 +62,19 @@ fn frame(second: i64, origin: i64) -> Vec<u8> {
     bytes
 }
 
+/// The seconds of the day that both carriers have on the disk.
+fn recorded(folder: &Folder) -> i64 {
+    let bytes = |hertz: u32| length(folder, &format!("grape/unfinished/2026-01-01/{hertz}.sigmf-data"));
+    bytes(10_000_000).min(bytes(10_000_010)) as i64 / 80
+}
+
 /// Sends these seconds of the day as fast as the daemon records them.
 fn send(folder: &Folder, socket: &mut TcpStream, (from, to): (i64, i64), origin: i64) {
-    let recorded = |hertz: &str| length(folder, &format!("grape/unfinished/2026-01-01/{hertz}.sigmf-data")) as i64 / 80;
     for second in (from..to).step_by(10) {
-        let has_room = || second - recorded("10000000").min(recorded("10000010")).max(from) < 4000;
-        eventually("the daemon to catch up", || (has_room() || second >= 86_400).then_some(()));
+        let (began, has_room) = (Instant::now(), || second - recorded(folder).max(from) < 4000);
+        // After a longer silence, the daemon would hang up.
+        let is_time = || second >= 86_400 || began.elapsed() > Duration::from_millis(500);
+        eventually("the daemon to catch up", || (has_room() || is_time()).then_some(()));
         socket.write_all(&frame(second, origin)).unwrap();
     }
 }
@@ -93,30 +100,34 @@ fn assert_wobbles(shifts: &Value) {
 #[test]
 #[ignore = "needs digital-rf, OpenSSH's client and server, curl, Chromium and Node.js"]
 fn a_day_with_a_wobble_an_outage_and_a_crash_reaches_the_server_and_the_page() {
-    let (folder, air) = (Folder::new(""), TcpListener::bind("127.0.0.1:0").unwrap());
-    let (sshd, address) = (Sshd::prepare(&folder), air.local_addr().unwrap());
+    let folder = Folder::new("");
+    let sshd = Sshd::prepare(&folder);
     let config = format!(
-        "{STATION}[source.hf]\ntype = 'ozyd'\naddress = '{address}'\nsample_rate = {RATE}\ncenter = 10e6\nhistory = '2 h'\n\
+        "{STATION}[source.hf]\ntype = 'ozyd'\naddress = 'AIR'\nsample_rate = {RATE}\ncenter = 10e6\nhistory = '2 h'\n\
          [chain.wwv]\nfrequency = [10_000_010, 10e6]\nsample_rate = 10\n\
          output = {{ type = 'grape', path = 'grape', {} }}\n[server.http]\nlisten = 0",
         sshd.keys()
     );
-    folder.write("ozyd.toml", config);
+    // Each start gets a port of its own, where no connection from the one before can be waiting.
+    let start = || {
+        let air = TcpListener::bind("127.0.0.1:0").unwrap();
+        folder.write("ozyd.toml", config.replace("AIR", &air.local_addr().unwrap().to_string()));
+        (folder.run(), air.accept().unwrap().0)
+    };
 
-    let (mut daemon, mut socket) = (folder.run(), air.accept().unwrap().0);
+    let (mut daemon, mut socket) = start();
     send(&folder, &mut socket, (0, OUTAGE.0), 0);
     send(&folder, &mut socket, (OUTAGE.1, RESTART.0), 0);
-    let today = "grape/unfinished/2026-01-01/10000000.sigmf-data";
-    eventually("the last minute", || (length(&folder, today) > 80 * (RESTART.0 as u64 - 30)).then_some(()));
+    eventually("the last minute", || (recorded(&folder) > RESTART.0 - 30).then_some(()));
     daemon.stop("KILL");
-    let (mut daemon, mut socket) = (folder.run(), air.accept().unwrap().0);
+    let (mut daemon, mut socket) = start();
     send(&folder, &mut socket, (RESTART.1, 86_400 + 180), RESTART.1);
 
     // The server is down at first, and the daemon is restarted before it is back.
     daemon.wait_for(&format!("cannot upload {DATASET}"));
     eventually("the fault", || curl(&daemon, "api/health").contains("its upload has failed").then_some(()));
     assert_eq!(daemon.stop("TERM"), Some(0));
-    let (mut daemon, mut socket) = (folder.run(), air.accept().unwrap().0);
+    let (mut daemon, mut socket) = start();
     // Without a signal, the host's clock would say that the second day is over too.
     thread::spawn(move || {
         for second in (87_000..).step_by(10) {
