@@ -34,6 +34,13 @@ function looped(rate, keys = "") {
   return `${file}sample_rate = ${rate}\nstart_time = 2024-06-01T00:00:00Z\n${keys}\n${HTTP}`;
 }
 
+/** Starts a daemon that is stopped before its folder is removed, which fails while it writes there. Call it first. */
+function archivingDaemon(t) {
+  let daemon;
+  t.after(() => daemon?.stop());
+  return async (folder) => (daemon = await startDaemon(t, folder));
+}
+
 async function waitForSeconds(daemon, seconds) {
   const source = async () => (await (await fetch(`http://127.0.0.1:${daemon.port}/api/status`)).json()).sources.air;
   await eventually(`${seconds} s of signal`, async () => Date.parse((await source()).utc) / 1000 > START + seconds);
@@ -49,7 +56,8 @@ async function tipAt(page, x, y) {
 
 describe("side by side", { concurrency: 2 }, () => {
   test("a year, a day with its burst, the noise before and after, a PNG, and the way back to the samples", async (t) => {
-    const archive = "[source.air.archive]\npath = 'archive'\nkeep = 0\nmin_free = 0";
+    const run = archivingDaemon(t);
+    const archive = "history = '20 s'\n[source.air.archive]\npath = 'archive'\nkeep = 0\nmin_free = 0";
     const folder = makeFolder(t, { "air.cf32": air(48_000, [[-12_000, 0.03]]), "ozyd.toml": looped(48_000, archive) });
     // A carrier 300 days ago; a burst on 20 May at 06:00; and 12 dB less noise from 21 May on.
     const [burst, mended] = [START - 12 * DAY + 6 * HOUR, START - 11 * DAY];
@@ -60,7 +68,7 @@ describe("side by side", { concurrency: 2 }, () => {
     const tuning = { name: "rx1_7076000_48000_64", bins: 64, bandwidth: 1500 };
     writeOverview(join(folder, "archive"), tuning, START - 301 * DAY, START - 299 * DAY, heard);
     writeOverview(join(folder, "archive"), tuning, START - 13 * DAY, START, heard);
-    const daemon = await startDaemon(t, folder);
+    const daemon = await run(folder);
     const page = await openPage(t, browser, `${daemon.url}#frequency=7100000&mode=usb`);
     const lower = await page.locator("#lower").boundingBox();
 
@@ -118,15 +126,14 @@ describe("side by side", { concurrency: 2 }, () => {
     });
     const isGreen = (canvas) =>
       canvas.getContext("2d").getImageData(600, 0, 10, canvas.height).data.join().includes("95,220,139,255");
-    assert.ok(await page.locator("#marks").evaluate(isGreen), "the end of what can be heard is drawn");
+    await eventually("the line at the end of what can be heard", () => page.locator("#marks").evaluate(isGreen));
     await page.mouse.click(320, tone.top + 40);
     await hearTone(page, 1600);
     assert.equal(await page.textContent("#lamp"), "replay");
-    // Its folder cannot be removed while it writes there.
-    await daemon.stop();
   });
 
   test("last night's burst is found in its day, zoomed into the archive's samples, and heard", async (t) => {
+    const run = archivingDaemon(t);
     const archive = "[source.air.archive]\npath = 'archive'\nmin_free = 0";
     const [quiet, loud] = [air(48_000, []), air(48_000, [[12_000, 0.03]])].map(({ buffer }) => Buffer.from(buffer));
     // Half seconds: the burst lasts from 21 s to 23 s, where the overview knows only that it lies between 20 s and 25 s.
@@ -142,7 +149,7 @@ describe("side by side", { concurrency: 2 }, () => {
     };
     const folder = makeFolder(t, files);
     execFileSync(process.env.OZYD, ["process", "night.toml"], { cwd: folder, stdio: "pipe" });
-    const daemon = await startDaemon(t, folder);
+    const daemon = await run(folder);
     const page = await openPage(t, browser, `${daemon.url}#frequency=7100000&mode=usb`);
 
     await page.selectOption("#speed", "1 day");
@@ -164,7 +171,6 @@ describe("side by side", { concurrency: 2 }, () => {
     await page.mouse.click(960, samples.bottom - 3);
     await hearTone(page, 1600);
     await page.locator("#behind", { hasText: /^(1 h 59|2 h 0) min/ }).waitFor();
-    await daemon.stop();
   });
 
   test("a click lands on its signal where a pixel is a kilohertz, and every mode keeps it", async (t) => {
@@ -211,9 +217,9 @@ describe("side by side", { concurrency: 2 }, () => {
     // A frequency that was typed stays.
     await page.fill("#frequency", "7074");
     await page.keyboard.press("Enter");
-    await holds("lsb", 7_074_000, 0);
-    await choose("USB");
     await holds("usb", 7_074_000, 0);
+    await choose("CW");
+    await holds("cw", 7_074_000, 0);
 
     // A finger scrolls in time, and an upright pinch zooms it.
     await page.selectOption("#speed", "0.01");

@@ -62,7 +62,8 @@ export class TimeTools {
     };
     document.addEventListener("keydown", (event) => {
       const action = actions[event.key.toLowerCase()];
-      const isTyping = event.target instanceof Element && event.target.matches("dialog *, input:not([type=range])");
+      const isTyping =
+        event.target instanceof Element && event.target.matches("dialog[open], dialog[open] *, #frequency");
       if (!action || isTyping || event.ctrlKey || event.altKey || event.metaKey) return;
       event.preventDefault();
       action();
