@@ -117,6 +117,28 @@ fn any_moment_that_process_stored_is_what_its_chain_gave_then() {
 }
 
 #[test]
+fn months_in_which_nothing_is_held_are_an_outage_on_the_way_to_the_present() {
+    let folder = filled("");
+    folder.write("ozyd.toml", text(&folder.read("ozyd.toml")).replace("14.1 MHz", "7.1 MHz"));
+    let server = Server::run(folder);
+    server.wait_until(1.0);
+    let began = server.held()[1][0];
+    for (start, stored) in [(199.0, 2000), (5000.0, 0)] {
+        let frames = server.night(start, 1.5);
+        let (then, now) = frames.split_at(frames.partition_point(|frame| frame.header.utc < at(200.0)));
+        assert_eq!(then.iter().map(|frame| frame.values.len() / 2).sum::<usize>(), stored);
+        let (first, seconds) = (now[0].header, began.duration_since(at(start)).as_secs_f64());
+        let index = then.first().map_or(0, |frame| frame.header.index) as f64 + 2000.0 * seconds;
+        assert!(first.utc == began && (first.index as f64 - index).abs() <= 1.0, "{first:?}");
+        assert!(first.flags.contains(Flags::PHASE_BREAK));
+    }
+    let bare = |start| floats(&server.get(&format!("/api/stream?{CHAIN}&start={start}&duration=20"), &[]).1);
+    let (heard, silence) = (bare(at(199.0)), bare(at(5000.0)));
+    assert_same(&heard[..3000], &floats(&server.folder.read("all.cf32"))[4000 * 199..]);
+    assert_eq!((&heard[4000..], &silence[..]), (&[0.0; 76_000][..], &[0.0; 80_000][..]));
+}
+
+#[test]
 fn damage_costs_only_its_own_stretch_and_the_index_is_made_again() {
     let folder = filled("");
     let (files, all_along) = (recordings(&folder), floats(&folder.read("all.cf32")));
