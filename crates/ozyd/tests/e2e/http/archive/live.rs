@@ -19,7 +19,7 @@ struct Station {
 impl Station {
     fn new() -> Self {
         let radio =
-            Daemon::spawn(&mut Folder::new("").command("sim --listen 127.0.0.1:0 --tone 7.101M,-30").current_dir("/"));
+            Daemon::spawn(Folder::new("").command("sim --listen 127.0.0.1:0 --tone 7.101M,-30").current_dir("/"));
         Self { address: radio.wait_for("listens on "), _radio: radio }
     }
 
