@@ -8,8 +8,7 @@ use crate::support::{Daemon, Folder};
 #[test]
 #[ignore = "needs gnuradio"]
 fn gnu_radio_gets_the_time_the_rate_the_frequency_and_each_gap() {
-    let sim =
-        Daemon::spawn(&mut Folder::new("").command("sim --listen 127.0.0.1:0 --dropout 1s,100ms,1s").current_dir("/"));
+    let sim = Daemon::spawn(Folder::new("").command("sim --listen 127.0.0.1:0 --dropout 1s,100ms,1s").current_dir("/"));
     let config = |frequency: &str| {
         format!(
             "[source.hf]\ntype = 'hpsdr'\naddress = '{}'\ncenter = 7.1e6\nsample_rate = '48k'\n\
