@@ -50,7 +50,8 @@ mod tests {
                 let played = (f64::from(block) * BLOCK * speed / READ).floor() * READ;
                 let stretch = clock.stretch(BLOCK, written - played);
                 assert!((0.13..0.29).contains(&(written - played)), "{} s wait at {ppm} ppm", written - played);
-                assert!(block < 60_000 || (stretch - speed).abs() < 2e-6, "{stretch} at {ppm} ppm");
+                // At 1500 Hz, this much is a hundredth of the step between WSPR's tones.
+                assert!(block < 60_000 || (stretch - speed).abs() < 1e-5, "{stretch} at {ppm} ppm");
                 written += BLOCK * stretch;
             }
         }
