@@ -49,10 +49,9 @@ impl<'a> Series<'a> {
             let has_too_many = (period.end - period.start) / finer > MOST_BYTES / row_bytes;
             (lines.interval % step == 0 && lines.start % step == 0) || (has_too_many && step <= lines.interval)
         };
-        for scale in (1..SCALES.len()).rfind(suits).unwrap_or(0)..SCALES.len() {
+        for (scale, own) in SCALES.iter().enumerate().skip((1..SCALES.len()).rfind(suits).unwrap_or(0)) {
             let oldest = || self.files(scale).first().map_or(period.end, |file| file.period.start);
-            let kept_from =
-                if SCALES[scale].ages_first() { oldest().clamp(period.start, period.end) } else { period.start };
+            let kept_from = if own.ages_first() { oldest().clamp(period.start, period.end) } else { period.start };
             self.read_scale(scale, &(kept_from..period.end), visit);
             period.end = kept_from;
             if period.is_empty() {
