@@ -1,5 +1,4 @@
-// The real daemon, named by OZYD, and the Chromium on PATH, or with BROWSER=firefox Debian's Firefox.
-// Everything stays on loopback.
+// The real daemon, named by OZYD, and the Chromium on PATH. Everything stays on loopback.
 
 import assert from "node:assert/strict";
 import { execFile, execFileSync, spawn } from "node:child_process";
@@ -10,7 +9,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { promisify } from "node:util";
-import { chromium, firefox } from "playwright-core";
+import { chromium } from "playwright-core";
 
 const DEADLINE_MS = 40_000;
 export const HTTP = "[server.http]\nlisten = '127.0.0.1:0'\n";
@@ -74,12 +73,8 @@ export async function startRelay(test) {
 }
 
 export function launchBrowser() {
-  const find = (name) => execFileSync("sh", ["-c", `command -v ${name}`], { encoding: "utf8" }).trim();
-  // This channel drives an ordinary Firefox, by WebDriver BiDi. Run it in a network namespace, since it calls home.
-  if (process.env.BROWSER === "firefox")
-    return firefox.launch({ channel: "moz-firefox", executablePath: find("firefox-esr") });
   return chromium.launch({
-    executablePath: find("chromium"),
+    executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
     args: [
       ...["--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking"],
       ...["--disable-component-update", "--disable-sync", "--no-proxy-server"],

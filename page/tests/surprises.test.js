@@ -38,7 +38,7 @@ describe("the page", { concurrency: 2 }, () => {
     const stateOf = (program, grade) =>
       page.locator("#status tr", { hasText: `wav files → ${program}` }).locator(grade);
     await stateOf("sh", ".bad")
-      .getByText(/taking too long|cannot keep up/)
+      .getByText(/It has been on one file for \d+ s/)
       .waitFor();
     await stateOf("false", ".bad").getByText("failed or timed out").waitFor();
     await stateOf("true", ".good").waitFor();

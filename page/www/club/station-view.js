@@ -20,7 +20,8 @@ export class StationView {
   /** @param {Radio} radio */
   constructor(radio) {
     this.#radio = radio;
-    for (const id of ["show-station", "show-sign-in", "trouble-sign-in"]) byId(id).onclick = () => this.#open();
+    byId("show-station").onclick = () => this.#open();
+    for (const id of ["show-sign-in", "trouble-sign-in"]) byId(id).onclick = () => this.#askForPassword();
     byId("sign-in").onsubmit = (event) => {
       event.preventDefault();
       void this.#change(signIn(this.#password.value));
@@ -39,7 +40,7 @@ export class StationView {
     byId("show-listeners").hidden = session.role !== "owner";
     document.body.dataset.downloads = `${session.downloads}`;
     setText("time-left", timeLeft === undefined ? "" : `${briefly(timeLeft)} left`);
-    if (condition.state === "password" && !this.#hasAsked) this.#open();
+    if (condition.state === "password" && !this.#hasAsked) this.#askForPassword();
     this.#hasAsked = condition.state === "password";
     if (!this.#dialog.open) return;
 
@@ -56,6 +57,10 @@ export class StationView {
     this.#hasAsked = true;
     this.#dialog.showModal();
     this.show();
+  }
+
+  #askForPassword() {
+    this.#open();
     this.#password.focus();
   }
 

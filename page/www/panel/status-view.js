@@ -70,10 +70,10 @@ function tiles({ sources, outputs, chains, servers, backend, uptime, version }) 
  * @param {boolean} isStale
  */
 function tables({ sources, outputs, servers, chains, health }, isStale) {
-  /** @type {(usual: string, fault: Fault | null | undefined) => HTMLElement} */
-  const state = (usual, fault) => {
+  /** @type {(usual: string, fault: Fault | null | undefined, detail?: string) => HTMLElement} */
+  const state = (usual, fault, detail = "") => {
     if (isStale) return graded("unknown", "");
-    if (fault) return graded(fault.state, "bad", sentence(fault.reason));
+    if (fault) return graded(fault.state, "bad", `${sentence(fault.reason)} ${detail}`);
     return graded(usual, ["down", "failed"].includes(usual) ? "bad" : usual === "starting" ? "poor" : "good");
   };
   const faultOf = (/** @type {string} */ table) => health.faults.find(({ owner }) => owner === table);
@@ -94,7 +94,9 @@ function tables({ sources, outputs, servers, chains, health }, isStale) {
     ...table("Recordings and decoders", named(outputs), {
       Name: ({ owner, what }) => graded(owner, "", what),
       State: ({ fault, run_seconds }) =>
-        state(run_seconds ? `decoding for ${duration(run_seconds)}` : "running", fault),
+        run_seconds
+          ? state("decoding", fault, `It has been on one file for ${duration(run_seconds)}.`)
+          : state("running", fault),
       "Lost samples": (output) => mishaps(output.lost_samples),
       Failed: (output) => (output.program ? mishaps(output.failed_runs) : ""),
       "Timed out": (output) => (output.program ? mishaps(output.timed_out_runs) : ""),

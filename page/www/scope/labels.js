@@ -2,14 +2,15 @@
 
 import { byId, element, patch } from "../dom.js";
 import { MODES, isMode } from "../radio/modes.js";
+import { clamp } from "../units.js";
 
 /** @import { Radio } from "../radio/radio.js" */
 /** @import { ChainStatus } from "../radio/status.js" */
 /** @typedef {Pick<ChainStatus, "frequency" | "mode" | "passband">} Target */
 
 const [LANE_HEIGHT, LETTER_WIDTH, WIDEST] = [21, 6.5, 150];
-/** Labels may take this much of the spectrum's height, but have at least two lanes. */
-const SHARE = 0.4;
+/** The pixels that labels leave for the axis and the band plan, as far as two to four lanes allow. */
+const KEPT_CLEAR = 48;
 
 /**
  * Where more crowd together than fit, the others appear on zooming in. Bookmarks come first, and chains of I/Q last.
@@ -25,7 +26,7 @@ export function placeLabels(radio, onChoose) {
   const chains = radio.chains.map(([name, chain]) => ({ ...chain, name, className: "" }));
   chains.sort((a, b) => Number(isMode(b.mode)) - Number(isMode(a.mode)) || a.frequency - b.frequency);
   /** @type {number[][][]} The stretches that are taken in each. */
-  const lanes = Array.from({ length: Math.max(2, Math.floor((SHARE * clientHeight) / LANE_HEIGHT)) }, () => []);
+  const lanes = Array.from({ length: clamp(Math.floor((clientHeight - KEPT_CLEAR) / LANE_HEIGHT), 2, 4) }, () => []);
   const labels = [...bookmarks, ...chains].flatMap((target) => {
     const { name, mode, frequency, className } = target;
     const x = radio.viewport.placeOf(frequency) * clientWidth;

@@ -6,6 +6,8 @@ use std::process::Command;
 
 use crate::support::Folder;
 
+const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../page");
+
 #[test]
 fn the_binary_serves_its_files_and_no_others() {
     let folder = Folder::new("[source.demo]\ntype = 'demo'\n[server.http]\nlisten = 0");
@@ -29,6 +31,16 @@ fn the_binary_serves_its_files_and_no_others() {
 #[ignore = "needs Chromium, Node.js, and `npm ci` in page/"]
 fn it_works_in_chromium() {
     let mut node = Command::new("node");
-    node.arg("--test").current_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/../../page"));
+    node.arg("--test").current_dir(PAGE);
+    assert!(node.env("OZYD", env!("CARGO_BIN_EXE_ozyd")).status().unwrap().success());
+}
+
+/// In a network namespace, since Firefox calls home.
+#[test]
+#[ignore = "needs firefox-esr, geckodriver, PulseAudio, Node.js, `npm ci` in page/, and network namespaces"]
+fn it_works_in_firefox() {
+    let script = "ip link set lo up && exec node --test tests/other-browsers.js";
+    let mut node = Command::new("unshare");
+    node.args(["--user", "--map-root-user", "--net", "sh", "-c", script]).current_dir(PAGE).env("BROWSER", "firefox");
     assert!(node.env("OZYD", env!("CARGO_BIN_EXE_ozyd")).status().unwrap().success());
 }
