@@ -11,10 +11,10 @@ import { Connection } from "./connection.js";
 import { FLAGS } from "./frames.js";
 import { Listener } from "./listener.js";
 import { MODES, isMode } from "./modes.js";
-import { explain } from "./refusals.js";
+import { RELOADED, explain } from "./refusals.js";
+import { RETRY_MS, Retreat } from "./retreat.js";
 import { covers, fetchStatus, fullName, isSameReceiver, receiversOf } from "./status.js";
 import { View } from "./view.js";
-import { whyNotTuned } from "./why-not.js";
 
 /** @import { Answer, Keys } from "./connection.js" */
 /** @import { Link } from "../link.js" */
@@ -32,13 +32,10 @@ import { whyNotTuned } from "./why-not.js";
 const FT8_HZ = 7_074_000;
 /** A zoom has the server compute the history anew, so it waits for the hand to rest. */
 const SETTLE_MS = 200;
-const RETRY_MS = 3000;
 /** With thousands of chains the status is large, so it is asked for often only when something looks wrong. */
 const [STATUS_MS, WORRIED_STATUS_MS] = [60_000, 2000];
 /** Silence from a running radio for this long means that the connection is dead. */
 const DEAD_MS = 10_000;
-/** A reload ends streams with these codes, and its event follows. */
-const RELOADED = ["uncovered", "ended", "forbidden"];
 
 export class Radio {
   /** @type {Status | undefined} */
@@ -51,6 +48,8 @@ export class Radio {
   /** It counts the changes of the status and of the bookmarks. */
   edition = 0;
   #screen;
+  /** @type {Retreat} */
+  #retreat;
   #admission = new Admission();
   #connection = new Connection({
     mayConnect: () => this.#admission.mayConnect(),
@@ -63,25 +62,24 @@ export class Radio {
   /** The last request for the status has failed. */
   #isUnanswered = false;
   #isOutdated = false;
-  /** Why nothing at all can be heard, as a refusal's code. */
-  #silence = "";
   /** @type {number[] | undefined} A link's view, until the receiver that it lies on is known. */
   #linkedView;
-  /**
-   * By `performance.now()`: the last request for the status, its last answer, the last sign of life, the last row with a
-   * signal in it, and the last retreat to the station's own frequency.
-   */
-  #last = { asked: 0, status: 0, life: 0, signal: 0, retreat: -Infinity };
+  /** By `performance.now()`: the last request for the status, its last answer, sign of life, and row with a signal. */
+  #last = { asked: 0, status: 0, life: 0, signal: 0 };
   #viewTimer = 0;
   #view;
 
   /** @param {Screen} screen */
   constructor(screen) {
     this.#screen = screen;
+    this.#retreat = new Retreat(this, screen.tell);
     this.listener = new Listener(this.#connection, {
       seatFor: (tuning) => this.#seatFor(tuning),
       onTuned: ({ source, receiver }) => this.#tuned({ ...receiver, source }),
-      onRefused: (answer, tuning) => this.#chainRefused(answer, tuning),
+      onRefused: (answer, tuning) => {
+        this.#linkedView = undefined;
+        this.#retreat.refused(answer, tuning);
+      },
       mayRewind: () => this.session.past || (screen.tell("This is live, since the past is for members."), false),
       onChange: screen.onChange,
     });
@@ -137,7 +135,7 @@ export class Radio {
     const sources = this.status?.sources ?? {};
     const state = (sources[this.receiver?.source ?? ""] ?? Object.values(sources)[0])?.state ?? "down";
     if (state !== "running" || this.listener.isOpen) return { state, reason: "" };
-    return { state: this.#silence ? "silent" : "tuning", reason: this.#silence };
+    return { state: this.#retreat.silence ? "silent" : "tuning", reason: this.#retreat.silence };
   }
 
   /** @param {number} frequency */
@@ -274,7 +272,7 @@ export class Radio {
    * @param {Link} link
    */
   #start(link) {
-    [this.#isStarted, this.receiver, this.#silence] = [true, undefined, ""];
+    [this.#isStarted, this.receiver, this.#retreat.silence] = [true, undefined, ""];
     this.#last.life = this.#last.signal = performance.now();
     this.open(link);
     this.reshape(0);
@@ -296,7 +294,7 @@ export class Radio {
   #tuned(receiver) {
     this.#show(receiver);
     if (this.#linkedView) this.viewport.put(this.#linkedView[0], 0.5, this.#linkedView[1]);
-    [this.#silence, this.#linkedView] = ["", undefined];
+    [this.#retreat.silence, this.#linkedView] = ["", undefined];
   }
 
   /** @param {Receiver} receiver */
@@ -337,33 +335,6 @@ export class Radio {
   #viewRefused({ code = "" }) {
     if (![...RELOADED, "moved", "gave_way"].includes(code)) this.#screen.tell(explain(code));
     this.reshape(RETRY_MS);
-  }
-
-  /**
-   * With nothing playing, it asks for less until something is accepted: the usual filter, the usual mode, and then the
-   * station's own frequency.
-   * @param {Answer} answer
-   * @param {Tuning} tuning
-   */
-  #chainRefused({ event, code = "" }, tuning) {
-    const { listener } = this;
-    const retry = () => setTimeout(() => listener.isOpen || listener.tune({}), RETRY_MS);
-    this.#linkedView = undefined;
-    if (event === "closed" && RELOADED.includes(code)) return void retry();
-    // Only the first of a row of refusals is about what the listener asked for.
-    if (!this.#silence) this.#screen.tell(whyNotTuned(code, tuning, this));
-    if (listener.isOpen || code === "not_held") return;
-    this.#silence = code;
-    const { frequency, mode, passband } = tuning;
-    const [usual, isCovered] = [this.usualMode(frequency) ?? "usb", this.covering(frequency)];
-    if (["busy", "limit", "ended"].includes(code)) retry();
-    else if (`${passband}` !== `${MODES[mode].passband}`) listener.tune({ passband: MODES[mode].passband });
-    else if (isCovered && mode !== usual && this.fits(frequency, usual)) listener.tune({ mode: usual });
-    else if (performance.now() - this.#last.retreat < RETRY_MS) retry();
-    else {
-      this.#last.retreat = performance.now();
-      this.open({});
-    }
   }
 
   #watch() {

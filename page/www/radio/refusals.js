@@ -21,6 +21,9 @@ const WORDS = {
   ended: "The source has ended.",
 };
 
+/** A reload ends streams with these codes, and its event follows. */
+export const RELOADED = ["uncovered", "ended", "forbidden"];
+
 /** @type {(code: string | undefined) => string} */
 export const explain = (code) => WORDS[code ?? ""] ?? "That did not work. Please try again.";
 
