@@ -76,7 +76,8 @@ function tables({ sources, outputs, servers, chains, health }, isStale) {
     if (fault) return graded(fault.state, "bad", `${sentence(fault.reason)} ${detail}`);
     return graded(usual, ["down", "failed"].includes(usual) ? "bad" : usual === "starting" ? "poor" : "good");
   };
-  const faultOf = (/** @type {string} */ table) => health.faults.find(({ owner }) => owner === table);
+  const faultOf = (/** @type {string} */ table) =>
+    health.faults.find(({ owner, stage }) => owner === table && stage !== "output");
   const load = (/** @type {SourceStatus} */ { load }) =>
     graded(`${(100 * load).toFixed(1)}%`, load > HIGH_LOAD ? "poor" : "");
   return [

@@ -80,7 +80,7 @@ import { Refusal } from "./refusals.js";
  * @property {StationDetails} station
  */
 
-/** @typedef {{ owner: string, state: string, reason: string }} Fault */
+/** @typedef {{ owner: string, stage: string, state: string, reason: string }} Fault */
 /** @typedef {{ ok: boolean, verdict: string, faults: Fault[], unlisted: number }} Health */
 
 const PATIENCE_MS = 10_000;

@@ -71,7 +71,8 @@ impl RowPacker {
             let expected = column.mean + ((above * column.deviation) >> 4);
             let guess = ((expected + ((left * news) >> 4) + 8) >> 4).clamp(0, NOTHING);
             let model = ((error.abs() + column.error.abs()) as usize).min(MODELS - 3);
-            error = (2 * (byte - guess) + step).div_euclid(2 * step);
+            // A tie goes towards the guess from either side, or even steps would shift the mean level.
+            error = (byte - guess + (byte - guess).signum() * ((step - 1) / 2)) / step;
             coder.put(&mut self.models[model], error);
             let mut sent = guess + error * step;
             let is_empty = sent + step / 2 >= NOTHING;
