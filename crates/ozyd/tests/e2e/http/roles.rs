@@ -188,8 +188,7 @@ fn the_owner_alone_sees_every_servers_clients_and_a_ban_touches_one_and_outlives
     let tried = [guest(1), guest(2), member(1), owner(1)].map(|visitor| visitor.try_to(&server, STREAM));
     assert_eq!(tried, ["banned", "ok", "ok", "ok"]);
     let mut dongle = TcpStream::connect(server.daemon.wait_for("server.rtl_tcp: listening on ")).unwrap();
-    let mut greeting = [0; 4];
-    assert!(dongle.read_exact(&mut greeting).is_err() || &greeting != b"RTL0");
+    assert!(dongle.read_exact(&mut [0; 13]).is_err(), "samples have followed the greeting");
     server.daemon.wait_for("the owner has banned this address");
     clients(&server, "unban 192.0.2.1");
     assert_eq!(guest(1).try_to(&server, STREAM), "ok");
