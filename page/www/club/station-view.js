@@ -38,7 +38,7 @@ export class StationView {
     const role = session.role[0].toUpperCase() + session.role.slice(1);
     setText("show-sign-in", session.role === "guest" ? "Sign in" : role);
     byId("show-listeners").hidden = session.role !== "owner";
-    document.body.dataset.downloads = `${session.downloads}`;
+    Object.assign(document.body.dataset, { past: session.past, downloads: session.downloads });
     setText("time-left", timeLeft === undefined ? "" : `${briefly(timeLeft)} left`);
     if (condition.state === "password" && !this.#hasAsked) this.#askForPassword();
     this.#hasAsked = condition.state === "password";

@@ -35,6 +35,7 @@ struct PlotQuery {
 }
 
 pub async fn list(Extension(client): Extension<Client>) -> Result<Json<Vec<Value>>, Problem> {
+    client.check_past()?;
     let describe = |series: Arc<Series>| {
         let mut frequencies = Vec::from_iter(series.settings.frequencies.iter().map(|it| it.as_f64()));
         frequencies.sort_by(f64::total_cmp);
@@ -46,6 +47,7 @@ pub async fn list(Extension(client): Extension<Client>) -> Result<Json<Vec<Value
 }
 
 pub async fn plot(Extension(client): Extension<Client>, uri: Uri) -> Result<Json<Value>, Problem> {
+    client.check_past()?;
     let Query(query) = Query::<PlotQuery>::try_from_uri(&uri).map_err(Problem::invalid)?;
     let frequency = quantity::frequency(&query.frequency).map_err(Problem::invalid)?;
     let span = query.span.map(|text| quantity::frequency(&text)).transpose().map_err(Problem::invalid)?;

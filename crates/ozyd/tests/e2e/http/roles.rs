@@ -124,6 +124,7 @@ fn guests_are_kept_from_the_past_or_from_downloads_by_every_path() {
         let tried = |visitor: Visitor| paths.each_ref().map(|path| visitor.try_to(&server, path));
         assert_eq!(tried(guest(1)), [played, "members", "members", "members"]);
         assert_eq!(tried(member(1)), ["ok"; 4]);
+        assert_eq!(guest(1).try_to(&server, "/api/doppler"), played);
         let mut socket = guest(1).listen(&server);
         let samples = server.status()["sources"]["hf"]["samples"].as_u64().unwrap();
         socket.tune(2, json!({ "frequency": 7_100_000, "sample_rate": 96_000, "history": "60s", "pace": "real" }));
