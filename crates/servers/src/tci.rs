@@ -81,19 +81,12 @@ impl Conversation for TciConversation {
     async fn answer(&mut self, message: Message) -> Vec<Message> {
         // Binary messages hold what a client would transmit.
         let Message::Text(commands) = message else { return Vec::new() };
-        let mut answers = texts([self.greeting.take().unwrap_or_default(), self.radio.obey(&commands)].concat());
-        answers.extend(self.retune().await.err().map(|_| Message::Close(None)));
-        answers
+        texts([self.greeting.take().unwrap_or_default(), self.radio.obey(&commands)].concat())
     }
 
-    async fn lost(&self) {
-        select_all(self.streams.iter().map(|(tuner, _)| Box::pin(tuner.lost()))).await;
-    }
-}
-
-impl TciConversation {
-    /// A frequency that cannot be had is silent, since clients give up a radio that does not tune as they say.
-    async fn retune(&mut self) -> Result<(), Refusal> {
+    /// Clients give up a radio whose answer takes 0.5 s, which planning a stream can on a busy computer. They also give up
+    /// one that does not tune as they say, so a frequency that cannot be had is silent.
+    async fn carry_out(&mut self) -> Result<(), Refusal> {
         let Self { client, radio, streams, .. } = self;
         for (number, receiver) in radio.receivers.iter().enumerate() {
             // The wider one goes first, so that a spare receiver is placed for both.
@@ -115,6 +108,10 @@ impl TciConversation {
             }
         }
         Ok(())
+    }
+
+    async fn lost(&self) {
+        select_all(self.streams.iter().map(|(tuner, _)| Box::pin(tuner.lost()))).await;
     }
 }
 

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use axum::extract::ws::{CloseFrame, Message, WebSocket, WebSocketUpgrade, close_code};
 use axum::response::Response;
+use futures_util::SinkExt;
 use ozyd_runtime::{Client, Refusal};
-use tokio::time::{Instant, interval_at, timeout};
+use tokio::time::{Instant, interval_at, timeout, timeout_at};
 
 use crate::accept::VANISHED_AFTER;
 
@@ -24,6 +25,11 @@ pub(crate) trait Conversation: Send + Sync + 'static {
 
     /// `message` is text or binary.
     fn answer(&mut self, message: Message) -> impl Future<Output = Vec<Message>> + Send;
+
+    /// What a message has asked for, if its answer must not wait for that. An error ends the conversation.
+    fn carry_out(&mut self) -> impl Future<Output = Result<(), Refusal>> + Send {
+        async { Ok(()) }
+    }
 
     /// Returns once a stream has been taken away. A client that does not read cannot be told that, so it goes too.
     fn lost(&self) -> impl Future<Output = ()> + Send;
@@ -73,13 +79,17 @@ pub(crate) fn upgrade(upgrade: WebSocketUpgrade, client: Client, mut conversatio
 async fn run(socket: &mut WebSocket, conversation: &mut impl Conversation, client: &Client) {
     let (mut heard, mut pings) = (Instant::now(), interval_at(Instant::now() + PING_EVERY, PING_EVERY));
     while heard.elapsed() < VANISHED_AFTER {
+        let mut is_answer = false;
         let messages = tokio::select! {
             messages = conversation.next() => messages,
             _ = pings.tick() => vec![Message::Ping(Default::default())],
             received = socket.recv() => {
                 heard = Instant::now();
                 match received {
-                    Some(Ok(message @ (Message::Text(_) | Message::Binary(_)))) => conversation.answer(message).await,
+                    Some(Ok(message @ (Message::Text(_) | Message::Binary(_)))) => {
+                        is_answer = true;
+                        conversation.answer(message).await
+                    }
                     Some(Ok(Message::Pong(payload))) => {
                         conversation.pong(&payload);
                         continue;
@@ -93,20 +103,31 @@ async fn run(socket: &mut WebSocket, conversation: &mut impl Conversation, clien
                 }
             }
         };
-        for message in messages {
-            if let Message::Binary(bytes) = &message {
-                client.count_written(bytes.len());
-            }
-            let (is_last, left) =
-                (matches!(message, Message::Close(_)), VANISHED_AFTER.saturating_sub(heard.elapsed()));
-            let is_sent = tokio::select! {
-                biased;
-                sent = timeout(left, socket.send(message)) => matches!(sent, Ok(Ok(()))),
-                () = conversation.lost() => false,
-            };
-            if is_last || !is_sent {
-                return;
-            }
+        let goes_on = tokio::select! {
+            biased;
+            sent = timeout_at(heard + VANISHED_AFTER, send(socket, messages, client)) => matches!(sent, Ok(Ok(true))),
+            () = conversation.lost() => false,
+        };
+        if !goes_on {
+            return;
+        }
+        if is_answer && conversation.carry_out().await.is_err() {
+            timeout(FAREWELL_WITHIN, socket.send(Message::Close(None))).await.ok();
+            return;
         }
     }
+}
+
+/// Returns whether the conversation goes on. The messages go in one write, since TCI's clients take a late part of one
+/// answer for the next answer.
+async fn send(socket: &mut WebSocket, messages: Vec<Message>, client: &Client) -> Result<bool, axum::Error> {
+    for message in messages {
+        match &message {
+            Message::Binary(bytes) => client.count_written(bytes.len()),
+            Message::Close(_) => return socket.send(message).await.map(|()| false),
+            _ => {}
+        }
+        socket.feed(message).await?;
+    }
+    socket.flush().await.map(|()| true)
 }

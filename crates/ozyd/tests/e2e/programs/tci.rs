@@ -1,3 +1,5 @@
+use std::io::{Read, Write};
+
 use tungstenite::client::IntoClientRequest;
 use tungstenite::{Message, WebSocket};
 
@@ -94,8 +96,26 @@ fn any_filter_plays_and_a_frequency_out_of_band_is_acknowledged_and_silent() {
     }
     assert!(!station.daemon.log().contains("turned away"));
     assert_eq!(tci.ask("modulation:0,usb;vfo:0,0,14074000;", "vfo:0,0,"), "14074000;");
+    // The first message may begin with what was heard before.
+    tci.values(0, AUDIO, [8000, 3, 2]);
     assert!(tci.values(0, AUDIO, [8000, 3, 2]).iter().all(|&value| value == 0.0));
     station.daemon.wait_for("no receiver covers");
+}
+
+/// JTDX waits for any of several lines, and fails if one that belongs to the last answer ends its next wait.
+#[test]
+fn the_lines_of_an_answer_come_in_one_piece() {
+    let station = start("");
+    let (mut tci, _) = Tci::connect(&station);
+    let (socket, mut bytes) = (tci.0.get_mut(), [0; 1000]);
+    for megahertz in 1..=20 {
+        let command = format!("vfo:0,0,{megahertz}000000;");
+        socket.write_all(&[&[0x81, 0x80 | command.len() as u8, 0, 0, 0, 0], command.as_bytes()].concat()).unwrap();
+        // A ping has two bytes.
+        let length = std::iter::repeat_with(|| socket.read(&mut bytes).unwrap()).find(|&length| length != 2).unwrap();
+        let answer = String::from_utf8_lossy(&bytes[..length]);
+        assert!(answer.contains(&command) && answer.contains("if:0,0,0;"), "{answer}");
+    }
 }
 
 #[test]
