@@ -61,7 +61,8 @@ const MODES: [(Modulation, &[&str]); 6] = [
     (Modulation::Sam, &["sam", "sal", "sau"]),
     (Modulation::StereoSam, &["sas", "qam"]),
     (Modulation::Sideband, &["usb", "usn", "lsb", "lsn", "cw", "cwn"]),
-    (Modulation::Fm, &["nbfm", "nnfm"]),
+    // The last is AetherSDR's word.
+    (Modulation::Fm, &["nbfm", "nnfm", "nfm"]),
     (Modulation::Iq, &["iq", "drm"]),
 ];
 

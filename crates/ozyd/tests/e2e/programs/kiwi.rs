@@ -133,6 +133,16 @@ fn audio_comes_compressed_unless_asked_and_iq_has_the_time_but_no_fix() {
 }
 
 #[test]
+fn a_client_that_starts_as_aethersdr_does_hears_fm() {
+    let station = start("");
+    let mut aether = Recorder::connect(&station, "/ws/kiwi/4611687817194387904/SND", "#");
+    aether.set(&["ident_user=N0CALL", "compression=0", "AR OK in=12000 out=24000"]);
+    aether.socket.send("SERVER DE CLIENT AetherSDR SND".into()).unwrap();
+    aether.set(&["squelch=0 max=0.00", AGC, "mod=nfm low_cut=-6000 high_cut=6000 freq=7101.500", "keepalive"]);
+    assert_level(-73.0, 0.15, || aether.sound(0).0);
+}
+
+#[test]
 fn the_waterfall_shows_each_receiver_in_its_place_at_any_zoom() {
     let station = start("");
     let mut recorder = Recorder::connect(&station, "/ws/kiwi/1/W/F", "#");
