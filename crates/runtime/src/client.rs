@@ -124,7 +124,8 @@ impl Client {
         dismissals.wait_for(Option::is_some).await.ok().and_then(|cause| cause.clone()).unwrap_or(Refusal::Ended)
     }
 
-    pub(crate) fn dismiss(&self, cause: &Refusal) {
+    /// Its streams end, and its place is free at once.
+    pub fn dismiss(&self, cause: &Refusal) {
         self.0.dismissal.send_replace(Some(cause.clone()));
         self.streams().iter().for_each(|stream| stream.abort(cause.clone()));
     }

@@ -2,40 +2,28 @@
 //!
 //! A host is an address and a port. Each has registers and receivers of its own, so the radio is busy only when it is full.
 
+mod host;
 mod port;
 mod stream;
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use ozyd_hpsdr::discovery::{self, Mac, Reply};
-use ozyd_hpsdr::radio::{HostPacket, HostRegisters};
+use ozyd_hpsdr::radio::HostPacket;
 use ozyd_outputs::Listener;
-use ozyd_runtime::Server;
-use tokio::sync::watch;
-use tokio::task::{AbortHandle, JoinSet};
+use ozyd_runtime::{Client, Refusal, Server};
+use tokio::task::JoinSet;
 use tracing::info;
 
+use self::host::Host;
 use self::port::Port;
 
 const LOOK_EVERY: Duration = Duration::from_millis(100);
-/// Most hosts send 381 packets a second. One that has sent this many in a second has gone if it falls silent. Others,
-/// CW Skimmer among them, send only when something changes.
-const STEADY_PACKETS: u32 = 100;
-const STEADY_SILENCE: Duration = Duration::from_secs(5);
 /// A host that is not receiving is remembered for its registers, until there are this many.
 const MOST_IDLE: usize = 512;
-
-struct Host {
-    registers: watch::Sender<HostRegisters>,
-    stream: Option<AbortHandle>,
-    heard: Instant,
-    /// The start of the second in which its packets are being counted, and their count.
-    counted: (Instant, u32),
-    is_steady: bool,
-}
 
 struct Radio {
     server: Arc<Server>,
@@ -68,20 +56,12 @@ impl Radio {
         }
         match packet {
             HostPacket::Discover => {
-                let place = self.server.connect(address.ip()).and_then(|client| self.server.check_place(&client));
+                let place = self.server.connect(address.ip()).and_then(|client| self.find_place(&client));
                 self.port.send(&discovery::server_reply(place.is_err(), self.mac), address).ok();
             }
             HostPacket::Start { .. } => self.start(address),
             HostPacket::Stop => self.hosts.get_mut(&address).into_iter().for_each(Host::stop),
-            HostPacket::Control(frames) => {
-                let host = self.host(address);
-                host.count_packet();
-                host.registers.send_if_modified(|registers| {
-                    let before = stream::settings(registers);
-                    frames.iter().for_each(|frame| _ = registers.write(frame));
-                    stream::settings(registers) != before
-                });
-            }
+            HostPacket::Control(frames) => self.host(address).write(frames),
         }
     }
 
@@ -92,17 +72,37 @@ impl Radio {
         if self.host(address).is_streaming() {
             return;
         }
-        let Ok(client) = self.server.connect(address.ip()).and_then(|it| it.join().map(|()| it)) else { return };
-        let (port, registers) = (self.port.clone(), self.host(address).registers.subscribe());
-        let stream = self.streams.spawn(stream::run(client, registers, port, address));
-        let host = self.host(address);
-        (host.stream, host.is_steady, host.counted.1) = (Some(stream), false, 0);
+        let Ok(client) = self.server.connect(address.ip()) else { return };
+        if let Ok(Some(silent)) = self.find_place(&client) {
+            info!("server.{}: a host has taken the place of a silent one at its address", self.server.config().name);
+            self.host(silent).stop();
+        }
+        if client.join().is_ok() {
+            let (port, registers) = (self.port.clone(), self.host(address).registers.subscribe());
+            let stream = self.streams.spawn(stream::run(client.clone(), registers, port, address));
+            self.host(address).start(client, stream);
+        }
+    }
+
+    /// With the host that must give way to it, if one must. Behind a firewall, a CW Skimmer that has crashed looks like one
+    /// that runs, and must not lock its own computer out. The last that was heard there is the likeliest to be that one.
+    fn find_place(&self, client: &Client) -> Result<Option<SocketAddr>, Refusal> {
+        let full = match self.server.check_place(client) {
+            Err(full @ (Refusal::Busy(_) | Refusal::Limit(_))) => full,
+            other => return other.map(|()| None),
+        };
+        let neighbours = self.hosts.iter().filter(|(address, _)| address.ip() == client.address());
+        let silent = neighbours.filter(|(_, host)| host.is_streaming() && host.is_silent());
+        silent.max_by_key(|(_, host)| host.heard).map(|(&address, _)| Some(address)).ok_or(full)
     }
 
     fn stop_for_those_who_have_gone(&mut self) {
         let unreachable = self.port.take_unreachable();
-        for (address, host) in self.hosts.iter_mut().filter(|(_, host)| host.is_streaming()) {
-            if unreachable.contains(address) || host.is_steady && host.heard.elapsed() > STEADY_SILENCE {
+        for (address, host) in &mut self.hosts {
+            if !host.is_streaming() {
+                // A stream that has ended by itself still has its place.
+                host.stop();
+            } else if unreachable.contains(address) || host.has_gone() {
                 info!("server.{}: a host has gone without stopping its stream", self.server.config().name);
                 host.stop();
             }
@@ -116,29 +116,7 @@ impl Radio {
             let oldest = idle.min_by_key(|(_, host)| host.heard).map(|(&address, _)| address);
             oldest.inspect(|address| drop(self.hosts.remove(address)));
         }
-        self.hosts.entry(address).or_insert_with(|| {
-            let (registers, now) = (watch::Sender::default(), Instant::now());
-            Host { registers, stream: None, heard: now, counted: (now, 0), is_steady: false }
-        })
-    }
-}
-
-impl Host {
-    fn is_streaming(&self) -> bool {
-        self.stream.as_ref().is_some_and(|stream| !stream.is_finished())
-    }
-
-    fn stop(&mut self) {
-        self.stream.take().inspect(AbortHandle::abort);
-    }
-
-    fn count_packet(&mut self) {
-        self.heard = Instant::now();
-        if self.heard - self.counted.0 > Duration::from_secs(1) {
-            self.counted = (self.heard, 0);
-        }
-        self.counted.1 += 1;
-        self.is_steady |= self.counted.1 >= STEADY_PACKETS;
+        self.hosts.entry(address).or_insert_with(Host::new)
     }
 }
 

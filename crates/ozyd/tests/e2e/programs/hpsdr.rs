@@ -1,8 +1,13 @@
 //! With a host that is written from the protocol's description, and shares no code with the server.
 
+use std::io::IoSliceMut;
 use std::net::UdpSocket;
-use std::time::{Duration, Instant};
+use std::os::fd::AsRawFd;
+use std::thread::sleep;
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
+use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg, setsockopt, sockopt};
+use nix::sys::time::TimeSpec;
 use socket2::SockRef;
 
 use super::*;
@@ -65,6 +70,21 @@ impl Host {
         packet
     }
 
+    /// The next packets' numbers, when the kernel got each, and how long each then waited to be read.
+    fn arrivals(&self, count: usize) -> Vec<(u32, Duration, Duration)> {
+        setsockopt(&self.socket, sockopt::ReceiveTimestampns, &true).unwrap();
+        let mut control = nix::cmsg_space!(TimeSpec);
+        let arrival = || {
+            let mut packet = [0; 1032];
+            let parts = &mut [IoSliceMut::new(&mut packet)];
+            let message = recvmsg::<()>(self.socket.as_raw_fd(), parts, Some(&mut control), MsgFlags::empty()).unwrap();
+            let Some(ControlMessageOwned::ScmTimestampns(came)) = message.cmsgs().unwrap().next() else { panic!() };
+            (sequence(&packet), came.into(), UNIX_EPOCH.elapsed().unwrap().saturating_sub(came.into()))
+        };
+        // Those that were already queued have no true time.
+        std::iter::repeat_with(arrival).skip(1000).take(count).collect()
+    }
+
     /// The first run of so many packets with none lost.
     fn run_of(&self, count: usize) -> Vec<[u8; 1032]> {
         let (mut run, started) = (Vec::<[u8; 1032]>::with_capacity(count), Instant::now());
@@ -86,6 +106,13 @@ impl Host {
         let rows = frames.flat_map(|frame| frame[8..].chunks_exact(6 * self.receivers + 2));
         let word = |bytes: &[u8]| i32::from_be_bytes([bytes[0], bytes[1], bytes[2], 0]) as f32 / 2f32.powi(31);
         rows.flat_map(|row| [word(&row[6 * receiver + 3..]), word(&row[6 * receiver..])]).collect()
+    }
+
+    fn is_told_busy(&self) -> bool {
+        let mut reply = [0; 60];
+        self.send(&[0xef, 0xfe, 2], 63);
+        self.socket.recv(&mut reply).unwrap();
+        reply[2] == 3
     }
 
     fn is_silent(&self) -> bool {
@@ -118,7 +145,7 @@ fn eight_receivers_of_192_khz_fit_through_a_small_socket_buffer_as_cw_skimmer_se
     host.send(&[0xef, 0xfe, 4, 1], 64);
     let mut packets = Vec::new();
     assert_level(0.0, 0.02, || {
-        packets = host.run_of(9600);
+        packets = host.run_of(1920);
         let error = |(receiver, offset): (u8, i32)| {
             (level_dbfs(&host.values(&packets, receiver.into()), offset.into(), 192e3) + 40.0).abs()
         };
@@ -126,6 +153,17 @@ fn eight_receivers_of_192_khz_fit_through_a_small_socket_buffer_as_cw_skimmer_se
     });
     assert!(level_dbfs(&host.values(&packets, 0), -1000.0, 192e3) < -140.0);
     assert!(host.values(&packets, 3).iter().all(|&value| value == 0.0));
+
+    // Five seconds, with no second try. The buffer holds over 50 packets, so a host that looks every millisecond loses none.
+    let (arrivals, millisecond) = (host.arrivals(48_000), Duration::from_millis(1));
+    let shortest = arrivals.windows(51).map(|run| run[50].1.saturating_sub(run[0].1)).min().unwrap();
+    assert!(shortest > millisecond, "50 packets came within {shortest:?}");
+    // This host may itself be kept from running, and nothing else excuses a loss.
+    for run in arrivals.windows(100).filter(|run| run[98].0 + 1 != run[99].0) {
+        assert!(run.iter().any(|&(.., waited)| waited > millisecond), "a prompt host lost packets: {run:?}");
+    }
+    let lost = arrivals[47_999].0 - arrivals[0].0 - 47_999;
+    println!("50 packets took at least {shortest:?}, and {lost} were lost while the host was not reading");
     host.send(&[0xef, 0xfe, 4, 0], 64);
     eventually("the stream to stop", || host.is_silent().then_some(()));
 }
@@ -133,8 +171,9 @@ fn eight_receivers_of_192_khz_fit_through_a_small_socket_buffer_as_cw_skimmer_se
 #[test]
 fn a_host_that_has_gone_is_noticed_and_others_go_on_and_a_stranger_gets_nothing() {
     let (_folder, daemon) = start("allow = ['127.0.0.1']");
-    let [mut quiet, mut crashing, mut steady] = [(); 3].map(|()| Host::new(&daemon, "127.0.0.1"));
-    for host in [&mut quiet, &mut crashing, &mut steady] {
+    let [mut quiet, mut crashing, mut steady, mut slow, mut untuned] =
+        [(); 5].map(|()| Host::new(&daemon, "127.0.0.1"));
+    for host in [&mut quiet, &mut crashing, &mut steady, &mut slow] {
         host.tune(0, 7_100_000);
         host.start(0, 1);
         assert_eq!(sequence(&host.packet()), 0);
@@ -143,13 +182,21 @@ fn a_host_that_has_gone_is_noticed_and_others_go_on_and_a_stranger_gets_nothing(
         |count| eventually("a host to go", || (daemon.log().matches("a host has gone").count() == count).then_some(()));
     drop(crashing);
     gone(1);
-    // Its port stays open, as behind a firewall that reports nothing.
-    for _ in 0..400 {
-        steady.write(2, 7_100_000u32.to_be_bytes());
+    // The others' ports stay open, as behind a firewall that reports nothing. Turning a dial makes no host a steady one.
+    untuned.start(0, 1);
+    for step in (0..200).rev() {
+        quiet.tune(0, 7_100_000 + step);
+        steady.tune(0, 7_100_000);
         steady.packet();
     }
-    gone(2);
-    eventually("the stream to stop", || steady.is_silent().then_some(()));
+    for _ in 0..6 {
+        slow.tune(0, 7_100_000);
+        sleep(Duration::from_millis(500));
+    }
+    gone(4);
+    for host in [steady, slow, untuned] {
+        eventually("the stream to stop", || host.is_silent().then_some(()));
+    }
     assert_level(-40.0, 0.02, || level_dbfs(&quiet.values(&quiet.run_of(200), 0), 1000.0, 48e3));
 
     let mut stranger = Host::new(&daemon, "127.0.0.2");
@@ -157,6 +204,27 @@ fn a_host_that_has_gone_is_noticed_and_others_go_on_and_a_stranger_gets_nothing(
     stranger.start(0, 1);
     daemon.wait_for("127.0.0.2 is not in this server's `allow` list");
     assert!(stranger.is_silent());
+}
+
+#[test]
+fn a_full_server_lets_a_host_start_again_in_its_own_place_or_in_that_of_a_silent_one_at_its_address() {
+    let (_folder, daemon) = start("max_clients = 1");
+    let [mut crashed, mut successor, other] =
+        ["127.0.0.1", "127.0.0.1", "127.0.0.2"].map(|own| Host::new(&daemon, own));
+    crashed.tune(0, 7_100_000);
+    crashed.start(0, 1);
+    crashed.run_of(100);
+    crashed.send(&[0xef, 0xfe, 4, 0], 64);
+    crashed.send(&[0xef, 0xfe, 4, 1], 64);
+    assert!((0..200).any(|_| sequence(&crashed.packet()) < 100), "the numbers have not begun again");
+
+    assert!(successor.is_told_busy());
+    eventually("a place", || (!successor.is_told_busy()).then_some(()));
+    assert!(other.is_told_busy());
+    successor.tune(0, 7_100_000);
+    successor.start(0, 1);
+    assert_level(-40.0, 0.02, || level_dbfs(&successor.values(&successor.run_of(200), 0), 1000.0, 48e3));
+    eventually("the stream to stop", || crashed.is_silent().then_some(()));
 }
 
 #[test]
