@@ -33,6 +33,8 @@ pub(crate) struct Tuner {
 /// Zeros at the pace of a chain that was refused.
 struct Silence {
     request: Request,
+    /// It is tried before `request`.
+    preferred: Option<Request>,
     cause: Refusal,
     pace: Interval,
     retry_at: Instant,
@@ -105,12 +107,16 @@ impl Tuner {
 
     /// As [`Self::tune_or_silence`], for I/Q with the flat band of a real radio wherever a receiver covers all of that.
     pub async fn tune_wide_iq(&mut self, client: &Client, frequency: Hz, rate: u32) -> Result<(), Refusal> {
-        let usual = iq(frequency, rate, Format::Cf32, Framing::Raw);
+        let (wide, usual) = (requests::wide_iq(frequency, rate), iq(frequency, rate, Format::Cf32, Framing::Raw));
         let is_tuned = self.request().is_some_and(|request| *request == usual);
-        if !is_tuned && self.try_to_tune(client, requests::wide_iq(frequency, rate)).await.is_ok() {
+        if !is_tuned && self.try_to_tune(client, wide.clone()).await.is_ok() {
             return Ok(());
         }
-        self.tune_or_silence(client, usual).await
+        self.tune_or_silence(client, usual).await?;
+        if let Some(silence) = &mut self.silence {
+            silence.preferred = Some(wide);
+        }
+        Ok(())
     }
 
     fn request(&self) -> Option<&Request> {
@@ -119,7 +125,7 @@ impl Tuner {
 
     fn fall_silent(&mut self, request: Request, cause: Refusal) {
         let pace = self.silence.take().map_or_else(Silence::pace, |silence| silence.pace);
-        let silence = Silence { request, cause, pace, retry_at: Instant::now() + RETRY_EVERY };
+        let silence = Silence { request, preferred: None, cause, pace, retry_at: Instant::now() + RETRY_EVERY };
         *self = Self { reader: None, silence: Some(silence) };
     }
 
@@ -201,7 +207,12 @@ impl Silence {
             return None;
         }
         self.retry_at = Instant::now() + RETRY_EVERY;
-        client.open(self.request.clone()).await.ok()
+        for request in self.preferred.iter().chain([&self.request]) {
+            if let Ok(reader) = client.open(request.clone()).await {
+                return Some(reader);
+            }
+        }
+        None
     }
 }
 

@@ -228,6 +228,19 @@ fn a_full_server_lets_a_host_start_again_in_its_own_place_or_in_that_of_a_silent
 }
 
 #[test]
+fn a_receiver_that_a_reload_brings_into_the_band_is_flat_to_its_edge() {
+    let (folder, daemon) = start("");
+    let mut host = Host::new(&daemon, "127.0.0.1");
+    host.tune(0, 14_101_000 - 22_500);
+    host.start(0, 1);
+    daemon.wait_for("no receiver covers");
+    folder.write("ozyd.toml", text(&folder.read("ozyd.toml")).replace("7.1e6", "14.1e6"));
+    daemon.signal("HUP");
+    let level = || level_dbfs(&host.values(&host.run_of(80), 0), 22_500.0, 48e3);
+    eventually("the tone", || ((level() + 40.0).abs() < 0.02).then_some(()));
+}
+
+#[test]
 fn receivers_part_from_a_shared_spare_and_send_zeros_while_the_radio_is_away() {
     let keys = "center = 7.1e6\nsample_rate = '96k'\nspare_receivers = 2";
     let station = Station::with_servers("--tone 14.101M,-40 --tone 21.101M,-50", keys, "hpsdr.listen = 0");
