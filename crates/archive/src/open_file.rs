@@ -12,6 +12,7 @@ use ozyd_dsp::Hz;
 use ozyd_formats::sigmf::{Annotation, Archived, Capture, DATA_EXTENSION, META_EXTENSION, Metadata};
 use ozyd_outputs::disk::naming;
 use ozyd_outputs::file::{Contents, IfExists, create, raw, replace};
+use ozyd_outputs::host_clock;
 use ozyd_ring::{Anchor, Conditions, Flags, OUTAGE_AFTER, Ring};
 
 use crate::index::Entry;
@@ -31,6 +32,7 @@ pub(crate) struct Template {
     pub archived: Archived,
     pub file_time: Duration,
     pub if_exists: IfExists,
+    pub has_host_time: bool,
 }
 
 pub(crate) struct OpenFile {
@@ -45,6 +47,7 @@ pub(crate) struct OpenFile {
     samples: u64,
     /// As the latest capture states them.
     stated: Option<Conditions>,
+    has_host_time: bool,
 }
 
 impl OpenFile {
@@ -71,7 +74,8 @@ impl OpenFile {
         let entry =
             Entry { name, sequence, run: Run(template.archived.run), end_index: index, times: [utc; 2], bytes: 0 };
         let due_end = index + (left * ring.rate().as_f64()).ceil() as u64;
-        Ok(Self { entry, due_end, path, file, metadata, centers: centers.into(), samples: 0, stated: None })
+        let (centers, has_host_time) = (centers.into(), template.has_host_time);
+        Ok(Self { entry, due_end, path, file, metadata, centers, samples: 0, stated: None, has_host_time })
     }
 
     /// Whether `next` belongs in this file.
@@ -119,10 +123,12 @@ impl OpenFile {
     /// Starts a capture unless the latest still holds. Returns whether it did.
     fn restate(&mut self, Excerpt { samples, conditions, .. }: &Excerpt, rate: Hz) -> bool {
         let (index, utc) = (samples.start, conditions.anchor.utc_at(samples.start, 0.0));
+        let clock_synchronized = host_clock::was_synchronized_for(utc, self.has_host_time);
+        let is_same_clock = self.metadata.captures.last().is_some_and(|it| it.clock_synchronized == clock_synchronized);
         let holds = self.stated.as_ref().is_some_and(|stated| {
             let drift = stated.anchor.utc_at(index, 0.0).duration_since(utc).as_secs_f64();
             let is_same = stated.gain == conditions.gain && stated.centers == conditions.centers;
-            is_same && index == self.entry.end_index && drift.abs() < DRIFT_SECONDS
+            is_same && is_same_clock && index == self.entry.end_index && drift.abs() < DRIFT_SECONDS
         });
         if !holds {
             let anchor = Anchor { index, utc, samples_per_second: rate.as_f64() };
@@ -134,6 +140,7 @@ impl OpenFile {
                 datetime: Some(utc.to_string()),
                 gain_db: conditions.gain.db,
                 calibration_db: conditions.gain.calibration_db,
+                clock_synchronized,
                 centers: conditions.centers.iter().map(|center| center.map(Hz::as_f64)).collect(),
                 ..Capture::default()
             });

@@ -79,7 +79,13 @@ impl Recorder {
         let (file_time, is_stopped) = (file_time(per_second), Arc::new(AtomicBool::new(false)));
         let recorder = RecorderThread {
             archive: archive.clone(),
-            template: Template { ring: ring.clone(), archived, file_time, if_exists: policy.if_exists },
+            template: Template {
+                ring: ring.clone(),
+                archived,
+                file_time,
+                if_exists: policy.if_exists,
+                has_host_time: policy.has_host_time,
+            },
             reader: if is_live { Reader::trailing(ring.clone()) } else { Reader::new(ring.clone()) },
             is_live,
             is_stopped: is_stopped.clone(),

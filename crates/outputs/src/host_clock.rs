@@ -2,12 +2,24 @@
 
 use std::time::{Duration, Instant};
 
+use jiff::Timestamp;
 use parking_lot::Mutex;
 
 /// The kernel's estimate of its error grows to this, in microseconds, once nothing corrects the clock.
 const UNSYNCHRONIZED_ERROR: libc::c_long = 16_000_000;
 /// Thousands of recordings ask, so an answer serves for this long.
 const FRESH: Duration = Duration::from_secs(1);
+/// Samples with a time further from the host's did not get it from the host's clock, and are not live.
+const LIVE_WITHIN: Duration = Duration::from_secs(60);
+
+pub fn is_recent(utc: Timestamp) -> bool {
+    Timestamp::now().duration_since(utc).unsigned_abs() < LIVE_WITHIN
+}
+
+/// For samples from about `utc`, which have just come. `None` unless they got their time from this clock.
+pub fn was_synchronized_for(utc: Timestamp, has_host_time: bool) -> Option<bool> {
+    (has_host_time && is_recent(utc)).then(is_synchronized).flatten()
+}
 
 /// As `timedatectl` judges it. `None` where a sandbox forbids the question.
 pub fn is_synchronized() -> Option<bool> {

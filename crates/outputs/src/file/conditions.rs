@@ -1,16 +1,11 @@
 //! What a recording says about how its samples were taken.
 
-use std::time::Duration;
-
 use jiff::Timestamp;
 use ozyd_formats::sigmf::Capture;
 use ozyd_ring::Gain;
 
 use crate::gain_log::GainLog;
 use crate::host_clock;
-
-/// Samples with a time further from the host's did not get it from the host's clock, and are not live.
-const LIVE_WITHIN: Duration = Duration::from_secs(60);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Conditions {
@@ -49,10 +44,10 @@ pub struct ConditionSources {
 impl ConditionSources {
     /// For frames from about `utc`, which have just come. The gain is left to be looked up by index.
     pub fn now(&mut self, utc: Timestamp) -> Conditions {
-        let is_recent = Timestamp::now().duration_since(utc).unsigned_abs() < LIVE_WITHIN;
+        let is_recent = host_clock::is_recent(utc);
         Conditions {
             gain: Gain::default(),
-            clock_synchronized: (self.has_host_time && is_recent).then(host_clock::is_synchronized).flatten(),
+            clock_synchronized: host_clock::was_synchronized_for(utc, self.has_host_time),
             // A step of the host's clock makes a radio's latest samples look old.
             on_air: self.on_air.as_mut().map(|is_on_air| is_on_air() && (self.has_host_time || is_recent)),
         }
