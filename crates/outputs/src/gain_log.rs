@@ -12,7 +12,7 @@ const MOST_CHANGES: usize = 4096;
 
 /// Each gain holds from its index to the next one's. Clones are the same log.
 #[derive(Clone, Default)]
-pub(crate) struct GainLog(Arc<Mutex<VecDeque<(u64, Gain)>>>);
+pub struct GainLog(Arc<Mutex<VecDeque<(u64, Gain)>>>);
 
 impl GainLog {
     /// Call this before the sample at `index` is queued.

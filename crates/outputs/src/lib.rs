@@ -10,7 +10,7 @@ pub mod disk;
 mod disk_threads;
 mod encoder;
 pub mod file;
-mod gain_log;
+pub mod gain_log;
 pub mod grape;
 pub mod host_clock;
 pub mod listener;

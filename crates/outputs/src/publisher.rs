@@ -108,7 +108,7 @@ impl Publisher {
         self.encoder.dbm_offset = dbm_offset.filter(|_| !self.stays_in_dbfs).map(|offset| offset as f32);
     }
 
-    pub(crate) fn log_gain_in(&mut self, log: GainLog) {
+    pub fn log_gain_in(&mut self, log: GainLog) {
         self.gains = Some((log, None));
     }
 
@@ -117,7 +117,7 @@ impl Publisher {
         if let Some((log, latest)) = &mut self.gains
             && latest.replace(gain) != Some(gain)
         {
-            log.note(index, gain);
+            log.note(index.wrapping_add_signed(self.index_shift), gain);
         }
     }
 

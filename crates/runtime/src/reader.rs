@@ -6,6 +6,7 @@ use std::time::Instant;
 
 use jiff::Timestamp;
 use ozyd_dsp::{Hz, PlanError};
+use ozyd_outputs::gain_log::GainLog;
 use ozyd_outputs::tcp::MAX_PAYLOAD_BYTES;
 use ozyd_outputs::{Publisher, StreamInfo, Subscription, WhenFull};
 use ozyd_sources::ReceiverId;
@@ -25,6 +26,7 @@ pub struct StreamReader {
     request: Request,
     subscription: Subscription,
     tuned_at: TunedAt,
+    gains: GainLog,
 }
 
 /// What the last tuning came to. It holds no source, whose ring would otherwise outlast a restart.
@@ -40,10 +42,10 @@ impl StreamReader {
         let stream = Stream::new(client.station(), Some(client.clone()), &plan.info);
         client.station().add_opened(&stream);
         client.add_stream(&stream);
-        let subscription = connect(&stream, &request, &plan.info);
+        let (subscription, gains) = connect(&stream, &request, &plan.info);
         let tuned_at = run(&stream, &request, plan, Change::Afresh)?;
         client.station().close_streams_beside_windows();
-        Ok(Self { client: client.clone(), stream, request, subscription, tuned_at })
+        Ok(Self { client: client.clone(), stream, request, subscription, tuned_at, gains })
     }
 
     /// Changes anything about it. If that is refused, it goes on as it was.
@@ -62,7 +64,7 @@ impl StreamReader {
             && matches!(request.wanted, Wanted::Chain(_))
             && self.stream.source().is_some_and(|source| Arc::ptr_eq(&source, &plan.placement.source));
         if !keeps_queue {
-            self.subscription = connect(&self.stream, &request, &plan.info);
+            (self.subscription, self.gains) = connect(&self.stream, &request, &plan.info);
         }
         self.tuned_at = run(&self.stream, &request, plan, if keeps_queue { Change::Asked } else { Change::Afresh })?;
         self.request = request;
@@ -119,6 +121,11 @@ impl StreamReader {
     /// The receiver that it was last tuned on, and that receiver's centre.
     pub fn receiver(&self) -> (ReceiverId, Hz) {
         self.tuned_at.receiver
+    }
+
+    /// The radio's gain along a chain, which its frames do not carry.
+    pub fn gains(&self) -> GainLog {
+        self.gains.clone()
     }
 
     /// For a chain that starts in the past: the index and the time of its first sample.
@@ -187,14 +194,16 @@ fn plan_beside(
 }
 
 /// Gives the stream a new queue as its one output.
-fn connect(stream: &Stream, request: &Request, info: &StreamInfo) -> Subscription {
-    let publisher = Publisher::new(info, request.format, request.framing, MAX_PAYLOAD_BYTES);
+fn connect(stream: &Stream, request: &Request, info: &StreamInfo) -> (Subscription, GainLog) {
+    let (mut publisher, gains) =
+        (Publisher::new(info, request.format, request.framing, MAX_PAYLOAD_BYTES), GainLog::default());
+    publisher.log_gain_in(gains.clone());
     let subscription =
         publisher.subscribers().subscribe(backlog(info, request.format), WhenFull::for_client(request.framing));
     let state = &mut *stream.state.lock();
     (state.outputs, state.info.id) = (vec![StreamOutput::new(publisher, None)], request.id);
     state.is_paced = request.rewind.is_some_and(|rewind| rewind.paced);
-    subscription
+    (subscription, gains)
 }
 
 /// Runs the plan, and charges the stream for it.

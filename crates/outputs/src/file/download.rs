@@ -9,7 +9,8 @@ use super::notes::Notes;
 use super::run::{RecordedStream, Run};
 use super::samples::wav_header;
 use crate::StreamInfo;
-use ozyd_protocols::frame;
+use crate::gain_log::GainLog;
+use ozyd_protocols::frame::{self, Flags};
 
 const TAR_BLOCK: u64 = 512;
 /// Leaves a plain WAV file room for its metadata.
@@ -25,14 +26,24 @@ pub struct Download {
     due: (u64, Timestamp),
     written: u64,
     samples: u64,
+    gains: GainLog,
 }
 
 impl Download {
     /// `start` is the first sample's index and time.
-    pub fn new(stream: &StreamInfo, contents: Contents, start: (u64, Timestamp), samples: u64) -> Self {
+    pub fn new(stream: &StreamInfo, contents: Contents, start: (u64, Timestamp), samples: u64, gains: GainLog) -> Self {
         let track = RecordedStream::of(stream, contents);
         let name = format!("{}_{:.0}Hz", start.1.strftime("%Y%m%dT%H%M%SZ"), stream.frequency.as_f64());
-        Self { contents, notes: Notes::new(track.metadata.clone()), track, name, due: start, written: 0, samples }
+        Self {
+            contents,
+            notes: Notes::new(track.metadata.clone()),
+            track,
+            name,
+            due: start,
+            written: 0,
+            samples,
+            gains,
+        }
     }
 
     pub fn file_name(&self) -> String {
@@ -52,16 +63,29 @@ impl Download {
             if run.utc == Timestamp::UNIX_EPOCH {
                 (run.index, run.utc) = self.due;
             }
-            let (run, rest) = self.track.split(run, run.samples.min(self.samples - self.written));
-            self.notes.add(self.written, &run, &self.track);
-            out.extend(run.bytes);
-            (self.written, self.due) = (self.written + run.samples, (rest.index, rest.utc));
+            run.conditions.gain = self.gains.at(run.index).0;
+            // An outage's silence is counted at the source, and lacks what the audio stage held when it began.
+            let (index, utc) = self.due;
+            let missing = run.index.checked_sub(index).filter(|&it| self.track.seconds(it) < 1.0).unwrap_or(0);
+            let silence = self.track.silence.repeat(missing as usize);
+            self.append(Run { index, utc, flags: Flags::GAP, samples: missing, bytes: &silence, ..run }, &mut out);
+            self.append(run, &mut out);
             if self.is_done() {
                 out.extend(self.tail());
                 break;
             }
         }
         out
+    }
+
+    /// As much of it as the file has room for.
+    fn append(&mut self, run: Run, out: &mut Vec<u8>) {
+        let (run, rest) = self.track.split(run, run.samples.min(self.samples - self.written));
+        if run.samples > 0 {
+            self.notes.add(self.written, &run, &self.track);
+            out.extend(run.bytes);
+            (self.written, self.due) = (self.written + run.samples, (rest.index, rest.utc));
+        }
     }
 
     fn data_bytes(&self) -> u64 {

@@ -16,7 +16,7 @@ pub async fn get(Extension(client): Extension<Client>, uri: Uri) -> Result<Respo
     let reader = client.open(request).await?;
     let (info, first) = (reader.info(), reader.first_sample().expect("a download starts in the past"));
     let samples = ((duration.as_secs_f64() * info.rate.as_f64()).round() as u64).max(1);
-    let mut download = Download::new(&info, contents, first, samples);
+    let mut download = Download::new(&info, contents, first, samples, reader.gains());
     let disposition = format!("attachment; filename=\"{}\"", download.file_name());
     let headers = [("content-type", media_type.into()), ("content-disposition", disposition)];
     Ok((headers, body(reader, false, move |frames| (download.add(frames), download.is_done()))).into_response())

@@ -236,3 +236,17 @@ fn a_row_has_the_columns_of_rtl_power() {
         b"2026-01-02, 03:04:05, 7074000, 7086000, 3000, 24000, -100.00, -3.01, 0.00, -99.50\n"
     );
 }
+
+#[test]
+fn a_download_keeps_each_sample_at_its_index_after_an_outage_whose_silence_fell_short() {
+    let stream = StreamInfo::example(Shape::Audio);
+    let (first, mut frames) = (chunk(0, Flags::empty(), &[1.0]), Vec::new());
+    let mut download = Download::new(&stream, Contents::Wav(Format::F32), (0, first.utc), 6, Default::default());
+    let silence = Chunk { utc: Timestamp::UNIX_EPOCH, ..chunk(0, Flags::GAP, &[0.0]) };
+    for chunk in [first, silence, chunk(4, Flags::empty(), &[2.0, 3.0])] {
+        Encoder::new(&stream, Format::F32, 64).encode(&stream, &chunk, &mut frames);
+    }
+    let wav = download.add(&frames);
+    let samples = Vec::from_iter(hound::WavReader::new(&wav[..]).unwrap().into_samples::<f32>().map(Result::unwrap));
+    assert_eq!(samples, [1.0, 0.0, 0.0, 0.0, 2.0, 3.0]);
+}

@@ -1,8 +1,11 @@
 //! Replays of what a running daemon stored.
 
+use std::io::Cursor;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use ozyd_formats::read::read_own_wav;
+use ozyd_formats::sigmf::Metadata;
 use ozyd_protocols::frame::Flags;
 use serde_json::json;
 
@@ -138,4 +141,12 @@ fn a_replay_passes_a_kill_and_changes_of_centre_rate_and_gain() {
     assert_eq!(values.len(), 2 * 12_000 * duration as usize);
     let level = |time| level_dbfs(&values[2 * (seconds(time) * 12_000.0) as usize..][..2400], 1000.0, 12_000.0);
     assert!(heard[..4].iter().all(|&time| level(time) > -41.0) && level(away) == f64::NEG_INFINITY);
+    let captures = read_own_wav(Cursor::new(&wav)).unwrap().1.captures;
+    let gain_at =
+        |time| captures.iter().rfind(|it| it.sample_start as f64 <= seconds(time) * 12_000.0).unwrap().gain_db;
+    assert_eq!(Vec::from_iter(heard[..4].iter().copied().map(gain_at)), [0.0, -10.0, -10.0, 0.0].map(Some));
+
+    let stored = std::fs::read(recordings(&server.folder)[0].with_extension("sigmf-meta")).unwrap();
+    let stored: Metadata = serde_json::from_slice(&stored).unwrap();
+    assert_eq!(stored.captures[0].clock_synchronized, ozyd_outputs::host_clock::is_synchronized());
 }
