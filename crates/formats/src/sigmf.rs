@@ -135,6 +135,8 @@ pub struct Annotation {
 pub enum SampleEvent {
     /// Input was missing, and silence stands in for it.
     Gap,
+    /// Input was missing for moments within this stretch. Its samples are as they were computed.
+    Dropouts,
     /// The ADC clipped.
     Overload,
     /// Samples did not fit the integer format.
@@ -149,6 +151,7 @@ impl SampleEvent {
     pub const fn label(self) -> &'static str {
         match self {
             Self::Gap => "gap",
+            Self::Dropouts => "dropouts",
             Self::Overload => "ADC overload",
             Self::Clipped => "clipped",
             Self::PhaseBreak => "phase break",

@@ -1,5 +1,7 @@
 //! Free space on a disk, and errors that name the file.
 
+use std::fs;
+use std::hash::{BuildHasher, RandomState};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
@@ -16,7 +18,15 @@ pub fn check_space(path: &Path, least: u64) -> io::Result<()> {
     check_free(path, free_bytes(path), least)
 }
 
-/// Likewise, where the free bytes have been asked for already.
+/// Fails unless a new file can be written beside `path`.
+pub(crate) fn check_writable(path: &Path) -> io::Result<()> {
+    let trial = path.with_file_name(format!(".ozyd-trial-{:x}", RandomState::new().hash_one(path)));
+    let written = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&trial, [0]));
+    fs::remove_file(&trial).ok();
+    written.map_err(|error| naming(path, error))
+}
+
+/// As [`check_space`], where the free bytes have been asked for already.
 pub fn check_free(path: &Path, free: io::Result<u64>, least: u64) -> io::Result<()> {
     let free = free.map_err(|error| naming(path, error))?;
     if free >= least {

@@ -31,6 +31,7 @@ pub use contents::Contents;
 pub use create::{IfExists, create, replace};
 pub use download::Download;
 pub use keep::Keep;
+pub(crate) use notes::DROPOUT_SECONDS;
 pub use picture::Picture;
 use recorder::Recorder;
 use run::RecordedStream;

@@ -10,10 +10,12 @@ use ozyd_protocols::frame::Flags;
 const DRIFT_SECONDS: f64 = 0.01;
 /// Overloads come in swarms, and so does clipping. Those this close together make one annotation.
 const SWARM_SECONDS: f64 = 0.1;
-/// Past the first number of annotations, that reach doubles with each of the second, so a stormy day fits one file.
+/// Past the first number of those annotations, that reach doubles with each of the second, so a stormy day fits one file.
 const SWARM_GROWTH: (usize, f64) = (2000, 200.0);
-/// The metadata is written whole each time, so a file ends when it has this many entries.
+/// The metadata is written whole each time, so it is full with this many entries.
 const MOST_ENTRIES: usize = 10_000;
+/// A gap of up to this length, such as a lost packet's, is a dropout.
+pub const DROPOUT_SECONDS: f64 = 0.25;
 
 const EVENTS: [(Flags, SampleEvent); 5] = [
     (Flags::GAP, SampleEvent::Gap),
@@ -29,11 +31,21 @@ pub struct Notes {
     start: Option<Position>,
     /// Where the latest annotation of each of the `EVENTS` is.
     latest: [Option<usize>; EVENTS.len()],
+    /// How many annotations are of overloads or clipping.
+    swarms: usize,
+    full_at: usize,
+}
+
+fn is_swarming(event: SampleEvent) -> bool {
+    matches!(event, SampleEvent::Overload | SampleEvent::Clipped)
 }
 
 impl Notes {
     pub fn new(metadata: Metadata) -> Self {
-        Self { metadata, start: None, latest: Default::default() }
+        let annotations = &metadata.annotations;
+        let latest = EVENTS.map(|(_, event)| annotations.iter().rposition(|it| it.event == Some(event)));
+        let swarms = annotations.iter().filter(|it| it.event.is_some_and(is_swarming)).count();
+        Self { metadata, start: None, latest, swarms, full_at: MOST_ENTRIES }
     }
 
     /// Goes on with the metadata of a file of `samples`. After a crash, it may speak of more than those.
@@ -45,12 +57,27 @@ impl Notes {
         }
         let capture = metadata.captures.last()?;
         let start = Position { index: capture.global_index?, utc: capture.datetime.as_ref()?.parse().ok()? };
-        let latest = EVENTS.map(|(_, event)| metadata.annotations.iter().rposition(|it| it.event == Some(event)));
-        Some(Self { metadata, start: Some(start), latest })
+        Some(Self { start: Some(start), ..Self::new(metadata) })
     }
 
     pub fn is_full(&self) -> bool {
-        self.metadata.captures.len() + self.metadata.annotations.len() >= MOST_ENTRIES
+        self.entries() >= self.full_at
+    }
+
+    /// Makes room by joining annotations that lie near each other. Captures and longer gaps stay, however many they are.
+    pub fn condense(&mut self, track: &RecordedStream) {
+        let (annotations, mut reach) = (&mut self.metadata.annotations, SWARM_SECONDS);
+        let length = annotations.last().map_or(0.0, |last| track.seconds(last.sample_start));
+        while annotations.len() > MOST_ENTRIES / 2 && reach < 2.0 * length {
+            *annotations = joined(std::mem::take(annotations), reach, track);
+            reach *= 2.0;
+        }
+        let full_at = MOST_ENTRIES.max(self.entries() + MOST_ENTRIES / 4);
+        *self = Self { start: self.start, full_at, ..Self::new(std::mem::take(&mut self.metadata)) };
+    }
+
+    fn entries(&self) -> usize {
+        self.metadata.captures.len() + self.metadata.annotations.len()
     }
 
     /// That of the latest capture.
@@ -86,9 +113,8 @@ impl Notes {
                 continue;
             }
             let end = at + if Flags::AT_START.contains(flag) { 1 } else { run.samples };
-            let doublings = annotations.len().saturating_sub(SWARM_GROWTH.0) as f64 / SWARM_GROWTH.1;
-            let is_swarming = matches!(event, SampleEvent::Overload | SampleEvent::Clipped);
-            let reach = if is_swarming { SWARM_SECONDS * doublings.exp2() } else { 0.0 };
+            let doublings = self.swarms.saturating_sub(SWARM_GROWTH.0) as f64 / SWARM_GROWTH.1;
+            let reach = if is_swarming(event) { SWARM_SECONDS * doublings.exp2() } else { 0.0 };
             let is_near = |earlier: &&mut Annotation| {
                 track.seconds(at - earlier.sample_start - earlier.sample_count.unwrap_or_default()) <= reach
             };
@@ -96,6 +122,7 @@ impl Notes {
                 earlier.sample_count = Some(end - earlier.sample_start);
             } else {
                 *latest = Some(annotations.len());
+                self.swarms += usize::from(is_swarming(event));
                 let (sample_count, label) = (Some(end - at), Some(event.label().into()));
                 annotations.push(Annotation { sample_start: at, sample_count, label, event: Some(event) });
             }
@@ -112,4 +139,33 @@ impl Notes {
                 && (run.flags.contains(Flags::GAP) || Conditions::of(capture) == run.conditions)
         })
     }
+}
+
+/// Those of one kind within `reach` seconds become one. A gap is passed over when it is played, so one that takes in
+/// good samples must go by another name.
+fn joined(annotations: Vec<Annotation>, reach: f64, track: &RecordedStream) -> Vec<Annotation> {
+    let end = |it: &Annotation| it.sample_start + it.sample_count.unwrap_or_default();
+    let kind = |it: &Annotation| match it.event? {
+        SampleEvent::Gap => (track.seconds(it.sample_count?) <= DROPOUT_SECONDS).then_some(SampleEvent::Dropouts),
+        SampleEvent::TimeStep => None,
+        event => Some(event),
+    };
+    // Where the latest of each kind is.
+    let (mut all, mut latest) = (Vec::<Annotation>::new(), Vec::<(SampleEvent, usize)>::new());
+    for next in annotations {
+        if let Some(event) = kind(&next) {
+            let earlier = latest.iter().find(|it| it.0 == event).map(|it| &mut all[it.1]);
+            if let Some(earlier) =
+                earlier.filter(|it| track.seconds(next.sample_start.saturating_sub(end(it))) <= reach)
+            {
+                earlier.sample_count = Some(end(&next).max(end(earlier)) - earlier.sample_start);
+                (earlier.event, earlier.label) = (Some(event), Some(event.label().into()));
+                continue;
+            }
+            latest.retain(|it| it.0 != event);
+            latest.push((event, all.len()));
+        }
+        all.push(next);
+    }
+    all
 }

@@ -86,8 +86,12 @@ impl Recorder {
         if self.scaler.is_some() { Format::Cf32 } else { self.contents.format() }
     }
 
-    /// After an error the recording is closed as it stands, and the next frames start another.
+    /// After an error the recording is closed as it stands. The next frames take it up again, or start another.
     pub fn write(&mut self, frames: &[u8]) -> io::Result<()> {
+        if let Some(scaler) = self.scaler.as_mut().filter(|scaler| scaler.is_new()) {
+            // The write meets the same failure, and reports it.
+            scaler.inherit(self.store.load().ok().and_then(|()| self.store.left_full_scale()));
+        }
         let frames = self.scaled(frames);
         self.write_scaled(&frames)
     }

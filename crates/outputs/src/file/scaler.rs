@@ -35,6 +35,7 @@ pub struct Scaler {
     /// For how long a much finer scale would have done, and which.
     quiet: (f64, f32),
     hold_seconds: f64,
+    inherited: Option<f32>,
 }
 
 struct HeldValues {
@@ -51,8 +52,29 @@ impl Scaler {
         let quantizer =
             Quantizer::new(format, rate, true).filter(|_| stream.shape == Shape::Iq { fixed_gain: false })?;
         let (held, last, settled_seconds, clipped_seconds, quiet) = Default::default();
-        let hold_seconds = HOLD_SECONDS.0;
-        Some(Self { format, rate, quantizer, held, last, settled_seconds, clipped_seconds, quiet, hold_seconds })
+        let (hold_seconds, inherited) = (HOLD_SECONDS.0, None);
+        Some(Self {
+            format,
+            rate,
+            quantizer,
+            held,
+            last,
+            settled_seconds,
+            clipped_seconds,
+            quiet,
+            hold_seconds,
+            inherited,
+        })
+    }
+
+    /// Whether it has yet to choose a scale.
+    pub fn is_new(&self) -> bool {
+        self.last.is_none()
+    }
+
+    /// It starts with the scale of the file that it may go on with, unless that would clip or is far too coarse.
+    pub fn inherit(&mut self, full_scale: Option<f64>) {
+        self.inherited = full_scale.map(|full_scale| full_scale as f32 / self.format.full_scale());
     }
 
     /// The frames that are ready, which at the stream's end are all.
@@ -116,7 +138,11 @@ impl Scaler {
         let own = counted[0].or(Some(first.peak).filter(|_| self.clipped_seconds > MOST_CLIPPED_SECONDS));
         let coming = counted.iter().flatten().copied().chain(own).reduce(f32::max);
         let fitting = self.scale_for(coming.unwrap_or(first.peak));
-        if is_fresh || own.is_some_and(|peak| peak / scale > self.format.full_scale() - 2.0) {
+        let clips = |peak: f32, scale: f32| peak / scale > self.format.full_scale() - 2.0;
+        let serves = |&scale: &f32| scale < 4.0 * fitting && !clips(coming.unwrap_or(first.peak), scale);
+        if let Some(inherited) = self.inherited.take().filter(serves) {
+            self.quantizer.set_scale(inherited);
+        } else if is_fresh || own.is_some_and(|peak| clips(peak, scale)) {
             // A burst rises over several frames, and one change is to serve them all.
             let is_burst = !is_fresh && self.held.iter().all(|held| !held.header.flags.contains(Flags::GAP));
             let highest = self.held.iter().map(|held| held.peak).fold(0.0, f32::max);

@@ -167,7 +167,7 @@ impl WriteFailures {
             Err(error) if !recorder.live => return Err(io::Error::new(error.kind(), format!("{owner}: {error}"))),
             Err(error) if self.failures.add(1, Instant::now()).is_some() => {
                 self.reported = true;
-                error!("{owner}: {error}; recording is paused until a new file can be written ({lost:.1} s lost)");
+                error!("{owner}: {error}; recording is paused until the disk can be written ({lost:.1} s lost)");
             }
             Ok(()) if std::mem::take(&mut self.reported) => {
                 info!(target: RECURRING, "{owner}: recording again; {lost:.1} s have been lost so far");

@@ -12,6 +12,7 @@ use ozyd_protocols::Format;
 use tracing::warn;
 
 use super::{DAY_SAMPLES, RATE, names_in};
+use crate::file::DROPOUT_SECONDS;
 
 /// Place n is for a sample that was taken from n to n + 1 tenths of a second after midnight. Time stamps jitter, so
 /// samples stay in an unbroken row until they are this much of a place outside that.
@@ -73,7 +74,11 @@ impl Subchannel {
     fn place(&mut self, metadata: &Metadata, samples: &[Complex32], day: Timestamp) {
         let marks = metadata.annotations.iter().filter_map(|mark| {
             let [start, end] = [0, mark.sample_count?].map(|on| ((mark.sample_start + on) as usize).min(samples.len()));
-            Some((start..end, mark.event?))
+            // The filter has bridged so short a gap, and zeros in its place would spread noise over the whole band.
+            let is_bridged = mark.event? == SampleEvent::Gap
+                && (end - start) as f64 <= DROPOUT_SECONDS * f64::from(RATE)
+                && !samples[start..end].contains(&Complex32::ZERO);
+            Some((start..end, if is_bridged { SampleEvent::Dropouts } else { mark.event? }))
         });
         let (gaps, events): (Vec<_>, Vec<_>) = marks.partition(|(_, event)| *event == SampleEvent::Gap);
         let mut is_gap = vec![false; samples.len()];

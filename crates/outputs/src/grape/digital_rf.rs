@@ -201,6 +201,7 @@ fn fields(subchannels: &[Subchannel], series: &SeriesSettings, uuid: String) -> 
         ("receiver_name", Field::Text(series.source.clone())),
         ("uuid_str", Field::Text(uuid)),
         ("gaps", stretches(&Subchannel::gaps)),
+        ("dropouts", marked(SampleEvent::Dropouts)),
         ("overloads", marked(SampleEvent::Overload)),
         ("phase_breaks", marked(SampleEvent::PhaseBreak)),
         ("gain_db", changes(|capture| capture.gain_db)),

@@ -111,6 +111,11 @@ impl Folder {
     fn place(&self, whole: &Path, date: Date, if_exists: IfExists) -> io::Result<PathBuf> {
         let mut path = self.root.join(Self::dataset_name(date));
         match if_exists {
+            // The daemon's own dataset would find its name taken, and never be uploaded.
+            _ if self.is_left_to_a_daemon(date) => {
+                let cause = "`ozyd run` has yet to finish that day here; give this output another `path`";
+                return Err(naming(&path, io::Error::other(cause)));
+            }
             _ if !path.exists() => {}
             IfExists::Refuse => return Err(naming(&path, refusal())),
             IfExists::Replace => fs::remove_dir_all(&path).map_err(|error| naming(&path, error))?,
@@ -126,6 +131,11 @@ impl Folder {
             moved.map_err(|error| naming(&receipt, error))?;
         }
         fs::rename(whole.join(DRAFT), &path).map_err(|error| naming(&path, error)).map(|()| path)
+    }
+
+    fn is_left_to_a_daemon(&self, date: Date) -> bool {
+        let daemons = Self::new(&self.root);
+        self.unfinished != daemons.unfinished && daemons.unfinished_days().contains(&date)
     }
 
     /// Of the datasets that are still here, the earliest first.

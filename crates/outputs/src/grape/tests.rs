@@ -3,6 +3,7 @@
 use std::fs;
 
 use ozyd_dsp::Complex32;
+use ozyd_formats::sigmf::SampleEvent;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -27,10 +28,13 @@ fn record(root: &TempDir, name: &str, samples: usize, captures: &[(u64, &str, bo
     fs::write(folder.join(format!("{name}.sigmf-data")), Vec::from_iter(bytes)).unwrap();
 }
 
-fn finish(root: &TempDir) -> PathBuf {
+fn series() -> SeriesSettings {
     let (folder, name, source, frequencies, site) = Default::default();
-    let series = SeriesSettings { folder, name, source, frequencies, site, is_on_air: true, upload: None };
-    Folder::new(root.path()).finish(DATE, &series, IfExists::Renumber).unwrap().unwrap()
+    SeriesSettings { folder, name, source, frequencies, site, is_on_air: true, upload: None }
+}
+
+fn finish(root: &TempDir) -> PathBuf {
+    Folder::new(root.path()).finish(DATE, &series(), IfExists::Renumber).unwrap().unwrap()
 }
 
 fn real_parts(samples: &[Complex32]) -> Vec<u32> {
@@ -73,4 +77,30 @@ fn a_day_that_is_recorded_again_replaces_neither_the_dataset_nor_its_receipt() {
     assert!(finish(&root).ends_with("2_OBS2026-01-01T00-00"));
     assert_eq!(real_parts(&folder.samples(DATE, WWV).unwrap().unwrap()[..3]), [1, 2, 0]);
     assert!(!folder.finished()[0].1.on_air && folder.unfinished_days().is_empty());
+}
+
+#[test]
+fn a_lost_packet_is_listed_but_costs_no_sample() {
+    let root = tempfile::tempdir().unwrap();
+    record(&root, "10000000", 8, &[(0, "00:00:00", true)]);
+    let folder = root.path().join("unfinished/2026-01-01");
+    let mut metadata: Value = serde_json::from_slice(&fs::read(folder.join("10000000.sigmf-meta")).unwrap()).unwrap();
+    let gap = |start, count| json!({ "core:sample_start": start, "core:sample_count": count, "ozyd:event": "gap" });
+    metadata["annotations"] = json!([gap(1, 1), gap(4, 3)]);
+    fs::write(folder.join("10000000.sigmf-meta"), metadata.to_string()).unwrap();
+    let day = Subchannel::read_all(&folder, midnight(DATE), None).unwrap().remove(0);
+    assert_eq!(real_parts(&day.samples[..8]), [1, 2, 3, 4, 0, 0, 0, 8]);
+    assert_eq!((day.gaps(), day.events), (vec![4..7, 8..DAY_SAMPLES], vec![(1..2, SampleEvent::Dropouts)]));
+}
+
+#[test]
+fn a_batch_leaves_a_day_to_the_daemon_that_is_recording_it() {
+    let root = tempfile::tempdir().unwrap();
+    record(&root, "10000000", 2, &[(0, "00:00:00", false)]);
+    fs::create_dir(root.path().join(".ozyd")).unwrap();
+    fs::rename(root.path().join("unfinished"), root.path().join(".ozyd/process.1")).unwrap();
+    record(&root, "10000000", 3, &[(0, "00:00:00", true)]);
+    let refusal = Folder::for_batch(root.path(), 1).finish(DATE, &series(), IfExists::Replace).unwrap_err();
+    assert!(refusal.to_string().contains("has yet to finish that day"), "{refusal}");
+    assert!(finish(&root).ends_with("OBS2026-01-01T00-00") && Folder::new(root.path()).finished()[0].1.on_air);
 }

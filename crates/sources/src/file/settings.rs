@@ -85,6 +85,9 @@ impl FileSettings {
         let (stated, shown) = (&recording.stated, self.path.display());
         let (decoding, format) = self.decoding(&recording)?;
         let mut warnings = stated.repairs.clone();
+        if stated.events.iter().any(|&(_, event)| event == ozyd_formats::sigmf::SampleEvent::Dropouts) {
+            warnings.push("it has more short gaps than it could list, and those play without being marked".into());
+        }
         let rate = self.rate(&recording, &mut warnings)?;
         let headers: u64 = stated.captures.iter().map(|capture| capture.header_bytes).sum();
         let (layout, bytes) = (decoding.layout(), recording.bytes.saturating_sub(headers));

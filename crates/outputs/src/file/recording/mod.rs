@@ -105,8 +105,9 @@ impl Recording {
         }
     }
 
+    /// A slot never is, since it must stay one file.
     pub fn is_full(&self) -> bool {
-        self.notes.as_ref().is_some_and(Notes::is_full)
+        self.slot.is_none() && self.notes.as_ref().is_some_and(Notes::is_full)
     }
 
     pub fn saved_bytes(&self) -> u64 {
@@ -126,7 +127,12 @@ impl Recording {
     }
 
     pub fn add(&mut self, run: &Run, track: &RecordedStream) {
-        self.notes_changed |= self.notes.as_mut().is_some_and(|notes| notes.add(self.samples, run, track));
+        if let Some(notes) = &mut self.notes {
+            if self.slot.is_some() && notes.is_full() {
+                notes.condense(track);
+            }
+            self.notes_changed |= notes.add(self.samples, run, track);
+        }
         let (units, unit_bytes) = (run.samples / track.unit_samples, track.silence.len() as u64);
         if !run.bytes.is_empty() {
             self.unsaved.extend_from_slice(run.bytes);

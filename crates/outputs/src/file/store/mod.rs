@@ -30,6 +30,9 @@ pub enum Ending {
     Left,
     /// The disk has no room. A long slot is left, and any other has failed.
     NoRoom,
+    /// As [`Self::NoRoom`], for a fault that may pass.
+    Interrupted,
+    /// The file takes no more.
     Failed,
 }
 
@@ -56,6 +59,8 @@ pub struct Store {
     /// That of the open recording.
     own: Option<UnfinishedSlot>,
     left: Vec<UnfinishedSlot>,
+    /// Nothing has been saved since a recording was [`Ending::Interrupted`].
+    is_on_trial: bool,
     /// Of the latest recording, which may be from an earlier life.
     last_start: Option<Timestamp>,
 }
@@ -87,6 +92,7 @@ impl Store {
             unfinished: None,
             own: None,
             left: Vec::new(),
+            is_on_trial: false,
             last_start: None,
         }
     }
@@ -169,6 +175,7 @@ impl Store {
         if before == 0 && std::mem::take(&mut self.announce) {
             info!(target: RECURRING, "{}: writing {}", track.owner, open.path.display());
         }
+        self.is_on_trial &= open.saved_bytes() == before;
         let mut counts = self.counters.lock();
         counts.bytes += open.saved_bytes().saturating_sub(before);
         counts.files += u64::from(before == 0);
@@ -184,17 +191,20 @@ impl Store {
     pub fn close(&mut self, ending: Ending, track: &RecordedStream) -> io::Result<()> {
         let Some(done) = self.open.take() else { return Ok(()) };
         let (is_long, mut awaited) = (done.slot.is_some_and(Slot::is_long), None);
-        let is_left = self.own.is_some() && (ending == Ending::Left || ending == Ending::NoRoom && is_long);
+        let may_pass = matches!(ending, Ending::NoRoom | Ending::Interrupted);
+        let is_left = self.own.is_some() && (ending == Ending::Left || may_pass && is_long);
         if done.saved_bytes() == 0 {
             self.own.take().into_iter().for_each(UnfinishedSlot::forget);
             return done.files.iter().filter(|file| file.is_file()).try_for_each(fs::remove_file);
         } else if is_left {
-            let left = self.note_closed(&done, false);
+            // A failed write may not have been taken back, so the file must tell where it ends, as after a crash.
+            self.is_on_trial = ending == Ending::Interrupted;
+            let left = if self.is_on_trial { self.own.take() } else { self.note_closed(&done, false) };
             self.left.extend(left);
             self.counters.lock().partial_slots += u64::from(!is_long && self.decode_queue.is_some());
         } else {
             debug!("{}: finished {}", track.owner, done.path.display());
-            awaited = self.decode(&done, ending != Ending::Failed && ending != Ending::NoRoom, track)?;
+            awaited = self.decode(&done, ending != Ending::Failed && !may_pass, track)?;
             self.own.take().into_iter().for_each(UnfinishedSlot::forget);
         }
         self.last_start = Some(done.start);
@@ -226,8 +236,13 @@ impl Store {
             self.save(true, track).ok();
         }
         self.announce = true;
-        let has_no_room = matches!(error.kind(), io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded);
-        self.close(if has_no_room { Ending::NoRoom } else { Ending::Failed }, track).ok();
+        let ending = match error.kind() {
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => Ending::NoRoom,
+            io::ErrorKind::FileTooLarge => Ending::Failed,
+            _ if self.is_on_trial => Ending::Failed,
+            _ => Ending::Interrupted,
+        };
+        self.close(ending, track).ok();
     }
 
     /// Whether an output with this path is configured, and so will go on with a slot that is left.

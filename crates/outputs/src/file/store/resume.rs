@@ -10,7 +10,7 @@ use tracing::{info, warn};
 
 use super::Store;
 use crate::decoder::then::FinishedFile;
-use crate::disk::check_space;
+use crate::disk::{check_space, check_writable};
 use crate::file::keep::Now;
 use crate::file::recording::Recording;
 use crate::file::run::{Position, RecordedStream, Run};
@@ -70,11 +70,20 @@ impl Store {
         ends.find(overlaps).map(|end| end.index)
     }
 
+    /// The scale with which the latest slot that was left began.
+    pub fn left_full_scale(&self) -> Option<f64> {
+        self.left.last().map(|left| left.state.full_scale)
+    }
+
     /// Opens the file that was left of `slot`, if `run` can go on with it. Any other of that slot is finished.
     pub fn take_up(&mut self, run: &Run, slot: Slot, track: &RecordedStream) -> io::Result<Option<Resumed>> {
         while let Some(position) = self.left.iter().rposition(|left| left.state.slot == slot) {
             let path = self.root().join(&self.left[position].state.path);
             check_space(&path, self.settings.min_free_bytes)?;
+            // While the disk takes no new file either, there is no reason to give this one up.
+            if self.is_on_trial {
+                check_writable(&path)?;
+            }
             let mut left = self.left.remove(position);
             let Some((open, resumed)) = self.reopen(&left, run, track) else {
                 self.finish(left, track);

@@ -240,3 +240,85 @@ fn overloads_all_day_do_not_fill_the_metadata() {
     }
     assert!(!notes.is_full() && notes.metadata.annotations.len() > 2000);
 }
+
+#[test]
+fn more_lost_packets_than_the_metadata_can_list_leave_one_file_and_no_false_gap() {
+    let rig = Rig::hourly("sigmf-data", Contents::Sigmf(Format::F32));
+    let (sound, outage) = ([0.5; 29], 6000..6200);
+    let lost = Vec::from_iter((0..12_000).filter(|n| !outage.contains(n)).map(|n| 30 * n + n / 100 * 1500));
+    let (mut encoder, mut frames) = (Encoder::new(&rig.stream, Format::F32, 1 << 20), Vec::new());
+    let mut recorder = rig.begin(&[], |_| rig.stream.frequency);
+    for (n, &at) in lost.iter().enumerate() {
+        let pause = vec![0.5; lost.get(n + 1).map_or(0, |next| next - at - 30) as usize % 1501 / 1500 * 1500];
+        for chunk in [chunk(at, NONE, &sound), chunk(at + 29, Flags::GAP, &[0.0]), chunk(at + 30, NONE, &pause)] {
+            if !chunk.values.is_empty() {
+                encoder.encode(&rig.stream, &chunk, &mut frames);
+            }
+        }
+    }
+    recorder.write(&frames).unwrap();
+
+    assert_eq!(rig.names(), ["12.sigmf-data", "12.sigmf-meta"]);
+    let (metadata, samples) = (rig.metadata("12"), rig.floats("12.sigmf-data"));
+    let [gaps, dropouts] = [SampleEvent::Gap, SampleEvent::Dropouts].map(|event| marks(&metadata, event));
+    assert!(metadata.annotations.len() < 5000 && metadata.annotations.is_sorted_by_key(|it| it.sample_start));
+    assert!(gaps.contains(&(lost[5999] + 29, lost[6000] - lost[5999] - 29)));
+    let mut marked = vec![None; samples.len()];
+    for (stretches, is_gap) in [(dropouts, false), (gaps, true)] {
+        stretches.iter().for_each(|&(start, count)| marked[start as usize..][..count as usize].fill(Some(is_gap)));
+    }
+    let is_true =
+        |(&sample, mark): (&f32, Option<bool>)| if sample == 0.0 { mark.is_some() } else { mark != Some(true) };
+    assert!(samples.iter().zip(marked).all(is_true));
+}
+
+#[test]
+fn a_slot_goes_on_after_a_failed_write_unless_only_its_own_file_keeps_failing() {
+    for failures in [1, 2] {
+        let rig = Rig::hourly("sigmf-data", Contents::Sigmf(Format::F32));
+        let mut recorder = rig.begin(&[chunk(0, NONE, &[0.5])], |_| rig.stream.frequency);
+        let obstacle = rig.folder.path().join(".12.sigmf-meta.draft");
+        fs::create_dir(&obstacle).unwrap();
+        let mut write = |at| {
+            let (mut encoder, mut frames) = (Encoder::new(&rig.stream, Format::F32, 4), Vec::new());
+            encoder.encode(&rig.stream, &chunk(at, Flags::OVERLOAD, &[0.5]), &mut frames);
+            recorder.write(&frames)
+        };
+        (1..=failures).for_each(|at| _ = write(at).unwrap_err());
+        fs::remove_dir(&obstacle).unwrap();
+        write(RATE).unwrap();
+        let found = (sounds(&rig.read("12.sigmf-data"), Format::F32).0, rig.names().len());
+        assert_eq!(found, if failures == 1 { (vec![0, RATE], 2) } else { (vec![0], 4) });
+    }
+}
+
+#[test]
+fn a_slot_waits_for_a_folder_that_is_away() {
+    let mut rig = Rig::new(Shape::Audio, "disk/%H.sigmf-data", Contents::Sigmf(Format::F32));
+    rig.settings.every = Some(HOUR);
+    let mut recorder = rig.begin(&[chunk(0, NONE, &[0.5])], |_| rig.stream.frequency);
+    let mut write = |at| {
+        let (mut encoder, mut frames) = (Encoder::new(&rig.stream, Format::F32, 4), Vec::new());
+        encoder.encode(&rig.stream, &chunk(at, Flags::OVERLOAD, &[0.5]), &mut frames);
+        recorder.write(&frames)
+    };
+    let [here, away] = ["disk", "away"].map(|name| rig.folder.path().join(name));
+    fs::rename(&here, &away).and_then(|()| fs::write(&here, "")).unwrap();
+    (1..5).for_each(|at| _ = write(at).unwrap_err());
+    fs::remove_file(&here).and_then(|()| fs::rename(&away, &here)).unwrap();
+    write(RATE).unwrap();
+    assert_eq!(sounds(&rig.read("disk/12.sigmf-data"), Format::F32).0, [0, RATE]);
+}
+
+#[test]
+fn bare_integers_keep_their_scale_and_so_their_file_through_a_restart() {
+    let mut rig = Rig::hourly("cs16", Contents::Samples(Format::Cs16));
+    rig.stream.shape = Shape::Iq { fixed_gain: false };
+    for (second, level) in [(0, 0.01), (10, 0.02), (20, 0.005)] {
+        rig.record(&[afresh(second * RATE, &[level; 2])]);
+        rig.restart();
+    }
+    let numbers = Vec::from_iter(Format::Cs16.numbers(&rig.read("12.cs16")).step_by(20 * RATE as usize));
+    assert_eq!((rig.names().len(), numbers.len()), (1, 3));
+    assert!((numbers[1] / numbers[0] - 2.0).abs() < 0.01 && (numbers[2] / numbers[0] - 0.5).abs() < 0.01);
+}
