@@ -12,6 +12,7 @@ use crate::usb::{self, Device, Handle, UsbId, VENDOR_IN, VENDOR_OUT};
 /// Any FX3 without firmware has this id, and no serial number that tells it from another.
 const BOOT_ROM: UsbId = (0x04b4, 0x00f3);
 const RUNNING: UsbId = (0x04b4, 0x00f1);
+pub const SAMPLES_ENDPOINT: u8 = 0x81;
 const MKII: u8 = 4;
 /// One firmware answers nothing for a second after its clock is set.
 const SETUP_TIMEOUT: Duration = Duration::from_secs(2);
@@ -186,6 +187,11 @@ impl UsbDevice {
     pub fn shut_down(&self) {
         _ = self.command(STOP, 0, TIMEOUT);
         _ = self.command(SET_PINS, ADC_OFF, TIMEOUT);
+    }
+
+    /// After an error on the bus, the endpoint may bring nothing until this is done. A healthy one is better left alone.
+    pub fn clear_halt(&self) {
+        _ = self.usb.clear_halt(SAMPLES_ENDPOINT);
     }
 
     /// `None` from a firmware that has none.

@@ -10,6 +10,7 @@ use ozyd_dsp::Hz;
 use ozyd_ring::{Closed, Writer};
 
 use super::control::Shared;
+use super::device::SAMPLES_ENDPOINT;
 use crate::live::{LiveWriter, LossMarker, RailCounter};
 use crate::usb::{LossDetector, Queue, Verdict};
 
@@ -28,7 +29,7 @@ const COUNTER_LAG: f64 = 0.5;
 
 pub fn queue(rate: Hz) -> Queue {
     let bytes = ((2.0 * READ_SECONDS * rate.as_f64()) as usize).next_multiple_of(BUFFER_BYTES);
-    Queue { endpoint: 0x81, reads: QUEUED_READS, read_bytes: bytes.min(MOST_READ_BYTES) }
+    Queue { endpoint: SAMPLES_ENDPOINT, reads: QUEUED_READS, read_bytes: bytes.min(MOST_READ_BYTES) }
 }
 
 struct HeldRead {

@@ -62,6 +62,9 @@ impl Driver for Rx888 {
             info!(target: RECURRING, "{}", device.identify()?);
             let ended = self.stream(&device, auto_gain.as_mut(), feed);
             device.shut_down();
+            if let Err(Ended::Down(Rx888Error::Silent | Rx888Error::Usb { .. })) = ended {
+                device.clear_halt();
+            }
             ended
         })
     }

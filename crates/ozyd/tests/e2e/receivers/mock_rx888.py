@@ -1,6 +1,6 @@
 """An RX888 MkII that hears one tone, on 450.1 kHz. It shares no code with ozyd, and needs numpy.
 
-It takes commands on standard input: `skip SECONDS`, `fault`, `dbfs LEVEL`, `unplug` and `power-on`.
+It takes commands on standard input: `skip SECONDS`, `fault`, `halt`, `dbfs LEVEL`, `unplug` and `power-on`.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import numpy as np
 from usbfs import Usbfs, serve
 
 TONE = 450_100
+CLEAR_HALT = 0x80045515
 BOOT_ROM = "12 01 0002 00 00 00 40 b404 f300 0001 00 00 00 01  09 02 1200 01 01 00 80 64  09 04 00 00 00 ff 00 00 00"
 RUNNING = (
     "12 01 0003 00 00 00 09 b404 f100 0000 00 00 03 01  09 02 1f00 01 01 00 80 32  09 04 00 00 01 ff 00 00 00"
@@ -30,12 +31,18 @@ class Rx888(Usbfs):
     def power_on(self):
         self.has_firmware, self.memory, self.epoch, self.sent = False, {}, None, 0
         self.pins = self.attenuator = self.amplifier = self.rate = None
-        self.streaming_pins, self.stream_faults, self.polls = None, 0, 0
+        self.streaming_pins, self.stream_faults, self.polls, self.halted = None, 0, 0, False
 
     def identity(self):
         # The boot ROM never speaks USB 3.
         descriptors, speed = (RUNNING, self.options.speed) if self.has_firmware else (BOOT_ROM, "480")
         return descriptors.replace(" ", ""), speed
+
+    def ioctl(self, request, argument):
+        if request != CLEAR_HALT:
+            return super().ioctl(request, argument)
+        self.halted &= bytes(argument.resolve(0, 4).retrieve()) != struct.pack("I", 0x81)
+        return 0
 
     def submit(self, urb):
         if urb.endpoint == 0:
@@ -96,6 +103,9 @@ class Rx888(Usbfs):
         return data
 
     def fill_a_read(self):
+        if self.halted and self.waiting:
+            self.finished.append(self.waiting.pop(0).finish(errno.EPIPE, 0))
+            return
         count = self.waiting[0].length // 2 if self.waiting else None
         if not count or not self.epoch or (time.monotonic() - self.epoch) * self.rate < self.sent + count:
             return
@@ -114,6 +124,8 @@ class Rx888(Usbfs):
             self.sent += round(float(number) * self.rate)
         elif command == "fault":
             self.stream_faults += 1
+        elif command == "halt":
+            self.halted = True
         elif command == "dbfs":
             self.dbfs = float(number)
         elif command == "unplug":

@@ -107,6 +107,9 @@ fn losses_are_found_by_the_clock_and_by_the_counters() {
     radio.tell("skip 0.8");
     let (samples, after) = next_gap(&mut client, 6000);
     assert!(samples.abs_diff(9600) < 240 && after == Flags::PHASE_BREAK, "{samples} samples, and then {after:?}");
+    radio.tell("halt");
+    daemon.wait_for("down: USB failed while reading samples");
+    daemon.wait_for("up: ");
 }
 
 fn the_gain_backs_off() {
@@ -116,7 +119,7 @@ fn the_gain_backs_off() {
     assert_hears(&mut client, TEN_DB.0 - 30.0);
     radio.tell("dbfs -4");
     let seconds = assert_backs_off(&mut client, -4.0);
-    assert!(seconds < 1.5 && status(&daemon)["overloaded_samples"].as_u64() > Some(100_000), "{seconds} s");
+    assert!(seconds < 1.0 && status(&daemon)["overloaded_samples"].as_u64() > Some(100_000), "{seconds} s");
     daemon.wait_for("gain_db goes from 10.0 to ");
 }
 
