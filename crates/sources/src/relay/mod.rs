@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use ozyd_dsp::{Encoding, Hz, Layout};
 use ozyd_protocols::frame::{self, Header, Kind};
-use ozyd_ring::Writer;
+use ozyd_ring::{Gain, Writer};
 use timeline::RemoteTimeline;
 
 use crate::live::{Ended, LiveWriter, SILENCE, supervise};
@@ -30,6 +30,8 @@ pub struct RelaySettings {
     /// These two are the other daemon's chain's `sample_rate` and `frequency`.
     pub sample_rate: Hz,
     pub center: Hz,
+    /// The dBm that read 0 dBFS in that chain.
+    pub calibration_db: Option<f64>,
 }
 
 impl RelaySettings {
@@ -38,15 +40,11 @@ impl RelaySettings {
             let fix = "give the host and port of the other daemon's tcp output, as in \"192.168.1.30:5001\"";
             return Err(SettingError::new("address", format!("\"{:.60}\" is no address", self.address), fix));
         }
-        Ok(ReadySource {
-            input: Input::new(
-                Layout::bare(Encoding::Cf32, 1),
-                self.sample_rate,
-                vec![self.center],
-                vec![("address", self.address.clone())],
-            ),
-            driver: Arc::new(self.clone()),
-        })
+        let mut values = vec![("address", self.address.clone())];
+        values.extend(self.calibration_db.map(|dbm| ("calibration", format!("0 dBFS is {dbm} dBm"))));
+        let input = Input::new(Layout::bare(Encoding::Cf32, 1), self.sample_rate, vec![self.center], values);
+        let gain = Gain { db: None, calibration_db: self.calibration_db };
+        Ok(ReadySource { input: Input { gain, ..input }, driver: Arc::new(self.clone()) })
     }
 
     fn connect(&self) -> io::Result<TcpStream> {

@@ -65,6 +65,14 @@ fn a_daemon_takes_anothers_stream_with_its_index_and_time_and_outlasts_its_resta
     let mut near = Client::connect(address);
     shack("7.2 MHz").run().wait_for("set sample_rate = \"12 kHz\" and center = \"7.1 MHz\"");
 
+    let calibrated = shack("7.1 MHz");
+    let table = text(&calibrated.read("ozyd.toml")).replace("[chain", "calibration_db = -13\n[chain");
+    calibrated.write("ozyd.toml", table);
+    let meter = calibrated.run();
+    let frames = Client::connect(meter.address("chain.tone")).filter(|frame| frame.header.flags == Flags::DBM);
+    assert!(frames.take(500).any(|it| it.header.levels.signal_dbfs.is_some_and(|dbm| (dbm + 103.0).abs() < 0.1)));
+    drop(meter);
+
     let folder = shack("7.1 MHz");
     let daemon = folder.run();
     let mut far = Client::connect(daemon.address("chain.tone"));
