@@ -5,7 +5,7 @@ const SECOND: u64 = 20;
 /// Overload lasts if it is in so many of so many latest slots: half a second of 0.8, or a quarter of 6.4 s. A crash of
 /// static is over sooner.
 const LASTING: [(u32, u32); 2] = [(10, 16), (32, 128)];
-/// If so many slots straight after a step down are overloaded too, the step was too small.
+/// If so many slots straight after a step are overloaded, a step down was too small, and a step up was one too many.
 const STILL_OVERLOADED: u64 = 2;
 const FIRST_STEP_DOWN_DB: f64 = 3.0;
 const FURTHER_STEP_DOWN_DB: f64 = 6.0;
@@ -33,7 +33,8 @@ pub struct Policy {
     hold: u64,
     no_rise_before: u64,
     lowered_at: Option<u64>,
-    has_risen: bool,
+    /// When the gain last rose and by how much, unless it has fallen since.
+    rise: Option<(u64, f64)>,
 }
 
 impl Policy {
@@ -41,17 +42,7 @@ impl Policy {
         let distance = |position: &usize| (gains[*position] - first).abs();
         let position = (0..gains.len()).min_by(|a, b| distance(a).total_cmp(&distance(b))).expect("there is a gain");
         let (hold, no_rise_before) = (FIRST_HOLD, FIRST_HOLD);
-        Self {
-            gains,
-            position,
-            overloaded: 0,
-            loud: 0,
-            now: 0,
-            hold,
-            no_rise_before,
-            lowered_at: None,
-            has_risen: false,
-        }
+        Self { gains, position, overloaded: 0, loud: 0, now: 0, hold, no_rise_before, lowered_at: None, rise: None }
     }
 
     pub fn gain_db(&self) -> f64 {
@@ -67,21 +58,24 @@ impl Policy {
         self.overloaded = self.overloaded << 1 | u128::from(is_overloaded);
         self.loud = self.loud << 1 | u128::from(is_overloaded || is_loud);
 
-        let is_just_lowered = self.lowered_at.is_some_and(|at| self.now == at + STILL_OVERLOADED);
-        if is_just_lowered && u64::from(self.overloaded.count_ones()) == STILL_OVERLOADED {
+        let is_overloaded_since =
+            |at| self.now == at + STILL_OVERLOADED && u64::from(self.overloaded.count_ones()) == STILL_OVERLOADED;
+        if self.lowered_at.is_some_and(is_overloaded_since) {
             return self.lower(FURTHER_STEP_DOWN_DB);
+        } else if let Some((_, by_db)) = self.rise.filter(|&(at, _)| peak.is_none() && is_overloaded_since(at)) {
+            return self.lower(by_db);
         } else if lasts(self.overloaded) {
             return self.lower(FIRST_STEP_DOWN_DB);
         } else if lasts(self.loud) {
             self.no_rise_before = self.now + self.hold;
         }
         let higher = higher.filter(|_| self.now >= self.no_rise_before && self.loud & 1 == 0)?;
-        (self.no_rise_before, self.has_risen) = (self.now + BETWEEN_STEPS_UP, true);
+        (self.no_rise_before, self.rise) = (self.now + BETWEEN_STEPS_UP, Some((self.now, rise_db)));
         self.step_to(higher)
     }
 
     fn lower(&mut self, by_db: f64) -> Option<f64> {
-        if std::mem::take(&mut self.has_risen) {
+        if self.rise.take().is_some() {
             let is_forgotten = self.lowered_at.is_some_and(|at| self.now > at + FORGOTTEN_AFTER);
             self.hold = if is_forgotten { FIRST_HOLD } else { LONGEST_HOLD.min(HOLD_GROWTH * self.hold) };
         }
@@ -158,6 +152,6 @@ mod tests {
         let tries: Vec<_> = steps.windows(2).filter(|pair| pair[1].1 < pair[0].1 && pair[1].0 > 1.0).collect();
         let pauses: Vec<_> = tries.windows(2).map(|pair| pair[1][1].0 - pair[0][1].0).collect();
         assert!(pauses[0] >= 120.0 && pauses[3..].iter().all(|&pause| pause >= 2.0 * HOUR), "{pauses:?}");
-        assert!(tries.iter().all(|pair| pair[1].0 - pair[0].0 < 0.6), "{tries:?}");
+        assert!(tries.iter().all(|pair| pair[1].0 - pair[0].0 < 0.11 && pair[1].1 == 20.0), "{tries:?}");
     }
 }

@@ -29,8 +29,9 @@ impl Radio {
     pub(crate) fn connect(&self, board: Board, protocol: Protocol, ring: &Ring) -> Result<Uplink<'_>, SettingError> {
         let mut tuning = self.tuning.lock();
         if self.settings.auto_gain && (tuning.auto_gain.is_none() || tuning.board != board) {
-            let Gains { least, most, step, default } = board.gains();
-            let gains = (least..=most).step_by(step as usize).map(f64::from).collect();
+            // With only a flag to go by, nothing shows room above the default: more could be found only by clipping.
+            let Gains { least, step, default, .. } = board.gains();
+            let gains = (least..=default).step_by(step as usize).map(f64::from).collect();
             (tuning.auto_gain, tuning.settings.gain_db) = (Some(AutoGain::new(gains, default.into())), None);
         }
         let registers = tuning.settings.registers(board, protocol, &tuning.spares)?;

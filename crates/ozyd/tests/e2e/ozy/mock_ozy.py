@@ -1,7 +1,7 @@
 """An Ozy with a Mercury, behind the usbfs interface that libusb talks to. It needs umockdev and python3-gi.
 
 It shares no code with ozyd. It prints the folder to give a client as UMOCKDEV_DIR, takes commands on standard input
-(`skip SECONDS`, `overload`, `unplug`), and at the end of its input prints what it saw, as JSON.
+(`skip SECONDS`, `overload`, `neighbour DBFS`, `unplug`), and at the end of its input prints what it saw, as JSON.
 """
 
 import argparse
@@ -37,6 +37,7 @@ class Radio:
         self.control_frames = 0
         self.faults = set()
         self.overloaded = self.overload_overheard = False
+        self.neighbour_dbfs = -math.inf
         self.epoch = None
         self.frames_sent = 0
         self.period = (None, b"")
@@ -53,8 +54,8 @@ class Radio:
         elif (request, value) == (0x0D, 7):
             return b"20090524"
         elif (request, value) == (0x81, 0x10):
-            self.overload_overheard = self.overloaded
-            return bytes([not self.overloaded, 34])
+            self.overload_overheard = self.overloaded or self.neighbour_dbfs >= self.attenuation()
+            return bytes([not self.overload_overheard, 34])
         elif (request, index) == (0x02, 0):
             self.has_fpga, self.fpga_image, self.registers = False, b"", {}
         elif (request, index) == (0x02, 1) and len(data) <= 64:
@@ -88,6 +89,10 @@ class Radio:
         c1, _, _, c4 = self.registers[0]
         return 48000 << (c1 & 3), (c4 >> 3 & 7) + 1
 
+    def attenuation(self):
+        """Alex's, in dB."""
+        return 10 * (self.registers.get(0, bytes(4))[2] & 3)
+
     def frames_a_second(self):
         rate, receivers = self.rate_and_receivers()
         return rate / (504 // (6 * receivers + 2))
@@ -96,17 +101,18 @@ class Radio:
         """10 ms of rows, which repeat: the tone lies a multiple of 100 Hz from every centre."""
         rate, receivers = self.rate_and_receivers()
         centers = [int.from_bytes(self.registers.get(2 + rx, bytes(4)), "big") for rx in range(receivers)]
-        if self.period[0] != (rate, centers):
+        dbfs = self.options.dbfs - (self.attenuation() if self.options.alex else 0)
+        if self.period[0] != (rate, centers, dbfs):
             rows = bytearray()
             for n in range(rate // 100):
                 for center in centers:
                     offset = self.options.tone - center
-                    level = 10 ** (self.options.dbfs / 20) * 2**23 if abs(offset) < rate / 2 else 0
+                    level = 10 ** (dbfs / 20) * 2**23 if abs(offset) < rate / 2 else 0
                     # The wire is mirrored: read as first + j second, a tone above the centre turns backwards.
                     z = level * cmath.exp(-2j * math.pi * offset * n / rate)
                     rows += b"".join(round(part).to_bytes(3, "big", signed=True) for part in (z.real, z.imag))
                 rows += bytes(2)
-            self.period = ((rate, centers), bytes(rows))
+            self.period = ((rate, centers, dbfs), bytes(rows))
         return self.period[1]
 
     def read(self, length):
@@ -174,11 +180,13 @@ class Ozy(Usbfs):
             self.waiting.remove(urb)
             self.finished.append(urb.finish(0, len(frames)))
 
-    def obey(self, command, seconds=None):
+    def obey(self, command, number=None):
         if command == "skip":
-            self.radio.frames_sent += round(float(seconds) * self.radio.frames_a_second())
+            self.radio.frames_sent += round(float(number) * self.radio.frames_a_second())
         elif command == "overload":
             self.radio.overloaded = True
+        elif command == "neighbour":
+            self.radio.neighbour_dbfs = float(number)
         elif command == "unplug":
             self.unplug()
         elif command == "power-on":
@@ -206,6 +214,7 @@ def main():
     parser.add_argument("--tone", type=int, default=7_101_500, help="Hz")
     parser.add_argument("--dbfs", type=float, default=-20)
     parser.add_argument("--speed", default="480", help="Mbit/s")
+    parser.add_argument("--alex", action="store_true", help="the attenuator bears on the tone")
     for fault in ["--forbidden", "--busy", "--silent", "--bad-firmware"]:
         parser.add_argument(fault, action="store_true")
     options = parser.parse_args()

@@ -5,6 +5,7 @@
 use ozyd_protocols::frame::Flags;
 use serde_json::json;
 
+use crate::receivers::assert_backs_off;
 use crate::support::{Client, Daemon, Folder, MockUsb, level_dbfs};
 
 const IMAGES: &str = "firmware = 'fx2.hex'\nfpga = 'fpga.rbf'";
@@ -33,7 +34,7 @@ fn hear_the_tone(daemon: &Daemon) -> Client {
     let (mut client, mut values) = (Client::connect(daemon.address("chain.tone")), Vec::new());
     for frame in client.by_ref().take(10_000) {
         values.extend(frame.values);
-        if !frame.header.flags.is_empty() {
+        if !(frame.header.flags - Flags::DBM).is_empty() {
             values.clear();
         } else if values.len() >= 7200 {
             break;
@@ -83,6 +84,21 @@ fn a_loaded_radio_streams_at_every_rate_and_receiver_count_without_being_loaded_
         assert_eq!((&seen["firmware"], &seen["fpga_loads"]), (&json!([]), &json!(0)), "{keys}");
         assert_eq!(seen["registers"]["00"], general, "{keys}");
     }
+}
+
+#[test]
+#[ignore = "needs umockdev and python3-gi"]
+fn the_gain_backs_off_by_one_step_of_the_attenuator_and_the_level_in_dbm_stays() {
+    let keys = "sample_rate = '96 kHz'\ncenter = '7.11 MHz'\ngain_db = 'auto'\ncalibration_db = -13";
+    let (mut radio, folder) = (mock("warm --alex"), station(keys));
+    let mut daemon = radio.run(&folder);
+    let mut client = hear_the_tone(&daemon);
+    radio.tell("neighbour 4");
+    let seconds = assert_backs_off(&mut client, -33.0);
+    assert!(seconds < 1.0, "overloaded for {seconds} s");
+    assert_eq!(daemon.stop("TERM"), Some(0));
+    assert_eq!(daemon.log().matches("gain_db goes").count(), 1, "{}", daemon.log());
+    assert_eq!(radio.finish()["registers"]["00"], "59000504");
 }
 
 #[test]

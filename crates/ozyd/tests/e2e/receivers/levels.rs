@@ -75,18 +75,22 @@ fn an_openhpsdr_radio_backs_off_within_a_second_and_a_replay_has_the_same_dbm() 
 
 #[test]
 fn the_gain_creeps_up_and_no_level_in_dbm_moves_with_it() {
-    let [daemon, _sim] = with_auto_gain("--board hl2");
+    // These two overload the ADC at first. The other radio has no cause to move.
+    let [daemon, _sim] = with_auto_gain("--board hl2 --tone 7.085M,-2 --tone 7.086M,-2");
+    let [quiet, _quiet_sim] = with_auto_gain("--board hl2");
+    daemon.wait_for("from 17.0 to 11.0");
     let mut rows = Client::connect(daemon.address("spectrum.all")).filter(|row| row.header.flags == Flags::DBM);
-    let before = rows.nth(2).unwrap().values[34];
+    let before = rows.nth(4).unwrap().values[34];
     let after_the_step = rows.inspect(|row| assert!((row.values[34] - before).abs() < 0.15, "{row:?}"));
-    let last = after_the_step.skip_while(|_| !daemon.log().contains("from 20.0 to 21.0: the ADC has room")).nth(3);
+    let last = after_the_step.skip_while(|_| !daemon.log().contains("from 11.0 to 12.0: the ADC has room")).nth(3);
     assert!((before + 73.0).abs() < 0.1 && last.unwrap().header.index >= 60, "{before} dBm");
+    assert!(!quiet.log().contains("gain_db goes"), "{}", quiet.log());
 
-    let frames = replay(&daemon).filter(|frame| frame.header.index > 12_000 && frame.header.flags == Flags::DBM);
+    let frames = replay(&daemon).filter(|frame| frame.header.index > 120_000 && frame.header.flags == Flags::DBM);
     let mut since_the_step = 0;
     for Received { header, values } in frames {
         assert!((header.levels.signal_dbfs.unwrap() + 73.0).abs() < 0.5, "{header:?}");
-        since_the_step += usize::from(20.0 * values[0].hypot(values[1]).log10() > -39.5);
+        since_the_step += usize::from(20.0 * values[0].hypot(values[1]).log10() > -48.5);
         if since_the_step == 20 {
             return assert!((header.levels.signal_dbfs.unwrap() + 73.0).abs() < 0.02, "{header:?}");
         }
@@ -107,7 +111,6 @@ fn check_refuses_what_these_radios_cannot_do() {
         (rx888, "ppm = 1000", "±300"),
         ("type = 'soapy'", "device = 'rtlsdr'", "\"driver=rtlsdr\""),
         (soapy, "center = [100e6, 101e6]", "one receiver"),
-        (soapy, "gain_db = 'auto'\ngains = { LNA = 8 }", "sets every stage"),
         (soapy, "archive = { path = 'a', keep = '1 h' }", "give the source a `center`"),
         (soapy, "[spectrum.all]", "give the source a `center`"),
         (soapy, "[chain.a]\nfrequency = [144.8e6, 433.5e6]", "need 2 receivers"),

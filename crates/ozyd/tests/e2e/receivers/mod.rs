@@ -64,7 +64,7 @@ fn next_gap(client: &mut Client, least: usize) -> (usize, Flags) {
 /// Reads from the start of an overload to a second after its end, and gives the seconds that it lasted. The chain must
 /// then have `dbm`, at every moment from a little after the last step.
 #[track_caller]
-fn assert_backs_off(client: &mut Client, dbm: f32) -> f64 {
+pub fn assert_backs_off(client: &mut Client, dbm: f32) -> f64 {
     let is_overloaded = |frame: &Received| frame.header.flags.contains(Flags::OVERLOAD);
     let (mut seconds, mut since) = (0.0, 0.0);
     for frame in client.skip_while(|frame| !is_overloaded(frame)).filter(|it| !it.header.flags.contains(Flags::GAP)) {
