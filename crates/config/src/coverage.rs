@@ -27,7 +27,8 @@ impl From<Uncovered> for PlanError {
     fn from(Uncovered { cause, meant }: Uncovered) -> Self {
         let fix = match meant {
             Some(meant) => format!("{FORGOTTEN_UNIT} {meant}?"),
-            None => "change `frequency` or `passband`, or give the source a `center` near it".into(),
+            None => "change `frequency` or `passband`, or give the source a `center` near it or a higher `sample_rate`"
+                .into(),
         };
         Self::new("frequency", cause, fix)
     }

@@ -32,8 +32,8 @@ pub struct Setup {
     /// Switches the radio's own AGC off.
     pub holds_gain: bool,
     pub gain_db: Option<f64>,
-    /// In place of `gain_db`, for an automatic gain that has yet to learn the range.
-    pub starts_at_half_gain: bool,
+    /// With no `gain_db`, an automatic gain starts in the middle of the range.
+    pub auto_gain: bool,
     pub gains: Vec<(String, f64)>,
     pub settings: Vec<(String, String)>,
 }
@@ -53,6 +53,8 @@ pub struct DeviceFacts {
     pub frequencies: Option<[f64; 2]>,
     /// `None` if it has no gain to set.
     pub gains_db: Option<[f64; 2]>,
+    /// Ascending, for an automatic gain to choose from.
+    pub gain_steps_db: Vec<f64>,
     pub antennas: Vec<String>,
 }
 

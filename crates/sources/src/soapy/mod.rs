@@ -37,8 +37,6 @@ const STARTUP: Duration = Duration::from_secs(30);
 const BACK_OFF: Duration = Duration::from_millis(1500);
 /// From the driver's word that it has tuned to samples that have the new centre.
 const SETTLING: Duration = Duration::from_millis(100);
-/// Of one decibel each, in an automatic gain. No radio has more.
-const MOST_STEPS: u8 = 200;
 
 type Ended = live::Ended<String>;
 
@@ -135,9 +133,8 @@ impl Link<'_, '_> {
             Event::Opened { facts, center, gain_db } => {
                 info!(target: RECURRING, "SoapySDR has opened {}", facts.name.escape_debug());
                 (self.tuning, self.is_tuning) = (tuner.opened(ring, self.tuning, center, facts.frequencies), false);
-                if let Some([least, most]) = facts.gains_db.filter(|_| settings.auto_gain && self.auto_gain.is_none()) {
-                    let steps = (0..=MOST_STEPS).map(|step| least + f64::from(step)).take_while(|&db| db <= most);
-                    *self.auto_gain = Some(AutoGain::new(steps.collect(), gain_db.unwrap_or(least)));
+                if let Some(first) = gain_db.filter(|_| settings.auto_gain && self.auto_gain.is_none()) {
+                    *self.auto_gain = Some(AutoGain::new(facts.gain_steps_db, first));
                 }
                 self.mark_gain(ring.totals().samples, gain_db);
             }

@@ -83,8 +83,6 @@ impl SoapySettings {
         } else if self.center.len() > 1 {
             let fix = "give one centre, or leave it out and ozyd places the window over the chains";
             Err(SettingError::new("center", "a SoapySDR source has one receiver", fix))
-        } else if self.auto_gain && !self.gains.is_empty() {
-            Err(SettingError::new("gains", "gain_db = \"auto\" sets every stage", "remove one of the two"))
         } else {
             self.calibration.check()
         }
@@ -109,7 +107,7 @@ impl SoapySettings {
             antenna: self.antenna.clone(),
             holds_gain: is_set || self.calibration.calibration_db.is_some(),
             gain_db,
-            starts_at_half_gain: self.auto_gain && gain_db.is_none(),
+            auto_gain: self.auto_gain,
             gains: self.gains.clone(),
             settings: self.settings.clone(),
         }

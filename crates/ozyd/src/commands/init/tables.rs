@@ -12,6 +12,8 @@ use crate::radios::Radio;
 
 /// SoapySDR's drivers for what is no receiver.
 const NO_RADIOS: [&str; 2] = ["audio", "null"];
+/// These filter after their ADC, so ozyd cannot see all overload. Their own AGC can.
+const OWN_AGC: [&str; 2] = ["airspyhf", "sdrplay"];
 /// Any computer keeps up with this, in hertz.
 const MOST_RATE: f64 = 3e6;
 const AUTO_GAIN: &str = "as much as the ADC can take; or a number of decibels";
@@ -123,7 +125,7 @@ fn soapy(found: &FoundSoapy, facts: &DeviceFacts) -> Table {
     let [low, high] = facts.frequencies.unwrap_or([0.0, 200e6]);
     let example = Hz::from_f64(if (low..=high).contains(&100e6) { 100e6 } else { ((low + high) / 2.0).round() });
     table.line(format!("# center = \"{example}\""), "fixes the window; without it, the window follows a listener");
-    if facts.gains_db.is_some() {
+    if facts.gains_db.is_some() && !OWN_AGC.contains(&&*found.driver) {
         table.line("gain_db = \"auto\"", AUTO_GAIN);
     }
     if let [first, _, ..] = &facts.antennas[..] {

@@ -1,6 +1,8 @@
 // A SoapySDR driver for tests, "driver=trial". It hears two tones, on 145.001 MHz and 433.001 MHz, and has a spike at its
 // centre. With "stamps=1" its reads have times. It obeys a file `order` in its folder, and then removes that:
 // `overflow SECONDS`, `drop SECONDS`, `dbfs LEVEL`, `crash` or `hang`.
+//
+// With "like=Airspy" or "like=HackRF" it has that radio's stages, whose gain is not what its driver reports.
 
 #include <SoapySDR/Device.hpp>
 #include <SoapySDR/Registry.hpp>
@@ -9,6 +11,8 @@
 #include <complex>
 #include <csignal>
 #include <cstdio>
+#include <map>
+#include <numeric>
 #include <stdexcept>
 #include <thread>
 
@@ -19,7 +23,9 @@ using Names = std::vector<std::string>;
 class Trial : public Device {
   static constexpr size_t BUFFER = 2500;
   bool has_stamps;
-  double rate = 1, center = 0, gain = 0, dbfs = -40;
+  std::string like;
+  std::map<std::string, double> stages;
+  double rate = 1, center = 0, dbfs = -40;
   long long index = 0;
   Clock::time_point start;
 
@@ -41,14 +47,26 @@ class Trial : public Device {
     return order == "overflow";
   }
 
+  // The gain from antenna to ADC.
+  double real_gain() {
+    // What each step of an R820T adds, in tenths of a decibel.
+    static const int LNA[] = {9, 13, 40, 38, 13, 31, 22, 26, 31, 26, 14, 19, 5, 35, 13};
+    static const int MIX[] = {5, 10, 10, 19, 9, 10, 25, 17, 10, 8, 16, 13, 6, 3, -8};
+    if (like == "HackRF") return stages["AMP"] + (int(stages["LNA"]) & ~7) + (int(stages["VGA"]) & ~1) - 40;
+    if (like == "Airspy")
+      return std::accumulate(LNA, LNA + int(stages["LNA"]), std::accumulate(MIX, MIX + int(stages["MIX"]), 0)) / 10.0;
+    return stages["TUNER"];
+  }
+
  public:
-  explicit Trial(const Kwargs& arguments) : has_stamps(arguments.count("stamps")) {
+  explicit Trial(const Kwargs& arguments)
+      : has_stamps(arguments.count("stamps")), like(arguments.count("like") ? arguments.at("like") : "Trial radio") {
     puts("a driver may print");
     fflush(stdout);
   }
   ~Trial() override { fclose(fopen("closed", "w")); }
 
-  std::string getHardwareKey() const override { return "Trial radio"; }
+  std::string getHardwareKey() const override { return like; }
   size_t getNumChannels(int direction) const override { return direction == SOAPY_SDR_RX; }
   Names listAntennas(int, size_t) const override { return {"A", "B"}; }
   void setAntenna(int, size_t, const std::string& name) override { fprintf(stderr, "antenna %s\n", name.c_str()); }
@@ -64,10 +82,15 @@ class Trial : public Device {
     center = hertz;
   }
   double getFrequency(int, size_t) const override { return center; }
-  Names listGains(int, size_t) const override { return {"TUNER"}; }
-  Range getGainRange(int, size_t, const std::string&) const override { return Range(0, 40); }
-  void setGain(int, size_t, const std::string&, double db) override { gain = db; }
-  double getGain(int, size_t, const std::string&) const override { return gain; }
+  Names listGains(int, size_t) const override {
+    return like == "HackRF" ? Names{"LNA", "AMP", "VGA"} : like == "Airspy" ? Names{"LNA", "MIX", "VGA"} : Names{"TUNER"};
+  }
+  Range getGainRange(int, size_t, const std::string& stage) const override {
+    if (like == "HackRF") return stage == "LNA" ? Range(0, 40, 8) : stage == "AMP" ? Range(0, 14, 14) : Range(0, 62, 2);
+    return Range(0, like == "Airspy" ? 15 : 40);
+  }
+  void setGain(int, size_t, const std::string& stage, double value) override { stages[stage] = value; }
+  double getGain(int, size_t, const std::string& stage) const override { return stages.count(stage) ? stages.at(stage) : 0; }
 
   Stream* setupStream(int, const std::string& format, const std::vector<size_t>&, const Kwargs&) override {
     if (format != "CF32") throw std::runtime_error("only CF32");
@@ -84,13 +107,15 @@ class Trial : public Device {
     std::this_thread::sleep_until(start + std::chrono::duration<double>((index + count) / rate));
     flags = has_stamps ? SOAPY_SDR_HAS_TIME : 0;
     time = llround(index * 1e9 / rate);
+    double gain = real_gain();
+    float scale = like == "Airspy" ? 0.5 : 1;
     for (size_t n = 0; n < count; n++, index++) {
       std::complex<double> sum = 0.01;
       for (double tone : {145.001e6, 433.001e6})
         if (std::abs(tone - center) < rate / 2)
           sum += std::polar(pow(10, (dbfs + gain) / 20), 2 * M_PI * fmod((tone - center) * index, rate) / rate);
-      static_cast<std::complex<float>*>(buffers[0])[n] = {std::clamp<float>(sum.real(), -1, 1),
-                                                          std::clamp<float>(sum.imag(), -1, 1)};
+      static_cast<std::complex<float>*>(buffers[0])[n] = {scale * std::clamp<float>(sum.real(), -1, 1),
+                                                          scale * std::clamp<float>(sum.imag(), -1, 1)};
     }
     return count;
   }

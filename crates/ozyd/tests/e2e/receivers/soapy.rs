@@ -1,4 +1,4 @@
-//! `type = "soapy"` through the real library: with a driver of our own, and with `remote` against another ozyd.
+//! `type = "soapy"` through the real library: with a driver of our own, with the RTL-SDR's, and with `remote` against another ozyd.
 
 use std::path::PathBuf;
 use std::process::Command;
@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use ozyd_protocols::frame::Flags;
 
 use super::{OUTPUT, assert_backs_off, assert_hears, listen, next_gap, side_by_side, status};
-use crate::support::{Daemon, Folder, Lan, cf32, eventually, output_of, tone};
+use crate::support::{Daemon, Folder, Lan, MockUsb, cf32, eventually, output_of, tone};
 
 /// The folder for `SOAPY_SDR_PLUGIN_PATH`.
 pub static MODULES: LazyLock<PathBuf> = LazyLock::new(|| {
@@ -40,6 +40,42 @@ fn a_soapy_radio_streams_through_its_faults() {
         the_window_is_placed_beside_the_chains_and_moves_in_a_reload,
         what_the_radio_cannot_do_is_named,
     ]);
+}
+
+#[test]
+#[ignore = "needs g++ and libsoapysdr-dev"]
+fn levels_in_dbm_stay_where_a_driver_misreports_its_gain_or_halves_its_samples() {
+    side_by_side(&[
+        || assert_dbm_stays("Airspy", "gains = { VGA = 5 }", 22.9, -25.0),
+        || assert_dbm_stays("HackRF", "", 18.0, -65.0),
+    ]);
+}
+
+fn assert_dbm_stays(radio: &str, keys: &str, first_db: f64, dbm: f32) {
+    let (daemon, folder) =
+        run(&format!("like={radio}"), &chain(&format!("gain_db = 'auto'\ncalibration_db = -10\n{keys}")));
+    let mut client = listen(&daemon);
+    assert_hears(&mut client, first_db - 40.0);
+    folder.write("order", "dbfs -15");
+    let seconds = assert_backs_off(&mut client, dbm);
+    assert!(seconds < 1.0, "{radio}: overloaded for {seconds} s");
+}
+
+#[test]
+#[ignore = "needs soapysdr-module-rtlsdr, umockdev, python3-gi and python3-numpy"]
+fn the_real_driver_of_an_rtl_sdr_streams_and_backs_off_with_the_gain_that_its_tuner_has() {
+    let folder = Folder::new(&format!(
+        "[source.radio]\ntype = 'soapy'\ndevice = 'driver=rtlsdr'\ncenter = 100e6\ngain_db = 'auto'\n\
+         calibration_db = -10\n[chain.tone]\nfrequency = 100.1e6\n{OUTPUT}"
+    ));
+    let mut radio = MockUsb::start("receivers/mock_rtlsdr.py", "");
+    let daemon = radio.run(&folder);
+    let mut client = listen(&daemon);
+    let level = client.nth(30).unwrap().header.levels.signal_dbfs.unwrap();
+    assert!((level + 50.0).abs() < 0.1, "{level} dBm");
+    radio.tell("dbfs -15");
+    let seconds = assert_backs_off(&mut client, -25.0);
+    assert!(seconds < 1.0, "overloaded for {seconds} s");
 }
 
 fn a_crash_or_a_hang_is_only_an_outage() {
@@ -82,7 +118,7 @@ fn the_gain_backs_off() {
     assert_hears(&mut client, -20.0);
     folder.write("order", "dbfs -15");
     let seconds = assert_backs_off(&mut client, -25.0);
-    assert!(seconds < 1.5 && status(&daemon)["overloaded_samples"].as_u64() > Some(10_000), "{seconds} s");
+    assert!(seconds < 1.0 && status(&daemon)["overloaded_samples"].as_u64() > Some(10_000), "{seconds} s");
     daemon.wait_for("gain_db goes from 17.0 to 11.0");
 }
 
@@ -108,6 +144,8 @@ fn what_the_radio_cannot_do_is_named() {
         ("", String::new(), "cannot sample at 2.048 MHz: it has 125 kHz, 250 kHz"),
         ("", chain("antenna = 'C'"), "no antenna \"C\": it has A, B"),
         ("", chain("gain_db = 50"), "gain_db cannot be 50 on this radio: use 0 to 40"),
+        ("", chain("gain_db = 'auto'\ngains = { tuner = 8 }"), "\"auto\" sets TUNER"),
+        ("like=HackRF", chain("gains = { LNA = 20 }"), "use 0 to 40 in steps of 8"),
         ("", "sample_rate = 125e3\ncenter = 7e6".into(), "cannot tune to 7000000 Hz: the PLL does not lock"),
     ] {
         let (daemon, _folder) = run(device, &keys);

@@ -9,6 +9,7 @@ use std::ptr::null;
 use std::time::Duration;
 
 use super::Result;
+use super::gains::Stage;
 
 /// In 0.7, `setupStream` took other arguments.
 const NAME: &str = "libSoapySDR.so.0.8";
@@ -148,7 +149,8 @@ impl Library {
     /// What the latest call threw.
     fn failure(&self, doing: &str) -> String {
         // SAFETY: it takes nothing.
-        format!("cannot {doing}: {}", owned(&unsafe { (self.lastError)() }))
+        let thrown = owned(&unsafe { (self.lastError)() });
+        format!("cannot {doing}: {}", if thrown.is_empty() { "the driver gives no reason" } else { &thrown })
     }
 }
 
@@ -234,18 +236,19 @@ impl<'a> Device<'a> {
         self.check(status, "switch the radio's AGC off")
     }
 
-    pub fn gain_stages(&self) -> Vec<String> {
-        listed(|length| on_channel!(self.listGains(length)), owned)
+    pub fn gain_stages(&self) -> Vec<Stage> {
+        let stage = |name: &Text| {
+            let Range { minimum, maximum, step } = on_channel!(self.getGainElementRange(*name));
+            Stage { name: owned(name), least: minimum, most: maximum, step }
+        };
+        listed(|length| on_channel!(self.listGains(length)), stage)
     }
 
-    /// Of one stage, or of all together, as in the next two.
-    pub fn gain_range(&self, stage: Option<&str>) -> Result<[f64; 2]> {
-        Ok(ends(&match stage {
-            Some(stage) => on_channel!(self.getGainElementRange(c_text(stage)?.as_ptr())),
-            None => on_channel!(self.getGainRange()),
-        }))
+    pub fn gain_range(&self) -> [f64; 2] {
+        ends(&on_channel!(self.getGainRange()))
     }
 
+    /// Of one stage, or of all together, as in the next.
     pub fn gain(&self, stage: Option<&str>) -> Result<f64> {
         Ok(match stage {
             Some(stage) => on_channel!(self.getGainElement(c_text(stage)?.as_ptr())),
@@ -298,7 +301,7 @@ pub struct Stream<'a> {
 
 #[derive(Default)]
 pub struct Read<'a> {
-    pub bytes: &'a [u8],
+    pub bytes: &'a mut [u8],
     pub nanoseconds: Option<i64>,
     /// Samples are missing after these.
     pub has_overflowed: bool,
@@ -324,7 +327,7 @@ impl Stream<'_> {
             count => Ok(Read {
                 // SAFETY: these bytes lie within `words`, which stays borrowed.
                 bytes: unsafe {
-                    std::slice::from_raw_parts(buffer, self.samples.min(count as usize) * self.sample_bytes)
+                    std::slice::from_raw_parts_mut(buffer, self.samples.min(count as usize) * self.sample_bytes)
                 },
                 nanoseconds: (flags & HAS_TIME != 0).then_some(time),
                 has_overflowed: flags & END_ABRUPT != 0,

@@ -1,5 +1,6 @@
 //! The process in which a SoapySDR driver runs, so that its crash or its hang is not the daemon's.
 
+mod gains;
 mod library;
 mod radio;
 
@@ -40,11 +41,11 @@ fn perform(task: Task, daemon: &mut Daemon) -> Result<()> {
     match task {
         Task::List => daemon.tell(&Event::Listed(library.enumerate())),
         Task::Probe(device) => {
-            let facts = Radio::new(Device::open(&library, &device, 0)?)?.facts;
+            let facts = Radio::new(Device::open(&library, &device, 0)?).facts;
             daemon.tell(&Event::Probed(facts))
         }
         Task::Stream(setup) => {
-            stream(Radio::new(Device::open(&library, &setup.device, setup.channel)?)?, &setup, daemon)
+            stream(Radio::new(Device::open(&library, &setup.device, setup.channel)?), &setup, daemon)
         }
     }
 }
@@ -71,6 +72,7 @@ fn stream(mut radio: Radio, setup: &Setup, daemon: &mut Daemon) -> Result<()> {
         }
         let read = stream.read(PATIENCE)?;
         if !read.bytes.is_empty() {
+            radio.restore_full_scale(&setup.format, read.bytes);
             daemon.send(true, read.nanoseconds, read.bytes)?;
         }
         if read.has_overflowed {

@@ -3,38 +3,44 @@
 use ozyd_dsp::Hz;
 
 use super::Result;
+use super::gains::{self, AIRSPY, Setting, Stage};
 use super::library::Device;
 use crate::soapy::messages::{DeviceFacts, Setup};
 
 /// Drivers round a rate to their clock's steps, by less than this part.
 const RATE_TOLERANCE: f64 = 1e-5;
 const TUNING_TOLERANCE_HZ: f64 = 100.0;
-/// An SDRplay's stages count reduction, not gain, and only this one is in decibels.
-const REDUCTION_STAGE: &str = "IFGR";
+/// An Airspy's last amplifier, which `gain_db` does not move. Airspy's own settings have it here at moderate gains.
+const AIRSPY_VGA: f64 = 10.0;
 
 pub struct Radio<'a> {
     pub device: Device<'a>,
     pub facts: DeviceFacts,
-    /// What `gain_db` sets: a stage or all together, and whether more is more.
-    gain_stage: Option<&'static str>,
-    gain_sign: f64,
+    stages: Vec<Stage>,
+    /// Empty if the driver shares `gain_db` among the stages.
+    gains: Vec<Setting>,
 }
 
 impl<'a> Radio<'a> {
-    pub fn new(device: Device<'a>) -> Result<Self> {
-        let gain_stage = device.gain_stages().iter().any(|it| it == REDUCTION_STAGE).then_some(REDUCTION_STAGE);
-        let gain_sign = if gain_stage.is_some() { -1.0 } else { 1.0 };
-        let [a, b] = device.gain_range(gain_stage)?.map(|end| end * gain_sign);
+    pub fn new(device: Device<'a>) -> Self {
+        let (name, stages, range) = (device.name(), device.gain_stages(), device.gain_range());
+        let gains = gains::settings(&name, &stages, range[0]);
+        let ([least, most], mut gain_steps_db) = match gains.first().zip(gains.last()) {
+            Some((first, last)) => ([first.db, last.db], Vec::from_iter(gains.iter().map(|setting| setting.db))),
+            None => (range, gains::whole_steps(range).collect()),
+        };
+        gain_steps_db.dedup();
         let facts = DeviceFacts {
-            name: device.name(),
+            name,
             sample_rates: device.sample_rates(),
             frequencies: None,
-            gains_db: (a != b && (a - b).is_finite()).then_some([a.min(b), a.max(b)]),
+            gains_db: (least < most && (most - least).is_finite()).then_some([least, most]),
+            gain_steps_db,
             antennas: device.antennas(),
         };
-        let mut radio = Self { device, facts, gain_stage, gain_sign };
+        let mut radio = Self { device, facts, stages, gains };
         radio.read_frequencies();
-        Ok(radio)
+        radio
     }
 
     fn read_frequencies(&mut self) {
@@ -102,27 +108,59 @@ impl<'a> Radio<'a> {
         if setup.holds_gain {
             self.device.switch_agc_off()?;
         }
-        if setup.gain_db.is_some() || setup.starts_at_half_gain {
+        if setup.gain_db.is_some() || setup.auto_gain {
             let [least, most] = self.facts.gains_db.ok_or("the radio has no gain to set: remove gain_db")?;
             let db = setup.gain_db.unwrap_or(least + ((most - least) / 2.0).floor());
             check_gain("gain_db", db, [least, most])?;
             self.set_gain(db)?;
+            if self.facts.name == AIRSPY {
+                self.device.set_gain(Some("VGA"), AIRSPY_VGA)?;
+            }
         }
-        let stages = self.device.gain_stages();
-        for (stage, db) in &setup.gains {
-            let stage = named("gain stage", stage, &stages)?;
-            check_gain(stage, *db, self.device.gain_range(Some(stage))?)?;
-            self.device.set_gain(Some(stage), *db)?;
+        let names = Vec::from_iter(self.stages.iter().map(|stage| stage.name.clone()));
+        for (typed, db) in &setup.gains {
+            let name = named("gain stage", typed, &names)?;
+            let Stage { least, most, step, .. } = *self.stages.iter().find(|it| it.name == name).expect("it is named");
+            check_gain(name, *db, [least, most])?;
+            if step > 1.0 && (db - least) % step != 0.0 {
+                return Err(format!("{name} cannot be {db} on this radio: use {least} to {most} in steps of {step}"));
+            } else if setup.auto_gain && self.gains.first().is_none_or(|it| it.stages.iter().any(|it| it.0 == name)) {
+                return Err(format!("gain_db = \"auto\" sets {name}: remove one of the two"));
+            }
+            self.device.set_gain(Some(name), *db)?;
         }
         Ok(())
     }
 
     pub fn set_gain(&self, db: f64) -> Result<()> {
-        self.device.set_gain(self.gain_stage, db * self.gain_sign)
+        match self.gains.iter().min_by(|a, b| (a.db - db).abs().total_cmp(&(b.db - db).abs())) {
+            Some(nearest) => {
+                nearest.stages.iter().try_for_each(|(name, value)| self.device.set_gain(Some(name), *value))
+            }
+            None => self.device.set_gain(None, db),
+        }
     }
 
     pub fn gain_db(&self) -> Result<f64> {
-        Ok(self.device.gain(self.gain_stage)? * self.gain_sign)
+        // Each stage is asked for once, since a remote driver takes a round trip over it.
+        let names = self.gains.first().into_iter().flat_map(|setting| &setting.stages);
+        let now =
+            names.map(|(name, _)| Ok((name.clone(), self.device.gain(Some(name))?))).collect::<Result<Vec<_>>>()?;
+        self.gains.iter().find(|setting| setting.stages == now).map_or_else(|| self.device.gain(None), |it| Ok(it.db))
+    }
+
+    /// An Airspy's library halves its ADC's samples, so they would never be seen at the rails.
+    pub fn restore_full_scale(&self, format: &str, bytes: &mut [u8]) {
+        match (&*self.facts.name, format) {
+            (AIRSPY, "CF32") => {
+                bytes.as_chunks_mut().0.iter_mut().for_each(|it| *it = (2.0 * f32::from_ne_bytes(*it)).to_ne_bytes());
+            }
+            (AIRSPY, "CS16") => {
+                let double = |it: &mut _| *it = i16::from_ne_bytes(*it).saturating_mul(2).to_ne_bytes();
+                bytes.as_chunks_mut().0.iter_mut().for_each(double);
+            }
+            _ => {}
+        }
     }
 }
 
