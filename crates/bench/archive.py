@@ -99,6 +99,10 @@ def main() -> None:
     with daemon(ozyd, folder, "full") as pid:
         time.sleep(5)
         print(f"memory: {megabytes(pid):.1f} MB")
+        began = time.monotonic()
+        day = urllib.request.urlopen(f"{URL}/api/overview?start={START:%FT%R}&duration=24h&pixels=1920&format=u8").read()
+        stored = sum(path.stat().st_size for path in (folder / "full/overview").rglob("*.rows"))
+        print(f"a day's view: {len(day) / 1e6:.1f} MB in {1e3 * (time.monotonic() - began):.0f} ms, of {stored / 1e6:.0f} MB")
         moments = random.Random(1)
         firsts = [1e3 * replay(moments.uniform(0, seconds - 1), 0.1) for _ in range(300)]
         print(f"first sample: median {statistics.median(firsts):.0f} ms, worst {max(firsts):.0f} ms of {len(firsts)}")
