@@ -2,6 +2,7 @@
 
 use ozyd_config::server::{GuestLimits, Role};
 
+use crate::placement::Placement;
 use crate::plan::Plan;
 use crate::{Client, Refusal, Request, Start, Wanted};
 
@@ -42,14 +43,18 @@ impl Client {
     }
 
     pub(crate) fn check_receiver(&self, plan: &Plan) -> Result<(), Refusal> {
-        plan.placement.lease.as_ref().map_or(Ok(()), |_| self.check_spare_receivers())
+        self.check_placement(&plan.placement)
+    }
+
+    /// A replay of what a spare receiver heard holds no lease on it.
+    fn check_placement(&self, placement: &Placement) -> Result<(), Refusal> {
+        if placement.lease.is_some() || placement.is_on_a_spare() { self.check_spare_receivers() } else { Ok(()) }
     }
 
     /// Closes the streams that a reload has taken its right to.
     pub(crate) fn close_forbidden_streams(&self) {
         for stream in self.streams() {
-            let on_spare = stream.placement().and_then(|placement| placement.lease);
-            let spare = on_spare.map_or(Ok(()), |_| self.check_spare_receivers());
+            let spare = stream.placement().map_or(Ok(()), |placement| self.check_placement(&placement));
             if let Err(cause) = spare.and(if stream.is_replaying() { self.check_past() } else { Ok(()) }) {
                 stream.abort(cause);
             }

@@ -122,7 +122,8 @@ impl Station {
 
     /// An IPv6 address lifts the ban on its /64 too.
     pub fn unban(&self, network: IpNet) -> Result<(), OwnerError> {
-        let is_meant = |ban: &Ban| [network.trunc(), household(network.addr())].contains(&ban.network);
+        let around = (network.prefix_len() == network.max_prefix_len()).then(|| household(network.addr()));
+        let is_meant = |ban: &Ban| ban.network == network.trunc() || Some(ban.network) == around;
         if !self.bans.list().iter().any(is_meant) {
             return Err(OwnerError::NoSuchBan(network));
         }

@@ -82,11 +82,8 @@ fn assert_goes_on(socket: &mut Socket) {
     assert_eq!(socket.tune(1, json!({ "frequency": 7_101_000, "mode": "usb" }))["event"], "tuned");
 }
 
-/// What `ozyd clients` prints.
 fn clients(server: &Server, arguments: &str) -> String {
-    let output =
-        server.folder.command(format!("clients --pid {} {arguments}", server.daemon.id()).trim()).output().unwrap();
-    text(&[output.stdout, output.stderr].concat())
+    server.folder.clients(&server.daemon, arguments)
 }
 
 #[test]
@@ -148,8 +145,11 @@ fn a_spare_receiver_is_for_members_or_is_taken_from_a_guest() {
     assert_eq!(member.tune(2, json!({ "frequency": 21_074_000 }))["event"], "tuned");
     assert_eq!(visitor.event()["code"], "gave_way");
     assert_eq!(visitor.tune(2, json!({ "frequency": 14_074_000 }))["code"], "uncovered");
-    member.send(r#"{"command": "close", "id": 2}"#);
+    let replay = |hertz: u32| format!("/api/stream?frequency={hertz}&start=-0.1s&duration=0.01");
+    eventually("the spare receiver's past", || (guest(1).try_to(&server, &replay(21_074_000)) == "ok").then_some(()));
     server.address = server.daemon.wait_for("server.closed: listening on ");
+    assert_eq!([7_100_000, 21_074_000].map(|hertz| guest(1).try_to(&server, &replay(hertz))), ["ok", "members"]);
+    member.send(r#"{"command": "close", "id": 2}"#);
     assert_eq!(guest(1).try_to(&server, "/api/stream?frequency=14074000"), "members");
 }
 
@@ -191,6 +191,9 @@ fn the_owner_alone_sees_every_servers_clients_and_a_ban_touches_one_and_outlives
     let mut dongle = TcpStream::connect(server.daemon.wait_for("server.rtl_tcp: listening on ")).unwrap();
     assert!(dongle.read_exact(&mut [0; 13]).is_err(), "samples have followed the greeting");
     server.daemon.wait_for("the owner has banned this address");
+    clients(&server, "ban 192.0.2.0/31");
+    clients(&server, "ban 192.0.2.0");
+    assert!(clients(&server, "unban 192.0.2.0/31").contains("192.0.2.0/32"), "a network's first address is let in too");
     clients(&server, "unban 192.0.2.1");
     assert_eq!(guest(1).try_to(&server, STREAM), "ok");
 }

@@ -128,6 +128,30 @@ fn sequence(packet: &[u8; 1032]) -> u32 {
 }
 
 #[test]
+fn a_ban_stops_one_host_and_keeps_it_out_until_it_is_lifted() {
+    let (folder, daemon) = start("");
+    let [mut pest, other] = ["127.0.0.2", "127.0.0.3"].map(|own| {
+        let mut host = Host::new(&daemon, own);
+        host.tune(0, 7_100_000);
+        host.start(0, 1);
+        host.packet();
+        host
+    });
+    let list = folder.clients(&daemon, "");
+    assert!(list.lines().any(|line| line.starts_with("1 ") && line.contains("127.0.0.2")), "{list}");
+    folder.clients(&daemon, "ban 1");
+    eventually("its stream to end", || pest.is_silent().then_some(()));
+    pest.start(0, 1);
+    daemon.wait_for("the owner has banned this address");
+    assert!(pest.is_silent());
+    // That is more than its socket can have stored.
+    other.run_of(200);
+    folder.clients(&daemon, "unban 127.0.0.2");
+    pest.start(0, 1);
+    pest.run_of(10);
+}
+
+#[test]
 #[ignore = "needs the machine to itself, since its socket holds only 6 ms"]
 fn eight_receivers_of_192_khz_fit_through_a_small_socket_buffer_as_cw_skimmer_sets_them_up() {
     let (_folder, daemon) = start("");

@@ -198,6 +198,30 @@ fn eight_record_as_wsprdaemon_does_and_a_ninth_is_told_that_it_is_too_busy() {
 }
 
 #[test]
+fn a_guest_gives_way_to_a_member_and_no_ban_or_full_server_keeps_the_owner_out() {
+    let station = start(", max_clients = 1, member_password = 'm-secret', owner_password = 'o-secret'");
+    let clients = |arguments| station.folder.clients(&station.daemon, arguments);
+    let connect = |number: u8, password| Recorder::connect(&station, &format!("/{number}/SND"), password);
+    let mut guest = connect(1, "");
+    assert_eq!(connect(2, "").opening, ["too_busy=1"]);
+    let mut member = connect(3, "m-secret");
+    while guest.next(b"MSG ") != b"too_busy=1" {}
+    let mut owner = connect(4, "o-secret");
+    owner.listen("mod=usb low_cut=300 high_cut=2700 freq=7100.000", AGC, &["compression=0"]);
+    assert_agc(|| owner.pcm_dbfs(1500.0));
+    let list = clients("");
+    assert!(list.contains("member") && list.contains("7.1 MHz usb") && !list.contains("guest"), "{list}");
+    assert!(!get(&station, "/users", "localhost").contains("127.0.0.1"));
+
+    clients("ban 2");
+    while member.next(b"MSG ") != b"badp=1" {}
+    let tried = [(5, ""), (6, "m-secret"), (7, "o-secret")].map(|(number, password)| connect(number, password).opening);
+    assert_eq!(tried.map(|opening| opening == ["badp=1"]), [true, true, false]);
+    assert_agc(|| owner.pcm_dbfs(1500.0));
+    assert!(!station.daemon.log().contains("secret"));
+}
+
+#[test]
 fn each_socket_needs_the_password_and_no_other_site_gets_in() {
     let station = start(", password = 'open sesame'");
     let mut right = Recorder::connect(&station, "/1/SND", "open%20sesame");

@@ -57,6 +57,26 @@ fn start(keys: &str) -> Station {
 }
 
 #[test]
+fn the_owner_disconnects_or_bans_one_client_and_guests_have_their_places() {
+    let station = start(", guests = { places = 2 }");
+    let clients = |arguments| station.folder.clients(&station.daemon, arguments);
+    let is_let_in = || tungstenite::client("ws://localhost/", station.connect("tci")).is_ok();
+    let ((mut first, _), (mut second, _)) = (Tci::connect(&station), Tci::connect(&station));
+    assert!(!is_let_in());
+    second.ask("vfo:0,0,7100000;audio_start:0;", "audio_start:0;");
+    assert!(clients("").lines().any(|line| line.starts_with("2 ") && line.ends_with("7.1 MHz usb")));
+
+    clients("disconnect 1");
+    while first.0.read().is_ok() {}
+    assert_eq!(second.ask("vfo:0,0,7100500;", "vfo:0,0,71005"), "00;");
+    clients("ban 2");
+    while second.0.read().is_ok() {}
+    assert!(!is_let_in());
+    clients("unban 127.0.0.1");
+    assert!(is_let_in());
+}
+
+#[test]
 fn two_receivers_tune_apart_with_true_levels_and_nothing_transmits() {
     let station = start("");
     let (mut tci, greeting) = Tci::connect(&station);

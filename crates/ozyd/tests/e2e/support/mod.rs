@@ -93,6 +93,12 @@ impl Folder {
         output
     }
 
+    /// What `ozyd clients` prints.
+    pub fn clients(&self, daemon: &Daemon, arguments: &str) -> String {
+        let output = self.command(format!("clients --pid {} {arguments}", daemon.id()).trim()).output().unwrap();
+        text(&[output.stdout, output.stderr].concat())
+    }
+
     /// `ozyd run ozyd.toml`, once it is ready.
     pub fn run(&self) -> Daemon {
         let daemon = Daemon::spawn(&mut self.command("run ozyd.toml"));
