@@ -5,7 +5,7 @@ import { execFileSync } from "node:child_process";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, test } from "node:test";
-import { brightRows, drag, eventually, hearTone, launchBrowser, linkHolds } from "./rig.js";
+import { brightRows, drag, eventually, hearBurst, hearTone, launchBrowser, linkHolds } from "./rig.js";
 import { DEMO, HTTP, makeFolder, openPage, start, startDaemon, startRelay } from "./rig.js";
 
 /** Where a frequency is in the demo's whole band, from 0 to 1. */
@@ -94,18 +94,17 @@ test("a burst of 200 ms that passed before the page opened is seen, heard and do
     });
   assert.ok((await passed(0.75)).count <= 5);
 
-  const long = await passed(0.25);
-  await page.mouse.click(1280 * 0.25, long.bottom - 1);
+  const clickLong = async () => page.mouse.click(1280 * 0.25, (await passed(0.25)).bottom - 1);
+  await clickLong();
   const { frequency } = await linkHolds(page, (keys) => keys.frequency < 7_088_000);
-  // From here the playhead moves on, so on a slow machine the burst may have to be asked for again.
-  await page.mouse.click(1280 * 0.25, (await passed(0.25)).bottom - 1);
-  await hearTone(page, 7_088_000 - frequency);
+  await hearBurst(page, 7_088_000 - frequency, clickLong);
   assert.equal(await page.textContent("#lamp"), "replay");
   await page.getByRole("button", { name: "Back to live" }).click();
   await page.locator("#lamp", { hasText: "live" }).waitFor();
 
   const short = await passed(0.75);
-  await drag(page, { x: 1280 * 0.75 - 32, y: short.bottom + 10 }, { x: 1280 * 0.75 + 96, y: short.top - 10 });
+  // The burst moves down by ten pixels a second meanwhile.
+  await drag(page, { x: 1280 * 0.75 - 32, y: short.bottom + 60 }, { x: 1280 * 0.75 + 96, y: short.top - 10 });
   for (const [button, path] of [
     ["SigMF", "box.sigmf"],
     ["WAV", "box.wav"],

@@ -3,6 +3,9 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { after, before, describe, test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { audioOf, frames } from "../www/radio/frames.js";
+import { Unpacker } from "../www/radio/packed.js";
 import { DEMO, HTTP, eventually, hearTone, launchBrowser, linkHolds, openPage, runConfig } from "./rig.js";
 
 const PASSWORDS = "member_password = 'm-secret'\nowner_password = 'ö secret'\n";
@@ -99,34 +102,55 @@ describe("a club's page", { concurrency: 2 }, () => {
     await hearTone(page, 1000);
   });
 
-  test("costs a listener at most 110 kbit/s on the wire, at 1920 pixels and any zoom", async (t) => {
+  test("costs a listener at most 110 kbit/s on the wire, at 1920 pixels, any zoom and any speed", async (t) => {
     const daemon = await runConfig(t, DEMO + HTTP);
     const page = await openPage(t, browser, `${daemon.url}#frequency=7049000&mode=usb`, {
       viewport: { width: 1920, height: 500 },
     });
     assert.equal(await page.locator("#waterfall").getAttribute("width"), "1920");
+    // The seconds of audio and of rows that have come, and the shape of the last row.
+    const got = { audio: 0, rows: 0, shape: "" };
+    page.on("websocket", (socket) => {
+      const unpacker = new Unpacker();
+      socket.on("framereceived", ({ payload }) => {
+        if (typeof payload === "string") return;
+        for (const frame of frames(unpacker.unpack(Uint8Array.from(payload).buffer))) {
+          if (frame.interval) [got.rows, got.shape] = [got.rows + frame.interval, `${frame.rate} ${frame.interval}`];
+          else got.audio += audioOf(frame).length / frame.rate;
+        }
+      });
+    });
+    await page.reload();
+    await isLive(page);
     // The kernel's own counts for the daemon's connections, with Ethernet's, IP's and TCP's headers on every packet.
     const sent = () => {
       const sockets = execFileSync("ss", ["-Htin", `sport = :${daemon.port}`], { encoding: "utf8" });
       const [bytes, packets] = [/bytes_sent:(\d+)/g, / segs_out:(\d+)/g].map((pattern) =>
         [...sockets.matchAll(pattern)].reduce((most, [, count]) => Math.max(most, Number(count)), 0),
       );
-      return { bits: 8 * (bytes + 66 * packets), at: performance.now() };
+      return { bits: 8 * (bytes + 66 * packets), at: performance.now() / 1000, ...got };
     };
-    for (const span of [384_000, 12_000]) {
-      await page.evaluate((span) => (location.hash += `&view=7050000,${span}`), span);
-      await linkHolds(page, (keys) => (keys.view?.split(",")[1] ?? "384000") === `${span}`);
-      await page.waitForTimeout(500);
-      await eventually(
-        "the past to be filled in",
-        async () => (await daemon.status()).sources.demo.client_streams === 2,
-      );
-      await page.waitForTimeout(1500);
-      const before = sent();
-      await page.waitForTimeout(5000);
-      const after = sent();
-      const kilobits = (after.bits - before.bits) / (after.at - before.at);
-      t.diagnostic(`${span} Hz wide: ${kilobits.toFixed(1)} kbit/s`);
+    for (const [span, interval] of [
+      [384_000, 0.1],
+      [12_000, 0.1],
+      [12_000, 0.05],
+    ]) {
+      await page.evaluate((span) => (location.hash = `frequency=7049000&mode=usb&view=7050000,${span}`), span);
+      await page.selectOption("#speed", `${interval}`);
+      await eventually("the view", () => got.shape === `${span} ${interval}`);
+      const kilobits = await eventually("four steady seconds", async () => {
+        if ((await daemon.status()).sources.demo.client_streams !== 2) return;
+        // The packer takes a few rows to find its step.
+        const settled = got.rows + 0.8;
+        await eventually("the first rows", () => got.rows > settled);
+        const before = sent();
+        await sleep(4000);
+        const [after, since] = [sent(), (key) => after[key] - before[key]];
+        // A stall at either end would move signal into or out of the measurement.
+        const isSteady = ["audio", "rows"].every((key) => Math.abs(since(key) - since("at")) < 0.12);
+        return isSteady && since("bits") / since("at") / 1000;
+      });
+      t.diagnostic(`${span} Hz wide, ${1 / interval} rows a second: ${kilobits.toFixed(1)} kbit/s`);
       assert.ok(70 < kilobits && kilobits <= 110, `${kilobits} kbit/s`);
     }
   });

@@ -7,6 +7,7 @@ import { describe, test } from "node:test";
 import WebSocket from "ws";
 import { audioOf, frames } from "../www/radio/frames.js";
 import { Unpacker } from "../www/radio/packed.js";
+import { rowPixels } from "../www/radio/view.js";
 import { DEMO, HTTP, eventually, runConfig } from "./rig.js";
 
 const AUDIO = { frequency: 7_200_000, mode: "sam", format: "s16" };
@@ -20,9 +21,9 @@ async function listen(t, port, isPacked, streams) {
   socket.onmessage = ({ data }) => {
     if (typeof data === "string") return assert.notEqual(JSON.parse(data).event, "refused", data);
     for (const frame of frames(isPacked ? unpacker.unpack(data) : data))
-      got[frame.stream].push({ ...frame, came: performance.now() / 1000 });
+      got[frame.stream].push({ ...frame, came: performance.now() / 1000, bytes: data.byteLength });
   };
-  t.after(() => socket.terminate());
+  t.after((got.close = () => socket.terminate()));
   await once(socket, "open");
   got.tune = (keys) => socket.send(JSON.stringify({ command: "tune", id: got.push([]) - 1, ...keys }));
   streams.forEach(got.tune);
@@ -57,6 +58,7 @@ describe("a packed socket", { concurrency: true }, () => {
     const plain = await listen(t, port, false, [...views, { ...AUDIO, gain: 20 }]);
     const packed = await listen(t, port, true, [...views, { ...AUDIO, gain: 20 }]);
     await eventually("4 s of rows", () => packed.every((stream) => stream.length > 40));
+    await eventually("the same, plain", () => plain.every((stream, id) => stream.at(-1)?.index > packed[id][40].index));
 
     for (const [id, { span }] of views.entries()) {
       const errors = packed[id].flatMap(({ index, utc, payload }) => {
@@ -85,21 +87,43 @@ describe("a packed socket", { concurrency: true }, () => {
     assert.ok(decibels > 20, `${decibels} dB`);
   });
 
+  test("leaves room for the audio in 110 kbit/s, in the page's rows of every width and speed", async (t) => {
+    const daemon = await runConfig(t, DEMO + HTTP);
+    await eventually("a past", async () => (await daemon.status()).sources.demo.samples > 5 * 384_000);
+    for (const interval of [0.1, 0.05]) {
+      for (const span of [384_000, 192_000, 77_000, 24_000, 12_000, 6000, 4000, 1000]) {
+        const pixels = rowPixels(1920, span, interval);
+        const got = await listen(t, daemon.port, true, [{ ...WHOLE, span, interval, pixels, history: "5s" }]);
+        await eventually("the rows", () => got[0].length >= 45);
+        got.close();
+        // Each has 70 bytes of headers, down to Ethernet's. The audio and its headers take 57 kbit/s.
+        const bytes = got[0].slice(20, 45).reduce((sum, row) => sum + row.bytes + 70, 0);
+        const kilobits = (8 * bytes) / (25 * interval) / 1000;
+        assert.ok(kilobits <= 110 - 57, `${kilobits} kbit/s at ${span} Hz and ${interval} s`);
+      }
+    }
+  });
+
   test("fills the waterfall over 200 kbit/s without holding the audio up", async (t) => {
     const daemon = await runConfig(t, DEMO + HTTP);
     await eventually("a past", async () => (await daemon.status()).sources.demo.samples > 5 * 384_000);
-    const got = await listen(t, await slowLink(t, daemon.port, 200_000), true, [AUDIO, WHOLE]);
-    // The same audio on a free link shows when it was ready, however busy this machine is.
-    const [unhindered] = await listen(t, daemon.port, false, [AUDIO]);
-    await eventually("the audio", () => got[0].length > 3);
-    // Sent at once, these two would take the link for 2 s.
-    for (const span of [96_000, 48_000]) got.tune({ ...WHOLE, span, history: "5s" });
-    await eventually("the past", () => got.slice(2).every((rows) => rows.length > 50));
-    const delays = got[0].slice(3).map(({ index, payload, came }) => {
-      const ready = unhindered.find((frame) => frame.index + frame.payload.length / 2 >= index + payload.length / 2);
-      return came - (ready?.came ?? came);
+    const late = await eventually("a trial that the machine has not spoilt", async () => {
+      const got = await listen(t, await slowLink(t, daemon.port, 200_000), true, [AUDIO, WHOLE]);
+      // The same audio on a free link shows when it was ready, and whether the machine has stalled.
+      const free = await listen(t, daemon.port, false, [AUDIO]);
+      await eventually("the audio", () => got[0].length > 3);
+      // Sent at once, these two would take the link for 2 s.
+      for (const span of [96_000, 48_000]) got.tune({ ...WHOLE, span, history: "5s" });
+      await eventually("the past", () => got.slice(2).every((rows) => rows.length > 50));
+      for (const streams of [got, free]) streams.close();
+      const delays = got[0].slice(3).map(({ index, payload, came }) => {
+        const ready = free[0].find((frame) => frame.index + frame.payload.length / 2 >= index + payload.length / 2);
+        return came - (ready?.came ?? came);
+      });
+      const hasStalled = free[0].some(({ came }, n) => came - free[0][n - 1]?.came > 0.12);
+      return (Math.max(...delays) < 0.25 || !hasStalled) && Math.max(...delays);
     });
-    t.diagnostic(`the audio came at most ${(1000 * Math.max(...delays)).toFixed(0)} ms late`);
-    assert.ok(Math.max(...delays) < 0.25, `${Math.max(...delays)} s`);
+    t.diagnostic(`the audio came at most ${(1000 * late).toFixed(0)} ms late`);
+    assert.ok(late < 0.25, `${late} s`);
   });
 });

@@ -6,10 +6,9 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { after, before, describe, test } from "node:test";
 import { writeOverview } from "./overview-files.js";
-import { brightRows, drag, eventually, hearTone, launchBrowser, linkHolds } from "./rig.js";
-import { makeFolder, openPage, startDaemon, startRelay } from "./rig.js";
+import { brightRows, drag, eventually, hearBurst, hearTone, launchBrowser, linkHolds } from "./rig.js";
+import { HTTP, makeFolder, openPage, startDaemon, startRelay } from "./rig.js";
 
-const HTTP = "[server.http]\nlisten = '127.0.0.1:0'\n";
 const [HOUR, DAY] = [3600, 86_400];
 /** 2024-06-01. */
 const START = 19_875 * DAY;
@@ -168,8 +167,7 @@ describe("side by side", { concurrency: 2 }, () => {
       return 10 <= rows.count && rows.count <= 12 && rows;
     });
     assert.match(await tipAt(page, 960, samples.bottom - 3), /Listen from 31 May 2024 22:00:21/);
-    await page.mouse.click(960, samples.bottom - 3);
-    await hearTone(page, 1600);
+    await hearBurst(page, 1600, () => page.mouse.click(960, samples.bottom - 3));
     await page.locator("#behind", { hasText: /^(1 h 59|2 h 0) min/ }).waitFor();
   });
 

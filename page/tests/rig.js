@@ -124,6 +124,14 @@ export function isHeard(hertz) {
 
 export const hearTone = (page, hertz) => page.waitForFunction(isHeard, hertz, { polling: 30 });
 
+/** For a tone of a second or two, which a stall of the machine can swallow. `replay` is repeated until it is heard. */
+export function hearBurst(page, hertz, replay) {
+  return eventually(`a burst of ${hertz} Hz`, async () => {
+    await replay();
+    return page.waitForFunction(isHeard, hertz, { polling: 30, timeout: 5000 }).catch(() => false);
+  });
+}
+
 /** Waits until the address has these keys, and returns all of them. */
 export function linkHolds(page, isRight) {
   return eventually(`the link to satisfy ${isRight}`, () => {

@@ -99,10 +99,15 @@ describe("the page", { concurrency: 2 }, () => {
       chain("broadcast", "frequency = 7200000"),
       chain("music", "frequency = 7200000\nmode = 'sam'"),
     ];
-    const daemon = await runConfig(t, DEMO + chains.join("") + HTTP);
+    const station = "[station]\nname = 'Hilltop Radio Club'\n";
+    const overview = "[source.demo.archive]\npath = 'archive'\nkeep = 0\nmin_free = 0\n";
+    const daemon = await runConfig(t, station + DEMO + overview + chains.join("") + HTTP);
     const page = await openPage(t, browser, daemon.url, PHONE);
     await page.getByRole("button", { name: "music" }).click();
     await isAt(page, 7_200_000);
+    await eventually("a past", async () => (await daemon.status()).sources.demo.samples > 384_000);
+    await page.keyboard.press("ArrowDown");
+    await page.click("#more-tools");
     for (const [width, height] of [
       [667, 375],
       [568, 320],
@@ -115,6 +120,10 @@ describe("the page", { concurrency: 2 }, () => {
         const box = await page.locator(id).boundingBox();
         assert.ok(box.x + box.width <= width && box.y + box.height <= height && box.width > 40, id);
       }
+      // A trial fails if anything covers the button.
+      await page.getByRole("button", { name: "Back to live" }).click({ trial: true });
+      const isWhole = (name) => name.clientWidth > 0 && name.scrollWidth <= name.clientWidth;
+      assert.ok(await page.locator("#station-name").evaluate(isWhole), `the name at ${width} px`);
     }
     await daemon.stop();
     await shows(page, "#trouble", "The connection to ozyd is lost");

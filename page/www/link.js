@@ -32,7 +32,9 @@ export function readLink(radio) {
   const mode = keys.get("mode")?.toLowerCase() ?? "";
   const typed = keys.get("frequency") ?? "";
   return {
-    frequency: /^-?\d+$/.test(typed) ? Number(typed) : parseFrequency(typed, (hertz) => Boolean(radio.covering(hertz))),
+    frequency: /^-?\d+$/.test(typed)
+      ? Number(typed)
+      : parseFrequency(typed, (hertz) => Boolean(radio.coverage.covering(hertz))),
     mode: isMode(mode) ? mode : undefined,
     passband: pair("passband"),
     view: pair("view"),

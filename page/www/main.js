@@ -72,15 +72,15 @@ function updateSpots() {
 
 async function updateStatusDialog() {
   if (!statusDialog.open) return;
-  await Promise.race([radio.refreshStatus(), new Promise((resolve) => setTimeout(resolve, STATUS_MS))]);
-  showStatus(radio.status, radio.statusAge > STALE_SECONDS ? radio.statusAge : undefined);
+  await Promise.race([radio.monitor.refresh(), new Promise((resolve) => setTimeout(resolve, STATUS_MS))]);
+  showStatus(radio.status, radio.monitor.age > STALE_SECONDS ? radio.monitor.age : undefined);
 }
 
 bindKeys(radio, deck, scope);
 byId("live").onclick = () => radio.listener.listenFrom(undefined);
 byId("show-help").onclick = () => byId("help", HTMLDialogElement).showModal();
 byId("show-status").onclick = () => {
-  showStatus(radio.status, radio.condition.state === "offline" ? radio.statusAge : undefined);
+  showStatus(radio.status, radio.condition.state === "offline" ? radio.monitor.age : undefined);
   statusDialog.showModal();
   void updateStatusDialog();
 };

@@ -10,12 +10,12 @@ const LETTER_PIXELS = 6;
 let drawn = "";
 
 /** @param {Radio} radio */
-export function drawBands({ plan, viewport, receiver, edition }) {
+export function drawBands({ coverage, viewport, receiver, edition }) {
   const strip = byId("bands");
   const drawing = [viewport.low, viewport.span, strip.clientWidth, edition].join();
   if (!receiver || drawing === drawn) return;
   drawn = drawing;
-  const segments = plan.flatMap(({ band, mode, low, high }) => {
+  const segments = coverage.plan.flatMap(({ band, mode, low, high }) => {
     const [left, right] = [low, high].map((edge) => clamp(viewport.placeOf(edge), 0, 1));
     if (left === right) return [];
     const fits = (/** @type {string} */ text) => (text.length + 1) * LETTER_PIXELS < (right - left) * strip.clientWidth;

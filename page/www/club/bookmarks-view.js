@@ -65,7 +65,7 @@ export class BookmarksView {
 
   /** Each leads to the middle of its widest part that can be heard, with the whole band on the screen. */
   #bands() {
-    const { plan, receivers, hasSpares, session } = this.#radio;
+    const [{ plan, receivers, hasSpares }, { session }] = [this.#radio.coverage, this.#radio];
     return [...new Set(plan.map(({ band }) => band))].flatMap((name) => {
       const segments = plan.filter(({ band }) => band === name);
       const within = (/** @type {number[]} */ [bottom, top]) =>

@@ -51,7 +51,7 @@ export class Deck {
       this.#setSound(true);
     };
     this.#receivers.onchange = () => {
-      const receiver = radio.receivers[this.#receivers.selectedIndex];
+      const receiver = radio.coverage.receivers[this.#receivers.selectedIndex];
       const tuning = covers(receiver, radio.listener.tuning.frequency) ? radio.listener.tuning : {};
       radio.open({ ...tuning, receiver: fullName(receiver) });
     };
@@ -68,7 +68,7 @@ export class Deck {
   nextMode() {
     const [{ frequency, mode }, modes] = [this.#radio.listener.tuning, Object.keys(MODES)];
     const after = [...modes, ...modes].slice(modes.indexOf(mode) + 1);
-    this.#radio.listener.tune({ mode: after.find((next) => this.#radio.fits(frequency, next)) ?? mode });
+    this.#radio.listener.tune({ mode: after.find((next) => this.#radio.coverage.fits(frequency, next)) ?? mode });
   }
 
   /**
@@ -76,7 +76,7 @@ export class Deck {
    * @param {number[]} [view]
    */
   goTo({ frequency, mode, passband }, view) {
-    const chosen = mode ?? this.#radio.usualMode(frequency) ?? this.#radio.listener.tuning.mode;
+    const chosen = mode ?? this.#radio.coverage.usualMode(frequency) ?? this.#radio.listener.tuning.mode;
     const tuning = { frequency, mode: chosen, passband: passband ?? MODES[chosen].passband };
     if (!view) return this.#tuneTo(tuning);
     this.wake();
@@ -108,7 +108,7 @@ export class Deck {
   }
 
   #showReceivers() {
-    const { receiver, receivers } = this.#radio;
+    const [{ receiver }, { receivers }] = [this.#radio, this.#radio.coverage];
     const listed = receivers.findIndex((one) => isSameReceiver(receiver, one));
     const describe = (/** @type {Receiver} */ { source, name, span }) =>
       `${source} ${name} · ${span.map((edge) => Number((edge / 1e6).toFixed(3))).join(" – ")} MHz`;
@@ -126,12 +126,13 @@ export class Deck {
   /** A frequency in another part of the band plan brings that part's mode. */
   #enter() {
     const [radio, typed] = [this.#radio, this.#isTyping ? this.#frequency.value.trim() : ""];
-    const frequency = parseFrequency(typed, (hertz) => Boolean(radio.covering(hertz)));
+    const frequency = parseFrequency(typed, (hertz) => Boolean(radio.coverage.covering(hertz)));
     this.#isTyping = false;
     if (frequency !== undefined) {
       const { tuning } = radio.listener;
-      const isElsewhere = segmentAt(radio.plan, frequency) !== segmentAt(radio.plan, tuning.frequency);
-      this.#tuneTo({ frequency, mode: (isElsewhere && radio.usualMode(frequency)) || tuning.mode });
+      const isElsewhere =
+        segmentAt(radio.coverage.plan, frequency) !== segmentAt(radio.coverage.plan, tuning.frequency);
+      this.#tuneTo({ frequency, mode: (isElsewhere && radio.coverage.usualMode(frequency)) || tuning.mode });
     } else if (typed) tell(`“${typed.slice(0, 40)}” is no frequency. Try 7074, 7.074 or 7074 kHz.`);
     this.show();
   }

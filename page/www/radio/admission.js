@@ -13,6 +13,8 @@ export class Admission {
   #isHeld = false;
   /** When the session came, by `performance.now()`. */
   #since = 0;
+  /** It counts the visitor's requests to be let in. An answer from before a sign-in says nothing of the new role. */
+  #round = 0;
 
   /** In seconds, or undefined if there is no limit. */
   get timeLeft() {
@@ -23,16 +25,17 @@ export class Admission {
   /** Resolves to the code of why a socket would not be let in, if it would not. */
   async refresh() {
     try {
-      [this.session, this.#since] = [await fetchSession(), performance.now()];
-      return this.session.refusal?.code;
+      const [round, session] = [this.#round, await fetchSession()];
+      if (round === this.#round) [this.session, this.#since] = [session, performance.now()];
+      return session.refusal?.code;
     } catch (error) {
       return codeOf(error);
     }
   }
 
   async mayConnect() {
-    const refusal = await this.refresh();
-    if (this.#isHeld) return false;
+    const [round, refusal] = [this.#round, await this.refresh()];
+    if (this.#isHeld || round !== this.#round) return false;
     // One who has given way is waiting for a place like any other, but should go on seeing why.
     if (this.state !== "gave_way" || refusal !== "busy") this.state = refusal ?? "connecting";
     return !refusal;
@@ -46,5 +49,6 @@ export class Admission {
 
   askAgain() {
     [this.#isHeld, this.state] = [false, "connecting"];
+    this.#round++;
   }
 }

@@ -1,19 +1,18 @@
-// The daemon as the page knows it: its status, the receiver on the screen, and the streams from it.
+// The receiver on the screen and the streams from it, kept going through reconnections and reloads.
 
-import { bandPlan, segmentAt } from "../club/band-plan.js";
 import { OwnBookmarks } from "../club/bookmarks.js";
 import { Rows } from "../scope/rows.js";
 import { Viewport } from "../scope/viewport.js";
-import { clamp, roundTo } from "../units.js";
+import { clamp } from "../units.js";
 import { Admission } from "./admission.js";
 import { CloseUp } from "./close-up.js";
 import { Connection } from "./connection.js";
-import { FLAGS } from "./frames.js";
+import { Coverage } from "./coverage.js";
 import { Listener } from "./listener.js";
-import { MODES, isMode } from "./modes.js";
+import { Monitor } from "./monitor.js";
 import { RELOADED, explain } from "./refusals.js";
 import { RETRY_MS, Retreat } from "./retreat.js";
-import { covers, fetchStatus, fullName, isSameReceiver, receiversOf } from "./status.js";
+import { covers, fullName, isSameReceiver } from "./status.js";
 import { View } from "./view.js";
 
 /** @import { Answer, Keys } from "./connection.js" */
@@ -28,18 +27,11 @@ import { View } from "./view.js";
  * @property {() => void} onChange
  */
 
-/** Where a radio with nothing but spare receivers starts. */
-const FT8_HZ = 7_074_000;
 /** A zoom has the server compute the history anew, so it waits for the hand to rest. */
 const SETTLE_MS = 200;
-/** With thousands of chains the status is large, so it is asked for often only when something looks wrong. */
-const [STATUS_MS, WORRIED_STATUS_MS] = [60_000, 2000];
-/** Silence from a running radio for this long means that the connection is dead. */
-const DEAD_MS = 10_000;
 
 export class Radio {
-  /** @type {Status | undefined} */
-  status;
+  monitor = new Monitor((status, earlier) => this.#statusCame(status, earlier));
   /** @type {Receiver | undefined} */
   receiver;
   rows = new Rows();
@@ -57,15 +49,8 @@ export class Radio {
     onEvent: (name) => this.#happened(name),
   });
   #isStarted = false;
-  /** @type {Promise<void> | undefined} */
-  #asking;
-  /** The last request for the status has failed. */
-  #isUnanswered = false;
-  #isOutdated = false;
   /** @type {number[] | undefined} A link's view, until the receiver that it lies on is known. */
   #linkedView;
-  /** By `performance.now()`: the last request for the status, its last answer, sign of life, and row with a signal. */
-  #last = { asked: 0, status: 0, life: 0, signal: 0 };
   #viewTimer = 0;
   #view;
 
@@ -86,8 +71,7 @@ export class Radio {
     this.#view = new View(this.#connection, this.rows, {
       onRefused: (answer) => this.#viewRefused(answer),
       onRow: (frame) => {
-        this.#last.life = performance.now();
-        if (!(frame.flags & FLAGS.gap)) this.#last.signal = performance.now();
+        this.monitor.noteLife(frame);
         screen.onChange();
       },
     });
@@ -95,21 +79,12 @@ export class Radio {
     setInterval(() => this.#watch(), 1000);
   }
 
-  get receivers() {
-    return this.status ? receiversOf(this.status) : [];
+  get status() {
+    return this.monitor.status;
   }
 
-  /** The configured chains of the source on the screen. */
-  get chains() {
-    return Object.entries(this.status?.chains ?? {}).filter(([, chain]) => chain.source === this.receiver?.source);
-  }
-
-  get hasSpares() {
-    return Object.values(this.status?.sources ?? {}).some((source) => source.spare_receivers > 0);
-  }
-
-  get plan() {
-    return bandPlan(this.status?.station);
+  get coverage() {
+    return new Coverage(this.status, this.session.spare_receivers);
   }
 
   get session() {
@@ -119,11 +94,6 @@ export class Radio {
   /** A guest's, in seconds. */
   get timeLeft() {
     return this.#isStarted ? this.#admission.timeLeft : undefined;
-  }
-
-  /** The seconds since the status came. */
-  get statusAge() {
-    return (performance.now() - this.#last.status) / 1000;
   }
 
   /**
@@ -138,57 +108,18 @@ export class Radio {
     return { state: this.#retreat.silence ? "silent" : "tuning", reason: this.#retreat.silence };
   }
 
-  /** @param {number} frequency */
-  covering(frequency) {
-    return this.receivers.find((one) => covers(one, frequency));
-  }
-
-  /**
-   * Whether a mode's usual passband has room at a frequency, on a receiver that is there or on a spare one.
-   * @param {number} frequency
-   * @param {string} mode
-   */
-  fits(frequency, mode) {
-    const [low, high] = MODES[mode].passband;
-    const hasRoom = (/** @type {Receiver} */ one) => covers(one, frequency + low) && covers(one, frequency + high);
-    const sources = Object.values(this.status?.sources ?? {});
-    const canBorrow = sources.some((source) => source.spare_receivers > 0 && source.sample_rate > high - low);
-    return this.receivers.some(hasRoom) || (canBorrow && this.session.spare_receivers);
-  }
-
-  /**
-   * The band plan's, if that fits.
-   * @param {number} frequency
-   */
-  usualMode(frequency) {
-    const mode = segmentAt(this.plan, frequency)?.mode;
-    return mode && this.fits(frequency, mode) ? mode : undefined;
-  }
-
   /** Connects anew: in another role, or after having been sent away. */
   rejoin() {
     this.#admission.askAgain();
     this.#connection.reconnectNow();
   }
 
-  /** A request that is under way serves every caller. */
-  refreshStatus() {
-    return (this.#asking ??= this.#askForStatus().finally(() => (this.#asking = undefined)));
-  }
-
-  /** @param {Link} link What it leaves out is taken from the receiver's first audio chain, or from the band plan. */
+  /** @param {Link} link */
   open(link) {
-    const { frequency: wanted = NaN } = link;
-    const named = this.receivers.find((one) => fullName(one) === link.receiver);
-    const receiver = named ?? this.covering(wanted) ?? this.receivers[0];
+    const { receiver, tuning } = this.coverage.complete(link);
     if (receiver) this.#show(receiver);
-    const [, chain] =
-      this.chains.find(([, { mode, frequency }]) => isMode(mode) && receiver && covers(receiver, frequency)) ?? [];
-    const middle = receiver ? roundTo((receiver.covers[0] + receiver.covers[1]) / 2, 100) : FT8_HZ;
-    const frequency = link.frequency ?? chain?.frequency ?? middle;
-    const mode = link.mode ?? (chain?.frequency === frequency ? chain.mode : (this.usualMode(frequency) ?? "usb"));
-    this.listener.listenFrom(undefined, { frequency, mode, passband: link.passband ?? MODES[mode].passband });
-    const isOnScreen = receiver && covers(receiver, frequency);
+    this.listener.listenFrom(undefined, tuning);
+    const isOnScreen = receiver && covers(receiver, tuning.frequency);
     this.#linkedView = isOnScreen ? undefined : link.view;
     if (link.view && isOnScreen) this.viewport.put(link.view[0], 0.5, link.view[1]);
     else if (receiver && !this.viewport.isWhole) this.viewport.showAll();
@@ -198,7 +129,7 @@ export class Radio {
   get link() {
     const { listener, viewport, receiver } = this;
     const view = viewport.isWhole ? undefined : [Math.round(viewport.center), viewport.span];
-    const usual = this.covering(listener.tuning.frequency);
+    const usual = this.coverage.covering(listener.tuning.frequency);
     const isUnusual = receiver && usual && fullName(usual) !== fullName(receiver);
     return { ...listener.tuning, view, receiver: isUnusual ? fullName(receiver) : undefined };
   }
@@ -210,7 +141,7 @@ export class Radio {
    */
   showSource(source, frequency) {
     const suits = (/** @type {Receiver | undefined} */ one) => one?.source === source && covers(one, frequency);
-    const receiver = [this.receiver, ...this.receivers].find(suits);
+    const receiver = [this.receiver, ...this.coverage.receivers].find(suits);
     if (receiver) this.#show(receiver);
     this.viewport.reveal(frequency);
   }
@@ -230,20 +161,14 @@ export class Radio {
     this.#screen.onChange();
   }
 
-  async #askForStatus() {
-    this.#isOutdated = false;
-    const [earlier, status] = [this.status, await fetchStatus().catch(() => undefined)];
-    [this.#isUnanswered, this.#last.asked] = [!status, performance.now()];
-    if (status) [this.status, this.#last.status] = [status, performance.now()];
+  /**
+   * @param {Status} [status]
+   * @param {Status} [earlier]
+   */
+  #statusCame(status, earlier) {
     if (status && this.#connection.isOpen && !this.#isStarted) this.#start(earlier ? this.link : this.#screen.link());
     else if (status && earlier && this.#isStarted && layoutOf(status) !== layoutOf(earlier)) this.#followReload();
     this.#edited();
-  }
-
-  /** For a status from after this moment. */
-  async #refreshAnew() {
-    await this.#asking;
-    await this.refreshStatus();
   }
 
   /**
@@ -252,7 +177,7 @@ export class Radio {
    */
   #connectionChanged(isOpen, dismissal) {
     this.#isStarted = false;
-    if (isOpen) void this.#refreshAnew();
+    if (isOpen) void this.monitor.refreshAnew();
     else this.listener.hangUp();
     if (dismissal) this.#admission.dismissed(dismissal);
     this.#screen.onChange();
@@ -260,9 +185,8 @@ export class Radio {
 
   /** @param {string} name */
   async #happened(name) {
-    // Health may come and go many times a minute, so it waits for its turn.
-    if (name !== "configured") return void (this.#isOutdated = true);
-    await Promise.all([this.#refreshAnew(), this.#admission.refresh()]);
+    if (name !== "configured") return this.monitor.refreshSoon();
+    await Promise.all([this.monitor.refreshAnew(), this.#admission.refresh()]);
     if (this.#isStarted && !this.listener.isOpen) this.#followReload();
     this.#screen.onChange();
   }
@@ -273,7 +197,7 @@ export class Radio {
    */
   #start(link) {
     [this.#isStarted, this.receiver, this.#retreat.silence] = [true, undefined, ""];
-    this.#last.life = this.#last.signal = performance.now();
+    this.monitor.noteLife();
     this.open(link);
     this.reshape(0);
   }
@@ -281,10 +205,10 @@ export class Radio {
   /** Stays on the frequency if that can still be heard, and otherwise goes where the receiver has gone. */
   #followReload() {
     const { link, receiver } = this;
-    const isUntouched = this.receivers.some((one) => isSameReceiver(receiver, one));
+    const isUntouched = this.coverage.receivers.some((one) => isSameReceiver(receiver, one));
     if (isUntouched && this.listener.isOpen) return this.reshape(0);
-    const wasListed = receiver && this.receivers.find((one) => fullName(one) === fullName(receiver));
-    const canStay = this.covering(this.listener.tuning.frequency) || (this.hasSpares && !wasListed);
+    const wasListed = receiver && this.coverage.named(fullName(receiver));
+    const canStay = this.coverage.covering(this.listener.tuning.frequency) || (this.coverage.hasSpares && !wasListed);
     if (!canStay) this.#screen.tell("The owner has moved the receiver.");
     this.listener.hangUp();
     this.#start(canStay ? link : { receiver: wasListed && fullName(wasListed) });
@@ -312,7 +236,7 @@ export class Radio {
    * @returns {Keys}
    */
   seat(frequencies) {
-    const listed = this.receivers.find((one) => isSameReceiver(this.receiver, one));
+    const listed = this.coverage.receivers.find((one) => isSameReceiver(this.receiver, one));
     const stays = listed && frequencies.every((frequency) => covers(listed, frequency));
     return stays ? { source: listed.source, receiver: listed.name } : {};
   }
@@ -338,14 +262,9 @@ export class Radio {
   }
 
   #watch() {
-    const since = (/** @type {number} */ then) => performance.now() - then;
-    const rowMs = 1000 * this.rows.interval;
-    const isRunning = this.condition.state === "running";
-    const isWorried = this.#isOutdated || !isRunning || since(this.#last.signal) > WORRIED_STATUS_MS + rowMs;
-    if (this.#connection.isOpen && since(this.#last.asked) > (isWorried ? WORRIED_STATUS_MS : STATUS_MS))
-      void this.refreshStatus();
-    if (!isRunning && !this.#isUnanswered) this.#last.life = performance.now();
-    if (this.#isStarted && since(this.#last.life) > DEAD_MS + rowMs) this.#connection.reconnect();
+    if (!this.#connection.isOpen) return;
+    const isDead = this.monitor.watch(this.condition.state === "running", 1000 * this.rows.interval);
+    if (isDead && this.#isStarted) this.#connection.reconnect();
   }
 }
 

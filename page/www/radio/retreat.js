@@ -43,14 +43,14 @@ export class Retreat {
       return listener.tune({});
     }
     // Only the first of a row of refusals is about what the listener asked for.
-    if (!this.silence) this.#tell(whyNotTuned(code, tuning, radio));
+    if (!this.silence) this.#tell(whyNotTuned(code, tuning, radio.coverage));
     if (listener.isOpen || code === "not_held") return;
     this.silence = code;
     const { frequency, mode, passband } = tuning;
-    const usual = radio.usualMode(frequency) ?? "usb";
+    const usual = radio.coverage.usualMode(frequency) ?? "usb";
     if (["busy", "limit", "ended"].includes(code)) retry();
     else if (`${passband}` !== `${MODES[mode].passband}`) listener.tune({ passband: MODES[mode].passband });
-    else if (radio.covering(frequency) && mode !== usual && radio.fits(frequency, usual))
+    else if (radio.coverage.covering(frequency) && mode !== usual && radio.coverage.fits(frequency, usual))
       listener.tune({ mode: usual });
     else if (performance.now() - this.#lastGaveUp < RETRY_MS) retry();
     else {

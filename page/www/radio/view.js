@@ -14,6 +14,19 @@ import { isoTime } from "../units.js";
  * @property {(answer: Answer) => void} onRefused
  */
 
+/** Twenty rows a second of this many pixels fit the bit rate, however rough the noise. */
+const FAST_PIXELS = 768;
+/** A pixel this wide averages its noise, which then packs well even at twenty rows a second. */
+const SMOOTH_PIXEL_HZ = 100;
+
+/**
+ * The pixels of a row, for a screen that has so many. Fast rows of a narrow view have fewer, or they would cost more
+ * than 110 kbit/s.
+ * @type {(screen: number, span: number, interval: number) => number}
+ */
+export const rowPixels = (screen, span, interval) =>
+  interval >= 0.1 ? screen : Math.min(screen, Math.max(FAST_PIXELS, Math.floor(span / SMOOTH_PIXEL_HZ)));
+
 export class View {
   /** @type {Shape | undefined} */
   #shape;

@@ -5,13 +5,13 @@ import { explain } from "./refusals.js";
 import { covers } from "./status.js";
 
 /** @import { Tuning } from "./listener.js" */
-/** @import { Radio } from "./radio.js" */
+/** @import { Coverage } from "./coverage.js" */
 
 /**
  * Why the page is not being heard at this tuning.
  * @param {string} code
  * @param {Tuning} tuning
- * @param {Radio} radio
+ * @param {Coverage} coverage
  */
 export function whyNotTuned(code, { frequency, mode }, { receivers, hasSpares }) {
   const where = withUnit(Math.round(frequency), 10);

@@ -20,10 +20,12 @@ const KEPT_CLEAR = 48;
 export function placeLabels(radio, onChoose) {
   const { clientWidth, clientHeight } = byId("upper");
   const bookmarks = [...radio.bookmarks.list, ...(radio.status?.station.bookmarks ?? [])].map((bookmark) => {
-    const mode = bookmark.mode ?? radio.usualMode(bookmark.frequency) ?? "";
+    const mode = bookmark.mode ?? radio.coverage.usualMode(bookmark.frequency) ?? "";
     return { passband: MODES[mode]?.passband, ...bookmark, mode, className: "bookmark" };
   });
-  const chains = radio.chains.map(([name, chain]) => ({ ...chain, name, className: "" }));
+  const chains = radio.coverage
+    .chainsOf(radio.receiver?.source)
+    .map(([name, chain]) => ({ ...chain, name, className: "" }));
   chains.sort((a, b) => Number(isMode(b.mode)) - Number(isMode(a.mode)) || a.frequency - b.frequency);
   /** @type {number[][][]} The stretches that are taken in each. */
   const lanes = Array.from({ length: clamp(Math.floor((clientHeight - KEPT_CLEAR) / LANE_HEIGHT), 2, 4) }, () => []);

@@ -70,7 +70,7 @@ export function drawMarks({ listener, viewport }, scope, aimedAt) {
  * @param {string} ink
  */
 function tag(pen, y, text, paper, ink) {
-  label(pen, [10, y, AXIS_PIXELS - 14], text, paper, ink);
+  label(pen, [10, y < 0 ? y : Math.max(y, 8), AXIS_PIXELS - 14], text, paper, ink);
   pen.fillRect(0, y, 8, 1);
 }
 

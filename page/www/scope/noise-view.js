@@ -75,7 +75,7 @@ export class NoiseView {
   }
 
   async #update() {
-    const isCovered = (/** @type {number} */ hertz) => Boolean(this.#radio.covering(hertz));
+    const isCovered = (/** @type {number} */ hertz) => Boolean(this.#radio.coverage.covering(hertz));
     const [low, high] = ["low", "high"].map((name) => {
       const typed = field(name).value;
       return /^[\d.\s]+$/.test(typed)

@@ -48,10 +48,10 @@ export class Overview {
 
   /** The keys for the band on the screen. Any receiver that has had it will do, unless this is not the usual one. */
   get band() {
-    const { receiver, receivers, viewport } = this.#radio;
+    const { receiver, coverage, viewport } = this.#radio;
     const isOwn = (/** @type {{ source: string, center: number }} */ { source, center }) =>
       source === receiver?.source && center === receiver.center;
-    const usual = receivers.find(isOwn);
+    const usual = coverage.receivers.find(isOwn);
     const [low, high] = [viewport.low, viewport.low + viewport.span].map(Math.round);
     const name = usual && !isSameReceiver(receiver, usual) ? receiver?.name : undefined;
     return { source: receiver?.source, receiver: name, low, high };

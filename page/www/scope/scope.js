@@ -2,6 +2,7 @@
 
 import { byId, setText } from "../dom.js";
 import { MODES, isMode } from "../radio/modes.js";
+import { rowPixels } from "../radio/view.js";
 import { clamp, dialReading, niceStep, roundTo, withUnit } from "../units.js";
 import { Aim } from "./aim.js";
 import { Box } from "./box.js";
@@ -78,7 +79,8 @@ export class Scope {
   }
 
   get shape() {
-    return { pixels: this.timeline.size.pixels, ...this.timeline.wanted };
+    const { size, wanted } = this.timeline;
+    return { pixels: rowPixels(size.pixels, this.#radio.viewport.span, wanted.interval), ...wanted };
   }
 
   get pixelHz() {
@@ -114,7 +116,7 @@ export class Scope {
     const [left, right] = passband.map((edge) => 100 * clamp(viewport.placeOf(frequency + edge), -1, 2));
     Object.assign(byId("passband").style, { left: `${left}%`, width: `${right - left}%` });
     byId("passband").classList.toggle("narrow", passband[1] - passband[0] < LEAST_GRIP_PIXELS * this.pixelHz);
-    setText("resolution", `${withUnit(viewport.span)} · ${withUnit(viewport.span / this.timeline.size.pixels, 2)}/px`);
+    setText("resolution", `${withUnit(viewport.span)} · ${withUnit(viewport.span / this.shape.pixels, 2)}/px`);
     this.#drawLabels();
     this.#drawTip();
   }

@@ -20,7 +20,7 @@ export const slotSeconds = (radio, spot) => radio.status?.skimming?.modes[spot.m
  * @param {Spot} spot
  */
 export async function replay(radio, spot) {
-  await radio.refreshStatus();
+  await radio.monitor.refresh();
   const oldest = Date.parse(radio.status?.sources[spot.source]?.oldest ?? "") / 1000;
   const start = Math.max(spot.utc, oldest + MARGIN_SECONDS);
   if (!(start < spot.utc + slotSeconds(radio, spot))) {
