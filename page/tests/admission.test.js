@@ -2,6 +2,8 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Admission } from "../www/radio/admission.js";
 
+globalThis.location = new URL("http://127.0.0.1/");
+
 test("a refusal that was under way during a sign-in does not ask for the password again", async (t) => {
   const answers = [];
   t.mock.method(globalThis, "fetch", () => new Promise((resolve) => answers.push(resolve)));
