@@ -72,7 +72,7 @@ impl Block {
 impl Tuner {
     /// If this is refused, nothing changes.
     pub async fn tune(&mut self, client: &Client, request: Request) -> Result<(), Refusal> {
-        self.try_to_tune(client, request).await.inspect_err(|refusal| client.server().note_refusal(refusal))
+        self.try_to_tune(client, request).await.inspect_err(|refusal| note(client, refusal))
     }
 
     /// A stream that has been closed, since its spare receiver followed another, is opened anew.
@@ -161,7 +161,7 @@ impl Tuner {
     /// the only error is a client that is too slow.
     pub async fn samples(&mut self, client: &Client) -> Result<Vec<Block>, Refusal> {
         let mut frames = Vec::new();
-        let next = self.next(client, &mut frames).await.inspect_err(|cause| client.server().note_refusal(cause));
+        let next = self.next(client, &mut frames).await.inspect_err(|cause| note(client, cause));
         let request = self.request().expect("one that is off gives nothing");
         Ok(match next {
             Ok(Next::Frames) => frame::split(&frames)
@@ -213,6 +213,13 @@ impl Silence {
             }
         }
         None
+    }
+}
+
+/// A client whose stream has simply come to its end was not turned away.
+fn note(client: &Client, refusal: &Refusal) {
+    if *refusal != Refusal::Ended {
+        client.server().note_refusal(refusal);
     }
 }
 

@@ -223,6 +223,7 @@ fn a_host_that_has_gone_is_noticed_and_others_go_on_and_a_stranger_gets_nothing(
     }
     assert_level(-40.0, 0.02, || level_dbfs(&quiet.values(&quiet.run_of(200), 0), 1000.0, 48e3));
 
+    assert!(!daemon.log().contains("turned away"));
     let mut stranger = Host::new(&daemon, "127.0.0.2");
     stranger.send(&[0xef, 0xfe, 2], 63);
     stranger.start(0, 1);
