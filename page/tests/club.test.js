@@ -124,11 +124,12 @@ describe("a club's page", { concurrency: 2 }, () => {
     await isLive(page);
     // The kernel's own counts for the daemon's connections, with Ethernet's, IP's and TCP's headers on every packet.
     const sent = () => {
-      const sockets = execFileSync("ss", ["-Htin", `sport = :${daemon.port}`], { encoding: "utf8" });
-      const [bytes, packets] = [/bytes_sent:(\d+)/g, / segs_out:(\d+)/g].map((pattern) =>
-        [...sockets.matchAll(pattern)].reduce((most, [, count]) => Math.max(most, Number(count)), 0),
-      );
-      return { bits: 8 * (bytes + 66 * packets), at: performance.now() / 1000, ...got };
+      const sockets = execFileSync("ss", ["-HOtin", `sport = :${daemon.port}`], { encoding: "utf8" });
+      const bitsByPeer = sockets.split("\n").map((line) => {
+        const [bytes, packets] = [/bytes_sent:(\d+)/, / segs_out:(\d+)/].map((count) => line.match(count)?.[1] ?? 0);
+        return [line.split(/\s+/)[4], 8 * (Number(bytes) + 66 * Number(packets))];
+      });
+      return { bits: new Map(bitsByPeer), at: performance.now() / 1000, ...got };
     };
     for (const [span, interval] of [
       [384_000, 0.1],
@@ -148,7 +149,8 @@ describe("a club's page", { concurrency: 2 }, () => {
         const [after, since] = [sent(), (key) => after[key] - before[key]];
         // A stall at either end would move signal into or out of the measurement.
         const isSteady = ["audio", "rows"].every((key) => Math.abs(since(key) - since("at")) < 0.12);
-        return isSteady && since("bits") / since("at") / 1000;
+        const bits = [...after.bits].reduce((sum, [peer, bits]) => sum + bits - (before.bits.get(peer) ?? 0), 0);
+        return isSteady && bits / since("at") / 1000;
       });
       t.diagnostic(`${span} Hz wide, ${1 / interval} rows a second: ${kilobits.toFixed(1)} kbit/s`);
       assert.ok(70 < kilobits && kilobits <= 110, `${kilobits} kbit/s`);

@@ -105,8 +105,9 @@ describe("the page", { concurrency: 2 }, () => {
     const page = await openPage(t, browser, daemon.url, PHONE);
     await page.getByRole("button", { name: "music" }).click();
     await isAt(page, 7_200_000);
-    await eventually("a past", async () => (await daemon.status()).sources.demo.samples > 384_000);
-    await page.keyboard.press("ArrowDown");
+    await eventually("a past", async () => (await daemon.status()).sources.demo.samples > 3 * 384_000);
+    // The second step asks for more than is held, and must not end in the present.
+    for (const key of ["ArrowDown", "ArrowDown"]) await page.keyboard.press(key);
     await page.click("#more-tools");
     for (const [width, height] of [
       [667, 375],

@@ -16,7 +16,9 @@ const SKIP_SECONDS = 5;
  */
 export function bindKeys({ listener, viewport, rows }, deck, scope) {
   const skip = (/** @type {number} */ seconds) => {
-    const utc = listener.playhead + seconds;
+    const [{ held }, wanted] = [scope.timeline, listener.playhead + seconds];
+    // A step back stops where the past ends. A guest who may have none of it is told so by the listener.
+    const utc = held.isAllowed ? held.firstFrom(wanted) : wanted;
     deck.wake();
     listener.listenFrom(utc < (rows.now ?? 0) - 1 ? utc : undefined);
   };
