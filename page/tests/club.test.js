@@ -125,8 +125,10 @@ describe("a club's page", { concurrency: 2 }, () => {
     // The kernel's own counts for the daemon's connections, with Ethernet's, IP's and TCP's headers on every packet.
     const sent = () => {
       const sockets = execFileSync("ss", ["-HOtin", `sport = :${daemon.port}`], { encoding: "utf8" });
-      const bitsByPeer = sockets.split("\n").map((line) => {
-        const [bytes, packets] = [/bytes_sent:(\d+)/, / segs_out:(\d+)/].map((count) => line.match(count)?.[1] ?? 0);
+      // A connection that has been closed no longer has counts.
+      const open = sockets.split("\n").filter((line) => line.includes("bytes_sent"));
+      const bitsByPeer = open.map((line) => {
+        const [bytes, packets] = [/bytes_sent:(\d+)/, / segs_out:(\d+)/].map((count) => line.match(count)[1]);
         return [line.split(/\s+/)[4], 8 * (Number(bytes) + 66 * Number(packets))];
       });
       return { bits: new Map(bitsByPeer), at: performance.now() / 1000, ...got };
