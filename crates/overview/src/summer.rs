@@ -70,7 +70,8 @@ impl Summer {
         // An edge in the signal splatters over every bin, and would stay as a peak that was never on the air.
         let (half, index) = (self.plan.window.len() as u64 / 2, frame.header.index);
         let first = self.plan.row_start(index).checked_sub(half).filter(|&first| first >= ring.origin());
-        let samples = first.unwrap_or(0)..self.plan.row_start(index + 1) + half;
+        // A spectrum comes as soon as its last frame is in, so the ring may hold nothing beyond that yet.
+        let samples = first.unwrap_or(0)..self.plan.frame_centre(index, self.plan.frames_a_row - 1).0 + half;
         let (gain, gain_until) = ring.gain(samples.start);
         let is_whole = first.is_some() && samples.end <= gain_until.min(ring.totals().samples);
         let flags = (frame.header.flags | ring.flags(samples).into()) & (Flags::GAP | Flags::OVERLOAD);

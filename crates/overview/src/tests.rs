@@ -197,12 +197,14 @@ fn the_gain_of_each_moment_is_taken_out_and_its_steps_leave_no_peak() {
     let (layout, rate) = (Layout::bare(Encoding::Cs8, 1), Hz::new(1000));
     let plan = spectrum_plan(&Geometry::new(layout, rate, Latency::Normal).unwrap(), 0);
     let (mut writer, ring) = Ring::create(layout, rate, 4000, Pace::Live).unwrap();
-    writer.push(&[0; 2 * 3000], ozyd_ring::Flags::empty()).unwrap();
     for (index, db) in [(0, 10.0), (1050, -5.0)] {
         ring.set_gain(index, Gain { db: Some(db), calibration_db: Some(-13.0) });
     }
     let mut summer = summer::Summer::new(plan.clone());
     for index in 0..30 {
+        // On a quiet machine, the source is no further than the engine needed for this spectrum.
+        let needed = (plan.frame_centre(index, plan.frames_a_row - 1).0 + plan.window.len() as u64 / 2).min(3000);
+        writer.push(&vec![0; 2 * (needed - writer.index()) as usize], ozyd_ring::Flags::empty()).unwrap();
         let dbfs: f32 = match index {
             0 | 10 | 29 => 0.0,
             1..10 => -40.0,
