@@ -63,7 +63,7 @@ export class Radio {
       onTuned: ({ source, receiver }) => this.#tuned({ ...receiver, source }),
       onRefused: (answer, tuning) => {
         this.#linkedView = undefined;
-        this.#retreat.refused(answer, tuning);
+        void this.#retreat.refused(answer, tuning);
       },
       mayRewind: () => this.session.past || (screen.tell("This is live, since the past is for members."), false),
       onChange: screen.onChange,

@@ -33,7 +33,7 @@ export class Retreat {
    * @param {Answer} answer
    * @param {Tuning} tuning
    */
-  refused({ event, code = "" }, tuning) {
+  async refused({ event, code = "" }, tuning) {
     const [radio, { listener }] = [this.#radio, this.#radio];
     const retry = () => void setTimeout(() => listener.isOpen || listener.tune({}), RETRY_MS);
     if (event === "closed" && RELOADED.includes(code)) return retry();
@@ -41,6 +41,11 @@ export class Retreat {
     if (event === "closed" && code === "members") {
       this.#tell(explain(code));
       return listener.tune({});
+    }
+    // A reload may have overtaken the request. The page then follows that, and must not explain the old receivers.
+    if (code === "uncovered" && !listener.isOpen) {
+      await radio.monitor.refreshAnew();
+      if (listener.tuning !== tuning) return;
     }
     // Only the first of a row of refusals is about what the listener asked for.
     if (!this.silence) this.#tell(whyNotTuned(code, tuning, radio.coverage));
