@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { JitterBuffer } from "../www/audio/jitter-buffer.js";
+import { Resampler } from "../www/audio/resampler.js";
 
 const [RATE, FRAME] = [12_000, 1280];
 
@@ -41,6 +42,15 @@ test("a tone stays pure across the pieces", () => {
     .slice(2)
     .reduce((most, next, n) => Math.max(most, Math.abs(next - twiceCosine * pieces[n + 1] + pieces[n])), 0);
   assert.ok(pieces.length > 9 * 48_000 && pieces.some((sample) => sample > 0.99) && worst < 0.003, `${worst}`);
+});
+
+test("the widest passband comes through, and a whistle at half the rate does not", () => {
+  const [edge, whistle] = [5000, 6000].map((hertz) => {
+    const resampler = new Resampler();
+    resampler.push(Float32Array.from({ length: 1200 }, (_, n) => Math.cos((2 * Math.PI * hertz * n) / 12_000)));
+    return Math.max(...resampler.read(4000, 0.25));
+  });
+  assert.ok(Math.abs(edge - 1) < 0.01 && whistle < 0.01, `${edge}, ${whistle}`);
 });
 
 test("after a stall of seconds it skips to the present", () => {

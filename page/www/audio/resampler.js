@@ -1,13 +1,15 @@
 // Reads a queue of samples at any pace, through a windowed sinc.
 
-const TAPS = 24;
+const TAPS = 64;
 const PHASES = 512;
+/** Of half the input's rate. At 12 kS/s it is flat to 5 kHz, and stops at 6 kHz, where ADPCM can leave a whistle. */
+const CUTOFF = 11 / 12;
 
 /** A row of taps for each fraction of a sample. */
 const KERNEL = Float32Array.from({ length: (PHASES + 1) * TAPS }, (_, n) => {
   const x = Math.PI * ((n % TAPS) - (TAPS / 2 - 1) - Math.floor(n / TAPS) / PHASES);
   const blackman = 0.42 + 0.5 * Math.cos((2 * x) / TAPS) + 0.08 * Math.cos((4 * x) / TAPS);
-  return x === 0 ? 1 : (blackman * Math.sin(x)) / x;
+  return x === 0 ? CUTOFF : (blackman * Math.sin(CUTOFF * x)) / x;
 });
 
 export class Resampler {
