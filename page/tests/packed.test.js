@@ -8,7 +8,7 @@ import WebSocket from "ws";
 import { audioOf, frames } from "../www/radio/frames.js";
 import { Unpacker } from "../www/radio/packed.js";
 import { rowPixels } from "../www/radio/view.js";
-import { DEMO, HTTP, eventually, runConfig } from "./rig.js";
+import { DEMO, HTTP, eventually, makeFolder, runConfig, startDaemon } from "./rig.js";
 
 const AUDIO = { frequency: 7_200_000, mode: "sam", format: "s16" };
 const WHOLE = { frequency: 7_100_000, mode: "view", span: 384_000, pixels: 1920 };
@@ -45,6 +45,12 @@ async function slowLink(t, port, rate) {
   await once(server.listen(0, "127.0.0.1"), "listening");
   t.after(() => server.close());
   return server.address().port;
+}
+
+/** In decibels, of audio at 12 kS/s. */
+function levelAt(audio, hertz) {
+  const sum = (wave) => audio.reduce((total, value, n) => total + value * wave((2 * Math.PI * hertz * n) / 12_000), 0);
+  return 20 * Math.log10(Math.hypot(sum(Math.cos), sum(Math.sin)));
 }
 
 describe("a packed socket", { concurrency: true }, () => {
@@ -85,6 +91,27 @@ describe("a packed socket", { concurrency: true }, () => {
     const decibels = 10 * Math.log10(power(pairs.map(([, value]) => value)) / noise);
     t.diagnostic(`the audio stands ${decibels.toFixed(1)} dB over ADPCM's noise`);
     assert.ok(decibels > 20, `${decibels} dB`);
+  });
+
+  test("adds no second tone to a steady one, whatever its phase", async (t) => {
+    const config = "[source.air]\ntype = 'file'\npath = 'air.cf32'\nsample_rate = 48000\ncenter = 7100000\n";
+    const carrier = Float32Array.from({ length: 2 * 48_000 * 60 }, (_, n) => (n % 2 ? 0 : 0.03));
+    const { port } = await startDaemon(t, makeFolder(t, { "air.cf32": carrier, "ozyd.toml": config + HTTP }));
+    // The errors repeat most readily on a simple fraction of the rate. This far off it, the phase turns by 120° in 3 s.
+    const pitches = [1000, 2000, 2400, 3000];
+    const tuning = { mode: "usb", passband: [200, 3500], format: "s16" };
+    const streams = pitches.map((pitch) => ({ ...tuning, frequency: 7_100_000 - pitch - 0.11 }));
+    const got = await listen(t, port, true, streams);
+    await eventually("4 s of audio", () => got.every((stream) => stream.length > 42));
+    for (const [id, pitch] of pitches.entries()) {
+      const audio = got[id].flatMap((frame) => [...audioOf(frame)]);
+      for (let first = 6000; first < 45_000; first += 1200) {
+        const piece = audio.slice(first, first + 2400);
+        const others = [0, 2, 3, 4, 5, 6].filter((n) => n * pitch <= 6000).map((n) => levelAt(piece, n * pitch));
+        const decibels = levelAt(piece, pitch) - Math.max(...others);
+        assert.ok(decibels > 32, `a tone of ${pitch} Hz has another ${decibels} dB under it`);
+      }
+    }
   });
 
   test("leaves room for the audio in 110 kbit/s, in the page's rows of every width and speed", async (t) => {

@@ -18,11 +18,20 @@ impl Adpcm {
     /// Appends a byte for each two samples. An odd last sample leaves a high half of 0, which the decoder must not
     /// use, so only a message that carries its own state and length may end with one.
     pub fn encode(&mut self, samples: &[i16], out: &mut Vec<u8>) {
+        self.encode_dithered(samples, || 0, out);
+    }
+
+    /// Adds noise to each sample, for the decoder to take off again. It is `random` / 2¹⁵ of an eighth of the step,
+    /// so it spans the distance between two codes.
+    pub fn encode_dithered(&mut self, samples: &[i16], mut random: impl FnMut() -> i16, out: &mut Vec<u8>) {
         let mut state = self.state();
-        out.extend(samples.chunks(2).map(|pair| {
-            let low = encode_adpcm_ima(pair[0], &mut state);
-            low | pair.get(1).map_or(0, |&second| encode_adpcm_ima(second, &mut state)) << 4
-        }));
+        let mut code = |sample: i16| {
+            // Code 0 adds an eighth of the step.
+            let eighth = decode_adpcm_ima(0, &mut AdpcmImaState { predictor: 0, step_index: state.step_index });
+            let dither = (i32::from(random()) * i32::from(eighth)) >> 15;
+            encode_adpcm_ima(sample.saturating_add(dither as i16), &mut state)
+        };
+        out.extend(samples.chunks(2).map(|pair| code(pair[0]) | pair.get(1).map_or(0, |&second| code(second)) << 4));
         *self = Self { predictor: state.predictor, step_index: state.step_index };
     }
 

@@ -30,10 +30,11 @@ export class Unpacker {
     let at = HEADER_BYTES / 8;
     for (let n = 0; n < HEADER_BYTES; n++) if (bytes[n >> 3] & (1 << (n & 7))) stream.header[n] = bytes[at++];
 
-    const frame = new Uint8Array(HEADER_BYTES + new DataView(stream.header.buffer).getUint32(8, true));
+    const word = (/** @type {number} */ byte) => new DataView(stream.header.buffer).getUint32(byte, true);
+    const frame = new Uint8Array(HEADER_BYTES + word(8));
     const [format, packed] = [stream.header[7], bytes.subarray(at)];
     frame.set(stream.header);
-    if (format === S16) decodeAdpcm(packed, new Int16Array(frame.buffer, HEADER_BYTES));
+    if (format === S16) decodeAdpcm(packed, word(16), new Int16Array(frame.buffer, HEADER_BYTES));
     else if (format === U8) stream.rows.unpack(packed, frame.subarray(HEADER_BYTES));
     else frame.set(packed, HEADER_BYTES);
     return frame.buffer;
@@ -42,14 +43,17 @@ export class Unpacker {
 
 /**
  * @param {Uint8Array} packed The decoder's state, and then four bits a sample.
+ * @param {number} random The seed of the noise that the server has added to the samples.
  * @param {Int16Array} samples
  */
-function decodeAdpcm(packed, samples) {
+function decodeAdpcm(packed, random, samples) {
   let [sample, index] = [((packed[0] | (packed[1] << 8)) << 16) >> 16, packed[2]];
   for (let n = 0; n < samples.length; n++) {
     const [code, step] = [packed[3 + (n >> 1)] >> (4 * (n & 1)), STEPS[index]];
     const size = (step >> 3) + (code & 1 && step >> 2) + (code & 2 && step >> 1) + (code & 4 && step);
-    samples[n] = sample = clamp(code & 8 ? sample - size : sample + size, -32768, 32767);
+    sample = clamp(code & 8 ? sample - size : sample + size, -32768, 32767);
+    random = (Math.imul(random, 1_664_525) + 1_013_904_223) | 0;
+    samples[n] = clamp(sample - (((random >> 16) * (step >> 3)) >> 15), -32768, 32767);
     index = clamp(index + MOVES[code & 7], 0, STEPS.length - 1);
   }
 }

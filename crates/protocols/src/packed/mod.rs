@@ -23,8 +23,6 @@ pub struct Packer {
     short: Vec<u8>,
     header: Option<[u8; HEADER_BYTES]>,
     adpcm: Adpcm,
-    /// The state of the dither's generator.
-    random: u32,
     rows: RowPacker,
 }
 
@@ -57,27 +55,25 @@ impl Packer {
         let mut message = Vec::from(header.stream.to_le_bytes());
         self.put_header(*bytes.first_chunk().expect("it has a header"), &mut message);
         match header.format {
-            Format::S16 => self.put_audio(payload, &mut message),
+            Format::S16 => self.put_audio(header.index, payload, &mut message),
             Format::U8 => self.rows.pack(&header, payload, &mut message),
             _ => message.extend_from_slice(payload),
         }
         message
     }
 
-    /// A steady tone would make ADPCM's errors repeat, as harmonics only 20 dB down. A dither of half its finest
-    /// difference spreads them out, for 1 dB more noise.
-    fn put_audio(&mut self, payload: &[u8], message: &mut Vec<u8>) {
+    /// Without the dither, a steady tone makes ADPCM's errors repeat, as a second tone that can be only 15 dB down.
+    /// The reader makes the same noise from the frame's `index`, and takes it off.
+    fn put_audio(&mut self, index: u64, payload: &[u8], message: &mut Vec<u8>) {
         message.extend(self.adpcm.predictor.to_le_bytes());
         message.push(self.adpcm.step_index);
-        for pair in payload.chunks(2 * Format::S16.sample_bytes()) {
-            // IMA's steps start at 7 and grow by a tenth, and its finest difference is a quarter of one.
-            let (width, mut samples) = (7.0 / 8.0 * 1.1_f32.powi(self.adpcm.step_index.into()), [0; 2]);
-            for (sample, number) in samples.iter_mut().zip(Format::S16.numbers(pair)) {
-                self.random = self.random.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-                *sample = (number + width * (self.random as f32 / u32::MAX as f32 - 0.5)).round() as i16;
-            }
-            self.adpcm.encode(&samples[..pair.len() / 2], message);
-        }
+        let mut state = index as u32;
+        let random = || {
+            state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
+            (state >> 16) as i16
+        };
+        let samples = Vec::from_iter(Format::S16.numbers(payload).map(|number| number as i16));
+        self.adpcm.encode_dithered(&samples, random, message);
     }
 
     /// A bit for each byte that has changed, and then those bytes.
