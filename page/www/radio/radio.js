@@ -258,7 +258,8 @@ export class Radio {
   /** @param {Answer} answer */
   #viewRefused({ code = "" }) {
     if (![...RELOADED, "moved", "gave_way"].includes(code)) this.#screen.tell(explain(code));
-    this.reshape(RETRY_MS);
+    // A spare receiver that has moved has gone with the listener, so the view can follow at once.
+    this.reshape(code === "moved" ? SETTLE_MS : RETRY_MS);
   }
 
   #watch() {
