@@ -8,7 +8,7 @@ import WebSocket from "ws";
 import { audioOf, frames } from "../www/radio/frames.js";
 import { Unpacker } from "../www/radio/packed.js";
 import { rowPixels } from "../www/radio/view.js";
-import { DEMO, HTTP, eventually, makeFolder, runConfig, startDaemon } from "./rig.js";
+import { DEMO, HTTP, atEnd, eventually, makeFolder, runConfig, startDaemon } from "./rig.js";
 
 const AUDIO = { frequency: 7_200_000, mode: "sam", format: "s16" };
 const WHOLE = { frequency: 7_100_000, mode: "view", span: 384_000, pixels: 1920 };
@@ -23,7 +23,7 @@ async function listen(t, port, isPacked, streams) {
     for (const frame of frames(isPacked ? unpacker.unpack(data) : data))
       got[frame.stream].push({ ...frame, came: performance.now() / 1000, bytes: data.byteLength });
   };
-  t.after((got.close = () => socket.terminate()));
+  atEnd(t, (got.close = () => socket.terminate()));
   await once(socket, "open");
   got.tune = (keys) => socket.send(JSON.stringify({ command: "tune", id: got.push([]) - 1, ...keys }));
   streams.forEach(got.tune);
@@ -43,7 +43,7 @@ async function slowLink(t, port, rate) {
     });
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  t.after(() => server.close());
+  atEnd(t, () => server.close());
   return server.address().port;
 }
 

@@ -33,13 +33,6 @@ function looped(rate, keys = "") {
   return `${file}sample_rate = ${rate}\nstart_time = 2024-06-01T00:00:00Z\n${keys}\n${HTTP}`;
 }
 
-/** Starts a daemon that is stopped before its folder is removed, which fails while it writes there. Call it first. */
-function archivingDaemon(t) {
-  let daemon;
-  t.after(() => daemon?.stop());
-  return async (folder) => (daemon = await startDaemon(t, folder));
-}
-
 async function waitForSeconds(daemon, seconds) {
   const source = async () => (await (await fetch(`http://127.0.0.1:${daemon.port}/api/status`)).json()).sources.air;
   await eventually(`${seconds} s of signal`, async () => Date.parse((await source()).utc) / 1000 > START + seconds);
@@ -55,7 +48,6 @@ async function tipAt(page, x, y) {
 
 describe("side by side", { concurrency: 2 }, () => {
   test("a year, a day with its burst, the noise before and after, a PNG, and the way back to the samples", async (t) => {
-    const run = archivingDaemon(t);
     const archive = "history = '20 s'\n[source.air.archive]\npath = 'archive'\nkeep = 0\nmin_free = 0";
     const folder = makeFolder(t, { "air.cf32": air(48_000, [[-12_000, 0.03]]), "ozyd.toml": looped(48_000, archive) });
     // A carrier 300 days ago; a burst on 20 May at 06:00; and 12 dB less noise from 21 May on.
@@ -67,7 +59,7 @@ describe("side by side", { concurrency: 2 }, () => {
     const tuning = { name: "rx1_7076000_48000_64", bins: 64, bandwidth: 1500 };
     writeOverview(join(folder, "archive"), tuning, START - 301 * DAY, START - 299 * DAY, heard);
     writeOverview(join(folder, "archive"), tuning, START - 13 * DAY, START, heard);
-    const daemon = await run(folder);
+    const daemon = await startDaemon(t, folder);
     const page = await openPage(t, browser, `${daemon.url}#frequency=7100000&mode=usb`);
     const lower = await page.locator("#lower").boundingBox();
 
@@ -132,7 +124,6 @@ describe("side by side", { concurrency: 2 }, () => {
   });
 
   test("last night's burst is found in its day, zoomed into the archive's samples, and heard", async (t) => {
-    const run = archivingDaemon(t);
     const archive = "[source.air.archive]\npath = 'archive'\nmin_free = 0";
     const [quiet, loud] = [air(48_000, []), air(48_000, [[12_000, 0.03]])].map(({ buffer }) => Buffer.from(buffer));
     // Half seconds: the burst lasts from 21 s to 23 s, where the overview knows only that it lies between 20 s and 25 s.
@@ -148,7 +139,7 @@ describe("side by side", { concurrency: 2 }, () => {
     };
     const folder = makeFolder(t, files);
     execFileSync(process.env.OZYD, ["process", "night.toml"], { cwd: folder, stdio: "pipe" });
-    const daemon = await run(folder);
+    const daemon = await startDaemon(t, folder);
     const page = await openPage(t, browser, `${daemon.url}#frequency=7100000&mode=usb`);
 
     await page.selectOption("#speed", "1 day");

@@ -23,9 +23,18 @@ export async function eventually(what, find) {
   assert.fail(`timed out waiting for ${what}`);
 }
 
+const cleanUps = new WeakMap();
+
+/** Like `test.after`, but the last comes first, so that a daemon has stopped writing before its folder is removed. */
+export function atEnd(test, cleanUp) {
+  if (!cleanUps.has(test)) test.after(() => cleanUps.get(test)());
+  const earlier = cleanUps.get(test);
+  cleanUps.set(test, () => Promise.resolve().then(cleanUp).finally(earlier));
+}
+
 export function makeFolder(test, files) {
   const folder = mkdtempSync(join(tmpdir(), "ozyd-page-"));
-  test.after(() => rmSync(folder, { recursive: true, maxRetries: 3 }));
+  atEnd(test, () => rmSync(folder, { recursive: true }));
   for (const [name, contents] of Object.entries(files)) writeFileSync(join(folder, name), contents);
   return folder;
 }
@@ -36,7 +45,7 @@ export async function start(test, commandLine, greeting, folder) {
   const ended = once(child, "exit");
   const running = { log: "", pid: child.pid, stop: () => (child.kill(), ended) };
   for (const pipe of [child.stdout, child.stderr]) pipe.on("data", (text) => (running.log += text));
-  test.after(running.stop);
+  atEnd(test, running.stop);
   await eventually(greeting, () => (assert.equal(child.exitCode, null, running.log), running.log.includes(greeting)));
   return running;
 }
@@ -67,7 +76,7 @@ export async function startRelay(test) {
     far.on("error", () => near.destroy()).on("close", () => upstreams.delete(far));
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  test.after(() => (server.close(), upstreams.forEach((far) => far.destroy())));
+  atEnd(test, () => (server.close(), upstreams.forEach((far) => far.destroy())));
   const relay = { port: server.address().port, to: 0 };
   return relay;
 }
@@ -102,7 +111,7 @@ export async function openPage(test, browser, url, { ready = "#clock:not(:empty)
   page.setDefaultTimeout(DEADLINE_MS);
   page.on("pageerror", (error) => faults.push(error.stack));
   page.on("request", (request) => new URL(request.url()).host === new URL(url).host || faults.push(request.url()));
-  test.after(async () => {
+  atEnd(test, async () => {
     await page.close();
     assert.deepEqual(faults, []);
   });

@@ -5,7 +5,7 @@ import { chmodSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { pathBetween, placeOf } from "../www/spots/globe.js";
-import { hearTone, launchBrowser, linkHolds, makeFolder, openPage, start, startDaemon } from "./rig.js";
+import { atEnd, hearTone, launchBrowser, linkHolds, makeFolder, openPage, start, startDaemon } from "./rig.js";
 
 const HOSTILE = "<img src=x onerror=alert(1)>";
 const DECODER = `#!/bin/sh
@@ -26,7 +26,8 @@ test("spots come live into the table, the map and the waterfall, and a click rep
   chmodSync(join(folder, "jt9"), 0o755);
   process.env.PATH = `${folder}:${process.env.PATH}`;
   const [daemon, browser] = [await startDaemon(t, folder), await launchBrowser()];
-  const page = await openPage(t, browser, daemon.url).finally(() => t.after(() => browser.close()));
+  atEnd(t, () => browser.close());
+  const page = await openPage(t, browser, daemon.url);
 
   await page.click("#show-spots");
   await page.getByText("The last 6 spots, from 2 stations").waitFor();

@@ -4,9 +4,10 @@
 
 import assert from "node:assert/strict";
 import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { eventually, makeFolder } from "./rig.js";
+import { atEnd, eventually, makeFolder } from "./rig.js";
 
 const PORT = 4444;
 export const [ENTER, ESCAPE] = ["\uE007", "\uE00C"];
@@ -28,7 +29,8 @@ async function startSoundCard(test) {
   const modules = ["module-null-sink", `module-native-protocol-unix socket=${socket} auth-anonymous=1`];
   const options = ["-n", "--exit-idle-time=-1", ...modules.map((module) => `--load=${module}`)];
   const server = spawn("pulseaudio", options, { env, stdio: "ignore" });
-  test.after(() => server.kill());
+  const ended = once(server, "exit");
+  atEnd(test, () => (server.kill(), ended));
   await eventually("the sound card", () => existsSync(socket));
   return { ...process.env, PULSE_SERVER: env.PULSE_SERVER };
 }
@@ -44,7 +46,7 @@ export async function openBrowser(test, name) {
     return value;
   };
   let session;
-  test.after(() => ask(`session/${session}`, undefined, "DELETE").finally(() => driver.kill()));
+  atEnd(test, () => ask(`session/${session}`, undefined, "DELETE").finally(() => driver.kill()));
   await eventually("the driver", () => ask("status").catch(() => false));
   const { sessionId, capabilities } = await ask("session", { capabilities: { alwaysMatch } });
   session = sessionId;

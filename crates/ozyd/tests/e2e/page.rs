@@ -8,6 +8,13 @@ use crate::support::Folder;
 
 const PAGE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../page");
 
+/// Node's report ends with the failures, and so does the message.
+fn assert_passes(mut node: Command) {
+    let output = node.env("OZYD", env!("CARGO_BIN_EXE_ozyd")).output().unwrap();
+    let [errors, report] = [&output.stderr, &output.stdout].map(|bytes| String::from_utf8_lossy(bytes));
+    assert!(output.status.success(), "{errors}{report}");
+}
+
 #[test]
 fn the_binary_serves_its_files_and_no_others() {
     let folder = Folder::new("[source.demo]\ntype = 'demo'\n[server.http]\nlisten = 0");
@@ -31,16 +38,16 @@ fn the_binary_serves_its_files_and_no_others() {
 #[ignore = "needs Chromium, Node.js, and `npm ci` in page/"]
 fn it_works_in_chromium() {
     let mut node = Command::new("node");
-    node.arg("--test").current_dir(PAGE);
-    assert!(node.env("OZYD", env!("CARGO_BIN_EXE_ozyd")).status().unwrap().success());
+    node.args(["--test", "--test-reporter=spec"]).current_dir(PAGE);
+    assert_passes(node);
 }
 
 /// In a network namespace, since Firefox calls home.
 #[test]
 #[ignore = "needs firefox-esr, geckodriver, PulseAudio, Node.js, `npm ci` in page/, and network namespaces"]
 fn it_works_in_firefox() {
-    let script = "ip link set lo up && exec node --test tests/other-browsers.js";
+    let script = "ip link set lo up && exec node --test --test-reporter=spec tests/other-browsers.js";
     let mut node = Command::new("unshare");
     node.args(["--user", "--map-root-user", "--net", "sh", "-c", script]).current_dir(PAGE).env("BROWSER", "firefox");
-    assert!(node.env("OZYD", env!("CARGO_BIN_EXE_ozyd")).status().unwrap().success());
+    assert_passes(node);
 }
