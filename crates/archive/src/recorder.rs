@@ -191,6 +191,8 @@ impl RecorderThread {
             *known = now.unwrap_or(*known);
         }
         if self.file.as_ref().is_some_and(|file| !file.takes(&self.excerpt, &self.centers, rate)) {
+            // Once it is closed, nothing would notice that it has gone.
+            self.file.iter().try_for_each(OpenFile::check)?;
             self.close_file()?;
             self.applied = None;
             self.check()?;
