@@ -6,7 +6,7 @@ use rusb::Speed;
 
 use super::OzyError;
 use super::image::Record;
-use crate::usb::{self, Device, Handle, UsbId, VENDOR_IN, VENDOR_OUT};
+use crate::usb::{self, Device, Handle, RadioError, UsbId, VENDOR_IN, VENDOR_OUT};
 
 /// With or without firmware.
 const USB_ID: UsbId = (0xfffe, 0x0007);
@@ -58,10 +58,7 @@ impl UsbDevice {
         if matches!(device.speed(), Speed::Low | Speed::Full) {
             return Err(OzyError::SlowLink);
         }
-        let usb = device.open().map_err(|cause| match cause {
-            rusb::Error::Access => OzyError::NoPermission { bus: device.bus_number(), address: device.address() },
-            cause => OzyError::while_("opening the radio")(cause),
-        })?;
+        let usb = usb::open::<OzyError>(device)?;
         usb.claim_interface(0).map_err(OzyError::while_("claiming the radio"))?;
         Ok(Self { usb })
     }

@@ -2,17 +2,12 @@
 
 use std::path::PathBuf;
 
+use crate::usb::{RadioError, UsbError};
+
 #[derive(Debug, thiserror::Error)]
 pub enum OzyError {
     #[error("no Ozy found on USB (id fffe:0007): check its power and its cable")]
     NoDevice,
-    #[error(
-        "no permission to open the Ozy at /dev/bus/usb/{bus:03}/{address:03}: install the udev rule \
-         systemd/60-ozyd.rules, join the group plugdev, and plug the radio in again"
-    )]
-    NoPermission { bus: u8, address: u8 },
-    #[error("the Ozy is in use by another program: stop that one first")]
-    Busy,
     #[error("the Ozy is on a USB 1.1 link, where it cannot stream: use a USB 2.0 port, hub and cable")]
     SlowLink,
     #[error("{symptom}, and no {key} file is configured: add {key} = \"{usual_name}\" to the source")]
@@ -32,21 +27,12 @@ pub enum OzyError {
     FellSilent,
     #[error(transparent)]
     WrongRate(crate::radio::WrongRate),
-    #[error("the Ozy was unplugged or switched off")]
-    Unplugged,
     #[error(transparent)]
     Setting(crate::SettingError),
-    #[error("USB failed while {doing}: {cause}")]
-    Usb { doing: &'static str, cause: rusb::Error },
+    #[error(transparent)]
+    Usb(#[from] UsbError),
 }
 
-impl OzyError {
-    /// For `map_err` on a USB call.
-    pub(super) fn while_(doing: &'static str) -> impl Fn(rusb::Error) -> Self {
-        move |cause| match cause {
-            rusb::Error::NoDevice => Self::Unplugged,
-            rusb::Error::Busy => Self::Busy,
-            cause => Self::Usb { doing, cause },
-        }
-    }
+impl RadioError for OzyError {
+    const RADIO: &str = "Ozy";
 }

@@ -28,7 +28,7 @@ use crate::FrontEnd;
 use crate::live::{self, LiveWriter};
 use crate::radio::RateCheck;
 use crate::source::Driver;
-use crate::usb::{Queue, Reads};
+use crate::usb::{Queue, RadioError, Reads};
 use crate::{Error, Radio, Speed, Status};
 
 /// It holds 168 ms of one receiver at 384 kHz, where the radio's FIFO holds 2.6 ms.

@@ -11,6 +11,7 @@ use super::hardware::Amplifier;
 use super::{Rx888Error, Rx888Settings};
 use crate::auto_gain::AutoGain;
 use crate::live::LiveWriter;
+use crate::usb::RadioError;
 
 const TICK: Duration = Duration::from_millis(25);
 const TICKS_A_POLL: u32 = 8;

@@ -7,7 +7,7 @@ use rusb::Speed;
 use super::firmware::Firmware;
 use super::hardware::Amplifier;
 use super::{Rx888Error, Rx888Settings};
-use crate::usb::{self, Device, Handle, UsbId, VENDOR_IN, VENDOR_OUT};
+use crate::usb::{self, Device, Handle, RadioError, UsbId, VENDOR_IN, VENDOR_OUT};
 
 /// Any FX3 without firmware has this id, and no serial number that tells it from another.
 const BOOT_ROM: UsbId = (0x04b4, 0x00f3);
@@ -54,19 +54,12 @@ pub struct FoundRx888 {
 
 pub fn list_rx888s() -> Vec<FoundRx888> {
     let describe = |device: &Device| {
-        let (usb, has_firmware) = (open(device), usb::id(device) == RUNNING);
+        let (usb, has_firmware) = (usb::open::<Rx888Error>(device), usb::id(device) == RUNNING);
         let serial = usb.as_ref().ok().filter(|_| has_firmware).and_then(serial_of);
         let problem = usb.and_then(|usb| if has_firmware { UsbDevice::claim(usb).map(drop) } else { Ok(()) });
         FoundRx888 { place: usb::place(device), serial, has_firmware, problem: problem.err().map(|it| it.to_string()) }
     };
     usb::plugged_in(|id| [BOOT_ROM, RUNNING].contains(&id)).iter().map(describe).collect()
-}
-
-fn open(device: &Device) -> Result<Handle, Rx888Error> {
-    device.open().map_err(|cause| match cause {
-        rusb::Error::Access => Rx888Error::NoPermission { bus: device.bus_number(), address: device.address() },
-        cause => Rx888Error::while_("opening the radio")(cause),
-    })
 }
 
 fn serial_of(usb: &Handle) -> Option<String> {
@@ -81,7 +74,7 @@ impl BootRom {
     /// One that nobody else is loading, if there is any.
     pub fn open() -> Result<Option<Self>, Rx888Error> {
         for device in usb::plugged_in(|id| id == BOOT_ROM) {
-            let usb = open(&device)?;
+            let usb = usb::open::<Rx888Error>(&device)?;
             if usb.claim_interface(0).is_ok() {
                 return Ok(Some(Self(usb)));
             }
@@ -126,7 +119,7 @@ impl UsbDevice {
         let number = |serial: &str| u64::from_str_radix(serial, 16).ok();
         let mut failure = Rx888Error::NoDevice;
         for device in usb::plugged_in(|id| id == RUNNING) {
-            let chosen = open(&device).and_then(|usb| match wanted.map(|wanted| (wanted, serial_of(&usb))) {
+            let chosen = usb::open(&device).and_then(|usb| match wanted.map(|wanted| (wanted, serial_of(&usb))) {
                 Some((wanted, found)) if found.as_deref().and_then(number) != number(wanted) => {
                     Err(Rx888Error::OtherSerial { wanted: wanted.into(), found: found.unwrap_or("none".into()) })
                 }

@@ -2,19 +2,14 @@
 
 use std::path::PathBuf;
 
+use crate::usb::{RadioError, UsbError};
+
 #[derive(Debug, thiserror::Error)]
 pub enum Rx888Error {
     #[error("no RX888 found on USB (id 04b4:00f3 or 04b4:00f1): check its cable")]
     NoDevice,
     #[error("no RX888 has the serial number {wanted}, but one has {found}: correct serial, or plug the other in")]
     OtherSerial { wanted: String, found: String },
-    #[error(
-        "no permission to open the RX888 at /dev/bus/usb/{bus:03}/{address:03}: install the udev rule \
-         systemd/60-ozyd.rules, join the group plugdev, and plug the radio in again"
-    )]
-    NoPermission { bus: u8, address: u8 },
-    #[error("the RX888 is in use by another program: stop that one first")]
-    Busy,
     #[error("the RX888 is on a USB 2 link, where it cannot stream: use a USB 3 port and cable, with no hub between")]
     SlowLink,
     #[error(
@@ -36,19 +31,10 @@ pub enum Rx888Error {
     NoUsbMemory { megabytes: usize },
     #[error("the RX888 sends no samples: plug it in again")]
     Silent,
-    #[error("the RX888 was unplugged, or has reset itself")]
-    Unplugged,
-    #[error("USB failed while {doing}: {cause}")]
-    Usb { doing: &'static str, cause: rusb::Error },
+    #[error(transparent)]
+    Usb(#[from] UsbError),
 }
 
-impl Rx888Error {
-    /// For `map_err` on a USB call.
-    pub(super) fn while_(doing: &'static str) -> impl Fn(rusb::Error) -> Self {
-        move |cause| match cause {
-            rusb::Error::NoDevice => Self::Unplugged,
-            rusb::Error::Busy => Self::Busy,
-            cause => Self::Usb { doing, cause },
-        }
-    }
+impl RadioError for Rx888Error {
+    const RADIO: &str = "RX888";
 }

@@ -30,7 +30,7 @@ use tracing::{Span, info};
 use crate::auto_gain::AutoGain;
 use crate::live::{self, LiveWriter};
 use crate::source::Driver;
-use crate::usb::Reads;
+use crate::usb::{RadioError, Reads, UsbError};
 use crate::{Error, Speed, Status};
 
 /// Every wait is cut into steps of this length, with a look at the ring between them.
@@ -62,7 +62,7 @@ impl Driver for Rx888 {
             info!(target: RECURRING, "{}", device.identify()?);
             let ended = self.stream(&device, auto_gain.as_mut(), feed);
             device.shut_down();
-            if let Err(Ended::Down(Rx888Error::Silent | Rx888Error::Usb { .. })) = ended {
+            if let Err(Ended::Down(Rx888Error::Silent | Rx888Error::Usb(UsbError::Other { .. }))) = ended {
                 device.clear_halt();
             }
             ended

@@ -1,5 +1,6 @@
 //! What radios on USB share: finding them, keeping reads queued, and telling when samples have gone missing.
 
+mod error;
 mod loss;
 mod reads;
 
@@ -7,6 +8,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+pub use error::{RadioError, UsbError, open};
 pub use loss::{LossDetector, Verdict};
 pub use reads::{Queue, Reads};
 use rusb::{Context, UsbContext};
