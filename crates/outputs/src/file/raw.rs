@@ -9,7 +9,7 @@ use std::{io, thread};
 
 use ozyd_dsp::{Encoding, Hz, Layout};
 use ozyd_formats::sigmf::{Frames, Metadata};
-use ozyd_ring::{Mark, Piece, Reader, Ring};
+use ozyd_ring::{Piece, Reader, Ring};
 
 use super::run::RecordedStream;
 use super::{BACKLOG, Policy, Settings, prepare};
@@ -105,28 +105,23 @@ impl FrameCopier {
     /// Until the stream or the recorder ends. Gaps are passed over: the recorder sees the index jump.
     fn run(mut self) {
         let ring = self.reader.ring().clone();
-        let (layout, mut marks) = (ring.layout(), Vec::new());
+        let layout = ring.layout();
         let (rows, step) = (layout.rows as u64, (READ_EVERY.as_secs_f64() * ring.rate().as_f64()) as u64 + 1);
         let longest = (LONGEST_READ_BYTES / layout.frame_bytes) as u64 * rows;
         while !self.queue.is_closed() {
             let available = self.reader.wait_for(self.index + step, 2 * READ_EVERY);
             self.index = self.index.max(ring.origin());
             while self.index < available.samples {
-                let (start, end) = (self.index, available.samples.min(self.index + longest));
-                marks.clear();
-                ring.marks(start..end, &mut marks);
-                // In one step, since a recording may claim a gap of years.
-                let is_gap = |mark: &&Mark| mark.flag == ozyd_ring::Flags::GAP && mark.samples.contains(&start);
-                if let Some(gap) = marks.iter().find(is_gap) {
-                    self.index = gap.samples.end.min(available.samples);
+                let (start, (conditions, until)) = (self.index, ring.conditions(self.index));
+                if conditions.flags.contains(ozyd_ring::Flags::GAP) {
+                    // In one step, since a recording may claim a gap of years.
+                    self.index = until.min(available.samples);
                     self.reader.release(self.index);
-                    continue;
+                } else {
+                    self.gains.note(start, conditions.gain);
+                    let samples = (until - start).min(longest).next_multiple_of(rows);
+                    self.copy(&ring, samples.min(available.samples - start));
                 }
-                let edges = marks.iter().flat_map(|mark| [mark.samples.start, mark.samples.end]);
-                let (gain, until) = ring.gain(start);
-                let end = edges.filter(|&edge| edge > start).fold(end.min(until), u64::min);
-                self.gains.note(start, gain);
-                self.copy(&ring, (end - start).next_multiple_of(rows).min(available.samples - start));
             }
             if available.finished {
                 // An empty frame shows how far a last gap reached.

@@ -1,10 +1,11 @@
 //! What `ozyd check` says about a source's archive.
 
-use bytesize::ByteSize;
 use ozyd_config::SourceConfig;
 use ozyd_outputs::disk::free_bytes;
 use ozyd_outputs::file::raw;
 use walkdir::WalkDir;
+
+use super::size;
 
 const DAY_SECONDS: f64 = 86_400.0;
 
@@ -38,10 +39,6 @@ pub fn details(source: &SourceConfig) -> Vec<String> {
         }
     });
     details
-}
-
-fn size(bytes: f64) -> String {
-    ByteSize(bytes as u64).display().si().to_string()
 }
 
 fn time(seconds: f64) -> String {

@@ -11,6 +11,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
+use bytesize::ByteSize;
 use indicatif::{DecimalBytes, HumanBytes};
 use ozyd_audio::Mode;
 use ozyd_bench::Workload;
@@ -197,4 +198,9 @@ fn print_outputs(out: &mut impl Write, stream: &StreamInfo, outputs: &[OutputCon
         line(out, "output", output)?;
         recording::details(stream, output).iter().try_for_each(|detail| line(out, "", detail))
     })
+}
+
+/// On a disk, so in powers of ten.
+fn size(bytes: f64) -> String {
+    ByteSize(bytes as u64).display().si().to_string()
 }

@@ -1,9 +1,10 @@
 //! What `ozyd check` says about recordings and decoders.
 
-use bytesize::ByteSize;
 use ozyd_config::{OutputConfig, SourceConfig};
 use ozyd_outputs::file::{self, Contents, Trigger};
 use ozyd_outputs::{StreamInfo, decoder};
+
+use super::size;
 
 /// A bin in CSV, such as `, -123.45`, against the four bytes of its float.
 const CSV_GROWTH: f64 = 9.0 / 4.0;
@@ -38,7 +39,6 @@ pub fn raw_details(source: &SourceConfig, settings: &file::Settings) -> Vec<Stri
 }
 
 fn file_details(settings: &file::Settings, bytes_per_second: f64) -> Vec<String> {
-    let size = |bytes: f64| ByteSize(bytes as u64).display().si();
     let mut summary = format!("{} a day", size(bytes_per_second * 86_400.0));
     if let Some(every) = settings.every.filter(|every| every.as_secs_f64() != 86_400.0) {
         summary += &format!(", {} every {every:?}", size(bytes_per_second * every.as_secs_f64()));
