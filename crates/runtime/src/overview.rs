@@ -38,7 +38,7 @@ impl Source {
         for receiver in &config.receivers {
             let plan = spectrum_plan(&self.geometry, receiver.id.0);
             let (publisher, task) = feed.add(&self.ring, receiver, &plan);
-            let spectrum = self.handle.add(Job::Spectrum(plan), self.front_end.as_ref().map(|_| receiver.center));
+            let spectrum = self.handle.add(Job::Spectrum(plan), self.guarded(receiver.center));
             guards.push((spectrum.attach(Sink::new(publisher, None)), spectrum));
             tasks.push(task);
         }

@@ -48,11 +48,6 @@ impl Moment {
 }
 
 impl Placement {
-    /// The centre that the pipeline must watch over, since the receiver can be moved away from it.
-    pub fn guarded_center(&self) -> Option<Hz> {
-        self.source.front_end.as_ref().map(|_| self.center)
-    }
-
     /// Whether the receiver is at this centre, and can be relied on to stay there.
     pub fn is_steady(&self) -> bool {
         self.lease.is_some()

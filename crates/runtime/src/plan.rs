@@ -51,17 +51,12 @@ pub struct ChainState {
 impl Plan {
     pub fn configured(source: &Arc<Source>, config: &SourceConfig, stream: StreamConfig) -> Self {
         let receiver = config.receiver(stream.receiver().unwrap_or(ReceiverId(0)));
-        let work = match stream {
-            StreamConfig::Chain(chain) => Work::chain(chain),
-            StreamConfig::Spectrum(spectrum) => Work::Spectrum(Job::Spectrum(spectrum.plan.clone())),
-            StreamConfig::Bandscope(bandscope) => Work::Bandscope(bandscope.clone()),
+        let (center, work) = match stream {
+            StreamConfig::Chain(chain) => (chain.center, Work::chain(chain)),
+            StreamConfig::Spectrum(spectrum) => (receiver.center, Work::Spectrum(Job::Spectrum(spectrum.plan.clone()))),
+            StreamConfig::Bandscope(bandscope) => (receiver.center, Work::Bandscope(bandscope.clone())),
         };
-        Self {
-            placement: placed(source, receiver.id, receiver.center),
-            info: stream.info().clone(),
-            work,
-            tuning: None,
-        }
+        Self { placement: placed(source, receiver.id, center), info: stream.info().clone(), work, tuning: None }
     }
 
     /// Designs filters, which takes milliseconds.
@@ -119,7 +114,7 @@ fn plan(
         Wanted::Chain(settings) => {
             check_chain(&settings)?;
             let plans = settings.plan(planner, receiver.0, frequency - center)?;
-            let chain = ChainConfig::new(0, "client".into(), frequency, settings, plans);
+            let chain = ChainConfig::new(0, "client".into(), frequency, center, settings, plans);
             Ok((chain.info.clone(), Work::chain(&chain)))
         }
         Wanted::View(view @ View { span, pixels: bins, .. }) => {

@@ -38,6 +38,7 @@ pub struct Source {
     pub(crate) handle: Handle,
     pub(crate) replayer: Replayer,
     pub(crate) front_end: Option<Arc<dyn FrontEnd>>,
+    can_move_receivers: bool,
     pub(crate) spares: Option<Arc<Spares>>,
     /// If the radio was asked for it when it started.
     pub(crate) bandscope: Option<Bandscope>,
@@ -65,6 +66,7 @@ impl Source {
             history: config.history,
             spares: with_spares.map(|front_end| Spares::new(front_end, &ring)),
             bandscope: (!config.bandscopes.is_empty()).then(Bandscope::default),
+            can_move_receivers: front_end.is_some() || !config.input.retunes.is_empty(),
             front_end,
             ..Self::of_run(&config.name, Run::fresh(), config.geometry, &config.receivers, ring, handle)
         })
@@ -92,6 +94,7 @@ impl Source {
             handle,
             replayer: Replayer::new(geometry, programs),
             front_end: None,
+            can_move_receivers: false,
             spares: None,
             bandscope: None,
             recordings: Mutex::default(),
@@ -122,6 +125,11 @@ impl Source {
     /// Where its only receiver is, if that follows a listener.
     pub(crate) fn window(&self) -> Option<Hz> {
         self.front_end.as_ref()?.window()
+    }
+
+    /// The centre that the pipeline must watch over, if a receiver can be moved away from it.
+    pub(crate) fn guarded(&self, center: Hz) -> Option<Hz> {
+        self.can_move_receivers.then_some(center)
     }
 
     /// Spare receivers have names too, though nobody can ask for one by it.

@@ -168,7 +168,7 @@ impl Stream {
         if let Some(ending) = &*self.ending.borrow() {
             return Err(ending.cause.clone());
         }
-        let (rate, center) = (work.rate(&info), placement.guarded_center());
+        let (rate, center) = (work.rate(&info), placement.source.guarded(placement.center));
         state.info = StreamInfo { id: state.info.id, name: std::mem::take(&mut state.info.name), ..info };
         let is_seamless = |running: &&mut Running| {
             let is_live = running.replay.is_none() && placement.past.is_none();
@@ -200,7 +200,7 @@ impl Stream {
         placement: &Placement,
         work: Work,
     ) -> Result<(Feed, Option<ReplayGuard>), Refusal> {
-        let (source, center) = (&placement.source, placement.guarded_center());
+        let (source, center) = (&placement.source, placement.source.guarded(placement.center));
         let own = |job: Job| (placement.past.map(|_| job.clone()), Feed::Own(source.handle.add(job, center)));
         let ((replayed, feed), pixels): (_, Option<Pixels>) = match work {
             Work::Chain(job, _) | Work::Spectrum(job) => (own(job), None),

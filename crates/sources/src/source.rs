@@ -7,7 +7,7 @@ use ozyd_ring::{Gain, Writer};
 
 use crate::{
     Capabilities, CommandSettings, DemoSettings, Error, FileSettings, FrontEnd, HpsdrSettings, OzySettings,
-    RadioSettings, RelaySettings, Rx888Settings, SettingError, SoapySettings, SourceThread, Status,
+    RadioSettings, ReceiverId, RelaySettings, Rx888Settings, SettingError, SoapySettings, SourceThread, Status,
 };
 
 /// A source as the user wrote it. Fields bear the names of their configuration keys, and paths are used as given.
@@ -92,6 +92,8 @@ pub struct Input {
     pub usable_offset: Option<Hz>,
     /// One for each receiver but the spare ones, which come after these. Real input covers 0 to rate / 2 above it.
     pub centers: Vec<Hz>,
+    /// The other centres that a recording's receivers have for some of the time, the longest first.
+    pub retunes: Vec<(ReceiverId, Hz)>,
     /// The samples that a file holds, give or take its damage. `None` is a source without end.
     pub length: Option<u64>,
     /// Every setting in force besides the rate and the centres, as key and value.
@@ -105,8 +107,8 @@ pub struct Input {
 impl Input {
     /// It has no end, no calibration and no hardware to steer.
     pub(crate) fn new(layout: Layout, rate: Hz, centers: Vec<Hz>, values: Vec<(&'static str, String)>) -> Self {
-        let gain = Gain::default();
-        Self { layout, rate, centers, values, usable_offset: None, length: None, gain, capabilities: None }
+        let (gain, retunes) = Default::default();
+        Self { layout, rate, centers, retunes, values, usable_offset: None, length: None, gain, capabilities: None }
     }
 }
 

@@ -6,7 +6,6 @@ use ozyd_sources::ReceiverId;
 
 use super::context::Context;
 use super::{lookup, output};
-use crate::coverage::covering;
 use crate::document::{Table, Value};
 use crate::error::Result;
 use crate::quantity;
@@ -69,9 +68,9 @@ pub fn plan(
             && is_unmoved(chain.plan.spec.receiver)
     });
     let fixed = receiver.or(running.map(|(_, chain)| chain.receiver()));
-    let on = covering(&source.geometry, &source.receivers, fixed, frequency, settings.needs())?;
+    let on = source.covering(fixed, frequency, settings.needs())?;
     let plans = settings.plan(context.planner(source), on.id.0, frequency - on.center)?;
-    let chain = ChainConfig::new(context.next_stream_id(), name, frequency, settings, plans);
+    let chain = ChainConfig::new(context.next_stream_id(), name, frequency, on.center, settings, plans);
     Ok(ChainConfig { names_receiver: receiver.is_some(), ..chain })
 }
 

@@ -11,6 +11,7 @@ use ozyd_outputs::{Shape, StreamInfo};
 use ozyd_sources::{Input, ReceiverId, Settings};
 
 use super::{BandscopeConfig, ChainConfig, SpectrumConfig, StreamConfig};
+use crate::coverage::{Uncovered, covering};
 
 #[derive(Debug)]
 pub struct SourceConfig {
@@ -93,6 +94,18 @@ impl SourceConfig {
     /// Panics for a spare receiver.
     pub fn receiver(&self, id: ReceiverId) -> &Receiver {
         self.receivers.iter().find(|receiver| receiver.id == id).expect("a receiver with a name")
+    }
+
+    /// The receiver for a chain. A recording that was retuned has it at its usual centre if that will do.
+    pub(crate) fn covering(
+        &self,
+        named: Option<ReceiverId>,
+        frequency: Hz,
+        passband: [Hz; 2],
+    ) -> Result<Receiver, Uncovered> {
+        let among = |receivers: &[Receiver]| covering(&self.geometry, receivers, named, frequency, passband).cloned();
+        let retuned = |&(id, center)| among(&[Receiver { center, ..self.receiver(id).clone() }]).ok();
+        among(&self.receivers).or_else(|uncovered| self.input.retunes.iter().find_map(retuned).ok_or(uncovered))
     }
 
     /// The programs of its computed receivers, in order.

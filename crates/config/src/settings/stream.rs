@@ -12,6 +12,8 @@ use super::OutputConfig;
 #[derive(Debug)]
 pub struct ChainConfig {
     pub info: StreamInfo,
+    /// Where its receiver must be tuned.
+    pub center: Hz,
     /// The engine's part. For AM and FM its rate is above the stream's.
     pub plan: ChainPlan,
     pub stage: StagePlan,
@@ -28,12 +30,13 @@ impl ChainConfig {
         id: u32,
         name: String,
         frequency: Hz,
+        center: Hz,
         settings: Settings,
         (plan, stage): (ChainPlan, StagePlan),
     ) -> Self {
         let shape = if stage.mode == Mode::Iq { Shape::Iq { fixed_gain: stage.gain.is_some() } } else { Shape::Audio };
         let info = StreamInfo { id, name, frequency, rate: Hz::new(stage.rate.into()), shape };
-        Self { info, plan, stage, settings, names_receiver: false, outputs: Vec::new() }
+        Self { info, center, plan, stage, settings, names_receiver: false, outputs: Vec::new() }
     }
 
     /// Whether a skimmer has made it.

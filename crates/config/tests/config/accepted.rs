@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use ozyd_config::{ChainConfig, Config};
+use ozyd_config::{ChainConfig, Config, Period};
 use ozyd_dsp::Hz;
 
 use crate::{SOURCE, parse};
@@ -58,4 +58,22 @@ fn a_file_as_people_type_it_means_the_same_as_a_clean_one() {
 fn a_path_starts_beside_the_file_and_its_extension_gives_the_format() {
     let outputs = chain("frequency = 7.1e6\noutput = { type = 'file', path = 'iq/{chain}.CU8' }").outputs;
     assert_eq!(outputs[0].to_string(), "file /etc/ozyd/iq/a.CU8, cu8");
+}
+
+#[test]
+fn a_period_of_the_past_may_lack_the_bands_of_the_day_or_of_the_night() {
+    let folder = tempfile::tempdir().unwrap();
+    let load = |bands: &str, period: Option<Period>| {
+        let file = folder.path().join("ozyd.toml");
+        let skimmer = format!("[station]\nlocator = 'JO51'\n[skimmer.all]\nmodes = 'ft8'\n{bands}");
+        fs::write(&file, format!("{SOURCE}{skimmer}")).unwrap();
+        period.map_or_else(|| Config::load(&file), |it| Config::load_during(it, &file))
+    };
+    let (by_turns, period) = ("day = ['20m', '15m']\nnight = ['20m', '40m']", Some(Default::default()));
+    let config = load(by_turns, period).unwrap();
+    let skimmer = &config.skimming.skimmers[0];
+    assert_eq!((skimmer.slots.len(), skimmer.left_out[0].band.to_string()), (2, "15m".into()));
+    for refused in [load(by_turns, None), load("bands = ['20m', '15m']", period)] {
+        assert!(refused.unwrap_err().to_string().contains("cannot skim 15m"));
+    }
 }

@@ -3,14 +3,13 @@
 use std::cmp::Reverse;
 use std::path::PathBuf;
 
-use jiff::Timestamp;
 use ozyd_dsp::Hz;
 use ozyd_formats::sigmf::META_EXTENSION;
 use ozyd_ring::Flags;
 use walkdir::WalkDir;
 
 use super::FileSettings;
-use super::part::Part;
+use super::part::{Part, span};
 use super::rate_and_centers::CENTER_TOLERANCE;
 use super::stretches::{LONGEST_GAP_SECONDS, STEP_SECONDS, lateness};
 use crate::SettingError;
@@ -111,12 +110,15 @@ impl FileSettings {
         Ok(())
     }
 
-    /// Those with the same samples, rate and centres: the ones at `center`, or else the ones that last longest.
+    /// Those that can play as one source: the ones at `center`, or else the ones that last longest.
     fn of_one_kind(&self, parts: Vec<Part>, warnings: &mut Vec<String>) -> Vec<Part> {
         let mut kinds: Vec<Vec<Part>> = Vec::new();
         for part in parts {
-            let is_alike =
-                |other: &Part| other.decoding.layout() == part.decoding.layout() && other.stated == part.stated;
+            let is_alike = |other: &Part| {
+                let has_same_samples =
+                    (other.decoding.layout(), other.stated.0) == (part.decoding.layout(), part.stated.0);
+                has_same_samples && (self.follows_retunes || other.stated.1 == part.stated.1)
+            };
             match kinds.iter_mut().find(|kind| is_alike(&kind[0])) {
                 Some(kind) => kind.push(part),
                 None => kinds.push(vec![part]),
@@ -128,11 +130,12 @@ impl FileSettings {
             let seconds: f64 = kind.iter().map(|part| part.samples() as f64 / part.clock_rate).sum();
             Reverse((is_meant, (seconds * 1e3) as u64))
         });
+        let limit = if self.follows_retunes { "one number of receivers" } else { "one set of centres" };
         for kind in &kinds[1..] {
             let (Part { stated: (rate, centers), .. }, [from, to]) = (&kind[0], span(kind));
             let centers = centers.iter().map(Hz::to_string).collect::<Vec<_>>().join(", ");
             warnings.push(format!(
-                "what it holds at {centers} and {} is left out, since a source has one rate and one set of centres; to have that, go from {from:.0} to {to:.0}",
+                "what it holds at {centers} and {} is left out, since a source has one rate and {limit}; to have that, go from {from:.0} to {to:.0}",
                 rate.unwrap_or(kind[0].rate)
             ));
         }
@@ -162,12 +165,6 @@ impl FileSettings {
         };
         Some(parts).filter(|parts| !parts.is_empty()).ok_or_else(nothing)
     }
-}
-
-/// Of dated parts in order.
-fn span(parts: &[Part]) -> [Timestamp; 2] {
-    let start = |part: &Part| part.start_time.unwrap_or_default();
-    [start(&parts[0]), parts.iter().map(|part| part.end_time(start(part))).max().unwrap_or_default()]
 }
 
 /// Notes what is missing before each, and trims what the one before it has had already.

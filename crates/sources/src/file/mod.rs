@@ -7,6 +7,7 @@ mod part;
 mod probe;
 mod rate_and_centers;
 mod recording;
+mod retunes;
 mod samples;
 mod settings;
 mod start;
@@ -131,6 +132,12 @@ impl FileReader<'_> {
     fn play_part(&mut self, part: &Part, keeps_times: bool) -> Result<(), Interruption> {
         let mut samples = part.location.open(&part.bytes)?;
         self.decoding = part.decoding;
+        let (ring, index) = (self.writer.ring(), self.writer.index());
+        for (receiver, &center) in part.centers.iter().enumerate() {
+            if ring.tuned(receiver, index).is_none_or(|tuned| tuned.center != center) {
+                ring.tune(receiver, index, Some(center));
+            }
+        }
         for stretch in &part.stretches {
             let Boundary { header_bytes, missing, utc, flags } = stretch.boundary;
             samples.skip(header_bytes)?;

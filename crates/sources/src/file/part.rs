@@ -96,3 +96,11 @@ impl Part {
         length.and_then(|length| time.checked_add(length).ok()).unwrap_or(Timestamp::MAX)
     }
 }
+
+/// From the first sample to the last, of dated parts.
+pub(super) fn span<'a>(parts: impl IntoIterator<Item = &'a Part>) -> [Timestamp; 2] {
+    parts.into_iter().fold([Timestamp::MAX, Timestamp::MIN], |[from, to], part| {
+        let start = part.start_time.unwrap_or_default();
+        [from.min(start), to.max(part.end_time(start))]
+    })
+}

@@ -13,7 +13,7 @@ use super::format::Decoding;
 use super::part::Part;
 use super::recording::{self, InputFile};
 use super::start::StartTime;
-use super::{FileFormat, Player, stretches};
+use super::{FileFormat, Player, retunes, stretches};
 use crate::centers::{one_for_each, receivers_given};
 use crate::{Input, ReadySource, SettingError};
 
@@ -39,6 +39,8 @@ pub struct FileSettings {
     pub to: Option<Timestamp>,
     /// The key `loop`.
     pub looped: bool,
+    /// A folder's recordings at other centres are played too. No key sets this.
+    pub follows_retunes: bool,
 }
 
 impl FileSettings {
@@ -57,7 +59,7 @@ impl FileSettings {
             self.between(vec![part])?
         };
         let (first, length) = (&parts[0], parts.iter().map(Part::samples).fold(0, u64::saturating_add));
-        let layout = first.decoding.layout();
+        let (layout, (centers, retunes)) = (first.decoding.layout(), retunes::centers(&parts, &mut warnings));
         let mut values = vec![
             ("path", self.path.display().to_string()),
             ("format", first.format.clone()),
@@ -71,7 +73,8 @@ impl FileSettings {
             length: (!self.looped).then_some(length),
             usable_offset: first.usable_offset,
             gain: first.stretches[0].gain,
-            ..Input::new(layout, first.rate, first.centers.clone(), values)
+            retunes,
+            ..Input::new(layout, first.rate, centers, values)
         };
         Ok(ReadySource {
             input,

@@ -5,7 +5,6 @@ use std::time::Duration;
 use ozyd_dsp::PlanError;
 
 use super::dials::{Dial, SkimmerTable};
-use crate::coverage::covering;
 use crate::document::Value;
 use crate::error::Result;
 use crate::read::chain;
@@ -52,7 +51,9 @@ pub fn add(
         }
     }
 
-    let is_lost = |dial: &&Dial| all.is_empty() || dial.named_by.is_some() && all.iter().all(|it| it.band != dial.band);
+    // A period of the past may be all day or all night, and then holds nothing of the other's bands.
+    let is_needed = |dial: &Dial| dial.named_by.is_some() && (context.period.is_none() || dial.only_by.is_none());
+    let is_lost = |dial: &&Dial| all.is_empty() || is_needed(dial) && all.iter().all(|it| it.band != dial.band);
     if let Some(dial) = skimmer.dials.iter().find(is_lost) {
         let cause = context.unplaced.get(&dial.chain).map(ToString::to_string).or(coverage(dial, source).err());
         let what = if dial.named_by.is_some() { dial.band.to_string() } else { "any band".into() };
@@ -68,7 +69,7 @@ pub fn add(
 
 /// The error says what is covered.
 fn coverage(dial: &Dial, source: &SourceConfig) -> std::result::Result<(), String> {
-    let found = covering(&source.geometry, &source.receivers, None, dial.frequency(), dial.settings().needs());
+    let found = source.covering(None, dial.frequency(), dial.settings().needs());
     found.map(drop).map_err(|uncovered| PlanError::from(uncovered).cause)
 }
 

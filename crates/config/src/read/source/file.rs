@@ -36,14 +36,24 @@ pub fn read(table: &Table, name: &str, context: &mut Context) -> Result<Settings
         from: from.or(table.optional("from", Value::time)?),
         to: to.or(table.optional("to", Value::time)?),
         looped: table.optional("loop", Value::boolean)?.unwrap_or_default(),
+        follows_retunes: false,
     };
     Ok(claimed(settings, name, context))
 }
 
 /// The source's archive during a period, in the place of the source itself.
-pub fn archived(archive: &Table, name: &str, Period { from, to }: Period, context: &mut Context) -> Result<Settings> {
+pub fn archived(
+    source: &Table,
+    archive: &Table,
+    name: &str,
+    period: Period,
+    context: &mut Context,
+) -> Result<Settings> {
     let path = archive.required("path", "\"archive\"")?.path(context.folder)?.join(ArchiveConfig::INPUT_FOLDER);
-    Ok(claimed(FileSettings { path, from, to, ..FileSettings::default() }, name, context))
+    // Neither a raw recording nor a computed receiver can tell that a receiver has moved.
+    let follows_retunes = ["output", "combine"].iter().all(|key| source.get(key).is_none());
+    let Period { from, to } = period;
+    Ok(claimed(FileSettings { path, from, to, follows_retunes, ..FileSettings::default() }, name, context))
 }
 
 fn claimed(settings: FileSettings, name: &str, context: &mut Context) -> Settings {

@@ -44,7 +44,7 @@ pub fn read(
     let table = &Table { common: &["output", "combine", "history", "archive"], ..table.clone() };
     let replayed = context.period.zip(archive::table(table, name)?);
     let mut settings = match &replayed {
-        Some((period, archive)) => file::archived(archive, name, *period, context)?,
+        Some((period, archive)) => file::archived(table, archive, name, *period, context)?,
         None => table.required("type", "\"ozy\"")?.choice(TYPES)?(table, name, context)?,
     };
     placement::complete(name, &mut settings, table, wanting, latency, context)?;

@@ -5,7 +5,7 @@ use std::fs;
 use ozyd_formats::read::read_sigmf;
 use ozyd_formats::sigmf::SampleEvent;
 
-use super::{RATE, assert_same, at, filled, floats, night, recordings};
+use super::{ARCHIVE, RATE, assert_same, at, filled, floats, night, recordings};
 use crate::support::{Folder, text};
 
 /// At 500 Hz from the centre, so its phase is the same from any whole second.
@@ -53,6 +53,42 @@ fn a_stations_own_configuration_goes_over_its_archive_between_two_times() {
         ("--from tonight", "write a time ago"),
     ] {
         assert!(text(&folder.ozyd(&format!("process ozyd.toml {times}"), 2).stderr).contains(cause), "{times}");
+    }
+}
+
+/// As by a skimmer's `day` and `night`: one receiver stays, and the other is on another band from 30 s to 70 s.
+#[test]
+fn one_run_goes_over_an_archive_whose_receiver_was_moved() {
+    let (folder, samples) = (filled(""), night());
+    fs::remove_dir_all(folder.path("archive")).unwrap();
+    for (from, to, center) in [(0, 30, 7_100_000), (30, 70, 14_075_000), (70, 75, 7_100_000)] {
+        let part = samples[8 * RATE as usize * from..8 * RATE as usize * to].chunks(8);
+        folder.write("part.cf32", Vec::from_iter(part.flat_map(|sample| sample.repeat(2))));
+        let source =
+            format!("type = 'file'\npath = 'part.cf32'\nsample_rate = {RATE}\nstart_time = {}", at(from as f64));
+        folder.write("fill.toml", format!("[source.hf]\n{source}\ncenter = [3600000, {center}]\n{ARCHIVE}"));
+        folder.ozyd("process fill.toml", 0);
+    }
+    let all_along = floats(&folder.read("all.cf32"));
+    for (hertz, files) in [
+        (3_600_500, &[("", 0.0, 75.0)][..]),
+        (7_100_500, &[("", 0.0, 30.0), ("2_", 70.0, 75.0)]),
+        (14_075_500, &[("", 30.0, 70.0)]),
+    ] {
+        let chain = CHAIN.replace("7100500", &hertz.to_string()).replace("out.", "{frequency}.");
+        folder.write("ozyd.toml", format!("[source.hf]\ntype = 'hpsdr'\n{ARCHIVE}\n{chain}"));
+        let log = text(&folder.ozyd("process ozyd.toml --to 2026-03-03", 0).stderr);
+        assert!(log.contains("rx2 is mostly at 14.075 MHz, but at 7.1 MHz between 2026-03-01T23:58:30Z"), "{log}");
+        for (prefix, from, to) in files {
+            let read = |part| folder.read(&format!("{prefix}{hertz}.sigmf-{part}"));
+            let (utc, values) = (read_sigmf(&read("meta")).unwrap().captures[0].utc.unwrap(), floats(&read("data")));
+            let start = utc.duration_since(at(0.0)).as_secs_f64();
+            let end = start + values.len() as f64 / 4000.0;
+            assert!((0.0..0.1).contains(&(start - from)) && (0.0..0.1).contains(&(to - end)), "{start} to {end}");
+            let expected = &all_along[(4000.0 * start).round() as usize..];
+            let errors = values[..values.len() - 400].iter().zip(expected).map(|(a, b)| (a - b).abs());
+            assert!(errors.fold(0.0, f32::max) < 1e-6, "{hertz} Hz from {from} s");
+        }
     }
 }
 
