@@ -22,6 +22,9 @@ use crate::{programs, requests};
 pub(crate) struct TciAdapter;
 
 impl Adapter for TciAdapter {
+    /// Otherwise a web page could take up places, though it is turned away.
+    const JOINS_AT_ONCE: bool = false;
+
     fn refuse(refusal: &Refusal) -> Vec<u8> {
         programs::refusal(refusal)
     }
@@ -40,7 +43,8 @@ async fn open(Extension(client): Extension<Client>, headers: HeaderMap, upgrade:
     let radio = Radio::new(tuner::home(&client).0);
     let greeting = Some(radio.greeting(&tuner::range(&client.sources())));
     let conversation = TciConversation { client: client.clone(), radio, greeting, streams: Default::default() };
-    websocket::upgrade(upgrade, client, conversation)
+    let refused = |refusal: Refusal| (StatusCode::FORBIDDEN, refusal.to_string()).into_response();
+    websocket::accept(upgrade, client, conversation).unwrap_or_else(refused)
 }
 
 struct TciConversation {

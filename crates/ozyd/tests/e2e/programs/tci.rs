@@ -153,6 +153,7 @@ fn a_page_from_another_site_and_a_client_too_many_are_turned_away() {
         assert_eq!(status(host, Some("http://example.org")), 403);
     }
     station.daemon.wait_for("a web page may not use this server");
+    let _has_not_asked_yet = station.connect("tci");
     let _first = Tci::connect(&station);
     assert_eq!(status("127.0.0.1:40001", None), 403);
 }
