@@ -115,8 +115,13 @@ describe("the page", { concurrency: 2 }, () => {
       [320, 568],
     ]) {
       await page.setViewportSize({ width, height });
-      const waterfall = await page.locator("#waterfall").boundingBox();
-      assert.ok(waterfall.height > height / 3, `${waterfall.height} px of ${width} × ${height}`);
+      const heightOf = async (id) => (await page.locator(id).boundingBox()).height;
+      const room = await heightOf("#lower");
+      assert.ok(room > height / 3, `${room} px of ${width} × ${height}`);
+      await eventually(
+        "the waterfall to fill its room",
+        async () => Math.abs((await heightOf("#waterfall")) - room) <= 2,
+      );
       for (const id of ["#listen", "#frequency", "#modes", "#meter"]) {
         const box = await page.locator(id).boundingBox();
         assert.ok(box.x + box.width <= width && box.y + box.height <= height && box.width > 40, id);

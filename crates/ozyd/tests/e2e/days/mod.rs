@@ -59,7 +59,7 @@ fn then_gets_a_long_slot_that_ended_while_the_daemon_was_down_and_again_if_it_wa
 
 #[test]
 fn a_radios_day_is_one_file_through_a_change_of_gain_a_reload_and_sigkill() {
-    let sim = Daemon::spawn(Folder::new("").command("sim --listen 127.0.0.1:0 --tone 7.1001M").current_dir("/"));
+    let sim = Daemon::simulator("--tone 7.1001M");
     // So long a slot never ends during the test.
     let every = "every = '36500 d'";
     let folder = Folder::new(&format!(

@@ -1,9 +1,8 @@
 //! OpenSSH's server, for one station's key.
 
-use std::net::TcpListener;
 use std::process::Command;
 
-use crate::support::{Daemon, Folder, output_of};
+use crate::support::{Daemon, Folder, free_address, output_of};
 
 pub struct Sshd {
     pub port: u16,
@@ -19,7 +18,7 @@ impl Sshd {
         }
         folder.write("authorized", folder.read("my key%.pub"));
         std::fs::create_dir(folder.path("server")).unwrap();
-        let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+        let port = free_address().port();
         let [host_key, authorized, home] =
             ["host_key", "authorized", "server"].map(|it| folder.path(it).display().to_string());
         let settings = format!(

@@ -21,7 +21,7 @@ fn setting(variable: &str, usual: u64) -> u64 {
 
 /// With its address.
 fn simulate(arguments: &str) -> (Daemon, String) {
-    let sim = Daemon::spawn(Command::new(OZYD).args(["sim", "--listen=127.0.0.1:0"]).args(arguments.split(' ')));
+    let sim = Daemon::simulator(arguments);
     let address = sim.wait_for("listens on ");
     (sim, address)
 }

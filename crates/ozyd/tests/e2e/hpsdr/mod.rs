@@ -6,7 +6,7 @@ mod outside;
 mod ownership;
 mod settings;
 
-use crate::support::{Client, Daemon, Folder, Received, level_dbfs};
+use crate::support::{Client, Daemon, Folder, Received, free_address, level_dbfs};
 
 /// -20 dBFS, which [`TONE_CHAIN`] hears at +1000 Hz.
 const TONE: &str = "--tone 7.1015M";
@@ -19,12 +19,11 @@ struct Sim {
 
 impl Sim {
     fn start(arguments: &str) -> Self {
-        Self::start_on("127.0.0.1:0", arguments)
+        Self::start_on(&free_address().to_string(), arguments)
     }
 
     fn start_on(listen: &str, arguments: &str) -> Self {
-        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_ozyd"));
-        let process = Daemon::spawn(command.args(["sim", "--listen", listen]).args(arguments.split_whitespace()));
+        let process = Daemon::simulator_on(listen, arguments);
         Self { address: process.wait_for("listens on "), process }
     }
 

@@ -1,18 +1,18 @@
 //! Behind real nginx, with TLS and under a sub-path, configured as `docs/clients.md` says.
 
 use std::io::{Read, Write};
-use std::net::{TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Command, Stdio};
 
 use super::Server;
-use crate::support::{Daemon, eventually, text};
+use crate::support::{Daemon, eventually, free_address, text};
 
 const MANUAL: &str = include_str!("../../../../../docs/clients.md");
 
 #[test]
 #[ignore = "needs nginx, openssl and curl"]
 fn streams_and_the_websocket_pass_through_nginx() {
-    let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = free_address().port();
     let site = format!("radio.example:{port}");
     let keys = "trusted_proxies = ['127.0.0.1']\nallow = ['127.0.0.1']";
     let server = Server::start(&format!("public_url = 'https://{site}/radio/'\n{keys}"));

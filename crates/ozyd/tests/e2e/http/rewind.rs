@@ -169,8 +169,7 @@ fn a_replay_that_is_overtaken_gets_a_marked_gap_which_is_nobody_elses() {
 
 #[test]
 fn a_spare_receivers_past_is_heard_up_to_its_retune_and_no_further() {
-    let folder = Folder::new("");
-    let radio = Daemon::spawn(&mut folder.command("sim --listen 127.0.0.1:0 --tone 14.075M,-30 --tone 21.075M,-10"));
+    let radio = Daemon::simulator("--tone 14.075M,-30 --tone 21.075M,-10");
     let keys = "type = 'hpsdr'\nsample_rate = 48000\ncenter = '7.1 MHz'\nspare_receivers = 1";
     let address = radio.wait_for("listens on ");
     let server =

@@ -131,10 +131,9 @@ fn guests_are_kept_from_the_past_or_from_downloads_by_every_path() {
 
 #[test]
 fn a_spare_receiver_is_for_members_or_is_taken_from_a_guest() {
-    let folder = Folder::new("");
-    let sim = Daemon::spawn(&mut folder.command("sim --listen 127.0.0.1:0"));
+    let sim = Daemon::simulator("");
     let address = sim.wait_for("listens on ");
-    let source = format!("type = 'hpsdr'\naddress = '{}'", address.split([' ', ',', ';']).next().unwrap());
+    let source = format!("type = 'hpsdr'\naddress = '{address}'");
     let config = format!("[source.hf]\n{source}\nsample_rate = 48000\ncenter = 7100000\nspare_receivers = 1");
     let closed = "[server.closed]\ntype = 'http'\nlisten = 0\nguests = { spare_receivers = false }";
     let mut server = Server::run(Folder::new(&format!("{config}\n{closed}\n[server.http]\nlisten = 0\n{CLUB}")));

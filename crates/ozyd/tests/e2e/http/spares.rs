@@ -21,8 +21,7 @@ fn assert_hears(socket: &mut Socket, frequency: i64, dbfs: f32) {
 #[test]
 fn a_spare_receiver_follows_the_client_that_took_it_and_is_free_when_it_leaves() {
     let tones = "--tone 7.101M,-20 --tone 14.075M,-30 --tone 21.075M,-40";
-    let folder = Folder::new("");
-    let radio = Daemon::spawn(&mut folder.command(&format!("sim --listen 127.0.0.1:0 {tones}")));
+    let radio = Daemon::simulator(tones);
     let keys = "type = 'hpsdr'\nsample_rate = 48000\ncenter = '7.1 MHz'\nspare_receivers = 1";
     let address = radio.wait_for("listens on ");
     let server =

@@ -2,13 +2,13 @@
 
 mod tags;
 
-use std::net::{TcpListener, UdpSocket};
+use std::net::UdpSocket;
 use std::process::Command;
 
 use ozyd_protocols::Format;
 use ozyd_protocols::frame::Flags;
 
-use crate::support::{Client, DEADLINE, Daemon, Folder, Lan, Received, cf32, level_dbfs, text, tone};
+use crate::support::{Client, DEADLINE, Daemon, Folder, Lan, Received, cf32, free_address, level_dbfs, text, tone};
 
 /// A -90 dBFS tone 1 kHz above 7.1 MHz, in a chain with these outputs.
 fn station(outputs: &str) -> Folder {
@@ -53,7 +53,7 @@ fn difi_carries_the_tone_with_its_frequency_rate_level_and_time() {
 
 #[test]
 fn a_daemon_takes_anothers_stream_with_its_index_and_time_and_outlasts_its_restart() {
-    let address = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let antenna = station(&format!("{{ type = 'tcp', listen = '{address}', format = 'cs16' }}"));
     let shack = |center: &str| {
         Folder::new(&format!(

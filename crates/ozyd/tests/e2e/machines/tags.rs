@@ -57,7 +57,7 @@ fn read_too_slowly() {
 }
 
 fn read_through_gaps_and_a_retune() {
-    let sim = Daemon::spawn(Folder::new("").command("sim --listen 127.0.0.1:0 --dropout 1s,100ms,1s").current_dir("/"));
+    let sim = Daemon::simulator("--dropout 1s,100ms,1s");
     let config = |frequency: &str| {
         format!(
             "[source.hf]\ntype = 'hpsdr'\naddress = '{}'\ncenter = 7.1e6\nsample_rate = '48k'\n\

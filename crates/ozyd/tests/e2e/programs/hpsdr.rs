@@ -11,7 +11,7 @@ use nix::sys::time::TimeSpec;
 use socket2::SockRef;
 
 use super::*;
-use crate::support::{cf32, level_dbfs, text, tone};
+use crate::support::{cf32, free_address, level_dbfs, text, tone};
 
 struct Host {
     socket: UdpSocket,
@@ -295,7 +295,7 @@ fn beyond_loopback_it_needs_allow_and_an_ozyd_does_not_take_itself_for_its_radio
     let folder = Folder::new("[source.hf]\ntype = 'demo'\n[server.hpsdr]\nlisten = '0.0.0.0:1024'");
     assert!(text(&folder.ozyd("check ozyd.toml", 2).stderr).contains("needs `allow`"));
 
-    let address = UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap();
+    let address = free_address();
     let source = format!("[source.hf]\ntype = 'hpsdr'\naddress = '{address}'\nprotocol = 1\ncenter = 7.1e6");
     let folder = Folder::new(&format!("{source}\n[server.hpsdr]\nlisten = '{address}'"));
     let daemon = Daemon::spawn(&mut folder.command("run ozyd.toml"));

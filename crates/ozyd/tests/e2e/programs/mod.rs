@@ -30,7 +30,7 @@ impl Station {
 
     /// `servers` is more lines of `[server]`.
     fn with_servers(air: &str, keys: &str, servers: &str) -> Self {
-        let sim = Daemon::spawn(Folder::new("").command(&format!("sim --listen 127.0.0.1:0 {air}")).current_dir("/"));
+        let sim = Daemon::simulator(air);
         let folder = Folder::new(&format!(
             "[source.hf]\ntype = 'hpsdr'\naddress = '{}'\n{keys}\n\
              [chain.rig]\nfrequency = 7.09e6\nmode = 'usb'\ngain = 0\noutput = {{ type = 'tcp', listen = 0 }}\n\

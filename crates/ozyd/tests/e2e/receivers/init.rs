@@ -8,7 +8,7 @@ use crate::support::{Daemon, Folder, Lan, MockUsb, eventually, output_of, text};
 #[test]
 fn init_sets_up_a_radio_at_an_address_and_overwrites_nothing() {
     let folder = Folder::new("mine");
-    let sim = Daemon::spawn(&mut folder.command("sim --listen 127.0.0.1:0 --board hl2"));
+    let sim = Daemon::simulator("--board hl2");
     let address = sim.wait_for("listens on ");
     assert!(text(&folder.ozyd(&format!("init --address {address}"), 1).stderr).contains("ozyd.toml exists already"));
     assert_eq!(folder.read("ozyd.toml"), b"mine");

@@ -2,7 +2,6 @@
 
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::process::Command;
 
 use ozyd_dsp::Complex64;
 use ozyd_protocols::frame::Flags;
@@ -36,8 +35,7 @@ fn a_command_is_corrected_and_calibrated_and_its_samples_at_the_rails_are_counte
 
 /// A simulated radio and a daemon for it. `chain.tone` and bin 34 of `spectrum.all` have -40 dBFS at the first gain.
 fn with_auto_gain(radio: &str) -> [Daemon; 2] {
-    let arguments = format!("sim --listen 127.0.0.1:0 --tone 7.1015M,-40 {radio}");
-    let sim = Daemon::spawn(Command::new(env!("CARGO_BIN_EXE_ozyd")).args(arguments.split(' ')));
+    let sim = Daemon::simulator(&format!("--tone 7.1015M,-40 {radio}"));
     let folder = Folder::new(&format!(
         "[source.radio]\ntype = 'hpsdr'\naddress = '{}'\nsample_rate = 48000\ncenter = 7.1e6\ngain_db = 'auto'\n\
          calibration_db = -13\n[chain.tone]\nfrequency = 7.1005e6\n{OUTPUT}\n\

@@ -13,7 +13,7 @@ use std::process::Command;
 use ozyd_protocols::frame::Flags;
 use serde_json::Value;
 
-use crate::support::{Client, DEADLINE, Daemon, Folder, Received, eventually};
+use crate::support::{Client, DEADLINE, Daemon, Folder, Received, eventually, free_address};
 
 const OZYD: &str = env!("CARGO_BIN_EXE_ozyd");
 const DEMO: &str = "[source.hf]\ntype = 'demo'\nsample_rate = '48k'\ncenter = 7.1e6\n";
@@ -147,14 +147,9 @@ fn chain(name: &str, frequency: &str, outputs: &str) -> String {
 
 /// With its address.
 fn simulate(arguments: &str) -> (Daemon, String) {
-    let sim = Daemon::spawn(Command::new(OZYD).args(["sim", "--listen", "127.0.0.1:0"]).args(arguments.split(' ')));
+    let sim = Daemon::simulator(arguments);
     let address = sim.wait_for("listens on ");
     (sim, address)
-}
-
-/// On an address of its own, where no other test is given the same port meanwhile.
-fn free_address(host: u8) -> String {
-    TcpListener::bind(format!("127.8.0.{host}:0")).unwrap().local_addr().unwrap().to_string()
 }
 
 fn floats(bytes: &[u8]) -> Vec<f32> {

@@ -29,7 +29,7 @@ fn an_unchanged_server_keeps_its_clients_and_sees_the_new_chains() {
 
 #[test]
 fn a_new_password_shuts_out_those_who_were_in() {
-    let address = free_address(3);
+    let address = free_address().to_string();
     let config = format!("{DEMO}[server.http]\nlisten = '{address}'\n");
     let station = Station::start(&config);
     let mut guest = Follower::new(station.get("/api/stream?frequency=7100500&framing=framed"));

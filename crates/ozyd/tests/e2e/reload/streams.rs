@@ -55,7 +55,7 @@ fn what_did_not_change_gets_the_very_samples_of_a_quiet_run() {
 
 #[test]
 fn a_retuned_chain_keeps_its_clients_and_one_with_another_rate_keeps_its_port() {
-    let address = free_address(1);
+    let address = free_address().to_string();
     let config = |frequency, keys: &str| {
         format!("{DEMO}{}{keys}", chain("a", frequency, &format!("{{ type = 'tcp', listen = '{address}' }}")))
     };
@@ -75,7 +75,7 @@ fn a_retuned_chain_keeps_its_clients_and_one_with_another_rate_keeps_its_port() 
 
 #[test]
 fn a_file_that_is_bad_or_cannot_be_applied_changes_nothing_and_says_why() {
-    let (address, taken) = (free_address(2), TcpListener::bind("127.0.0.1:0").unwrap());
+    let (address, taken) = (free_address().to_string(), TcpListener::bind("127.0.0.1:0").unwrap());
     let own = |format| format!("{{ type = 'tcp', listen = '{address}', format = '{format}' }}");
     let good = format!("{DEMO}{HTTP}{}", chain("a", "7.101M", &own("cf32")));
     let station = Station::start(&good);

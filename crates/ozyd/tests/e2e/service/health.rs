@@ -78,8 +78,7 @@ fn a_stuck_disk_a_full_one_and_a_stuck_decoder_are_named_and_are_no_hang() {
 
 #[test]
 fn lost_packets_make_one_verdict_that_everything_shows() {
-    let sim =
-        Daemon::spawn(Folder::new("").command("sim --listen 127.0.0.1:0 --tone 7.1M --loss 50%").current_dir("/"));
+    let sim = Daemon::simulator("--tone 7.1M --loss 50%");
     let address = sim.wait_for("listens on ");
     let source = format!("[source.hf]\ntype = 'hpsdr'\naddress = '{address}'\ncenter = 7.1e6\nsample_rate = 48000");
     let service = Service::start(Folder::new(&(source + HTTP)));

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::collectors::Collector;
 use super::rig::*;
-use crate::support::{Daemon, output_of};
+use crate::support::{Daemon, free_address, output_of};
 
 const EXAMPLE: &str = include_str!("../../../../../config/skimmer.toml");
 const RECORDINGS: [(&str, &str); 3] =
@@ -32,7 +32,7 @@ fn simulator(listen: &str) -> Daemon {
 
 pub fn the_recordings_reach_every_collector_across_a_reboot_and_a_kill() {
     let (mut sim, [pskreporter, wsjtx], wsprnet) =
-        (simulator("127.0.0.1:0"), [0, 0].map(Collector::udp), Collector::wsprnet());
+        (simulator(&free_address().to_string()), [0, 0].map(Collector::udp), Collector::wsprnet());
     let radio = sim.wait_for("listens on ");
     let changes = [
         ("192.168.1.20", radio.clone()),

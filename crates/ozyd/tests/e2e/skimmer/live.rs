@@ -67,8 +67,7 @@ pub fn a_receiver_moves_with_the_sun_and_the_band_that_stays_loses_nothing() {
     };
     let locator = on_the_equator.into_iter().find(sets_then).unwrap();
 
-    let sim = "sim --listen 127.0.0.1:0 --board anan-10e --tone 7.075M --tone 14.075M,3 --tone 21.075M";
-    let sim = Daemon::spawn(std::process::Command::new(env!("CARGO_BIN_EXE_ozyd")).args(sim.split(' ')));
+    let sim = Daemon::simulator("--board anan-10e --tone 7.075M --tone 14.075M,3 --tone 21.075M");
     let radio =
         format!("type = 'hpsdr'\naddress = '{}'\nboard = 'anan-10e'\nsample_rate = 48000", sim.wait_for("listens on "));
     let skimmer = "[skimmer.all]\nmodes = 'ft8'\nday = ['20m', '15m']\nnight = ['20m', '40m']";

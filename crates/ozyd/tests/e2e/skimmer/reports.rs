@@ -1,13 +1,12 @@
 //! Reports that must wait, and those that must never go.
 
 use std::collections::BTreeSet;
-use std::net::UdpSocket;
 use std::sync::atomic::Ordering;
 use std::time::Instant;
 
 use super::collectors::Collector;
 use super::rig::*;
-use crate::support::{Daemon, Lan, output_of, text};
+use crate::support::{Daemon, Lan, free_address, output_of, text};
 
 /// 300 stations, the station itself, and what is not reportable. Every slot has the same.
 const CROWD: &str = r#"case $* in
@@ -18,7 +17,7 @@ const CROWD: &str = r#"case $* in
 esac"#;
 
 pub fn a_batch_fails_after_half_a_minute_and_the_next_sends_what_has_waited() {
-    let (wsprnet, port) = (Collector::wsprnet(), UdpSocket::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port());
+    let (wsprnet, port) = (Collector::wsprnet(), free_address().port());
     let reports =
         format!("{{ type = 'pskreporter', to = {port} }}, {{ type = 'wsprnet', to = 'http://{}' }}", wsprnet.address);
     let config =

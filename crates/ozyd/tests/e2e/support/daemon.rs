@@ -6,7 +6,7 @@ use std::process::{Child, Command};
 
 use tempfile::NamedTempFile;
 
-use super::eventually;
+use super::{eventually, free_address};
 
 /// Killed when dropped. A test that fails shows its log.
 pub struct Daemon {
@@ -20,6 +20,16 @@ impl Daemon {
         let log = NamedTempFile::new().unwrap();
         let [stdout, stderr] = [(); 2].map(|()| log.as_file().try_clone().unwrap());
         Self { child: command.stdout(stdout).stderr(stderr).spawn().unwrap(), log }
+    }
+
+    /// `ozyd sim`, with arguments that spaces divide. Its log gives its address after `listens on `.
+    pub fn simulator(arguments: &str) -> Self {
+        Self::simulator_on(&free_address().to_string(), arguments)
+    }
+
+    pub fn simulator_on(address: &str, arguments: &str) -> Self {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_ozyd"));
+        Self::spawn(command.args(["sim", "--listen", address]).args(arguments.split_whitespace()))
     }
 
     pub fn log(&self) -> String {

@@ -3,6 +3,7 @@
 mod client;
 mod daemon;
 mod lan;
+mod ports;
 mod signal;
 mod usb;
 
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 pub use client::{Client, Received};
 pub use daemon::Daemon;
 pub use lan::Lan;
+pub use ports::free_address;
 pub use signal::{cf32, level_dbfs, tone};
 use tempfile::TempDir;
 pub use usb::MockUsb;

@@ -21,8 +21,7 @@ struct Station {
 
 impl Station {
     fn new() -> Self {
-        let radio =
-            Daemon::spawn(Folder::new("").command("sim --listen 127.0.0.1:0 --tone 7.101M,-30").current_dir("/"));
+        let radio = Daemon::simulator("--tone 7.101M,-30");
         Self { address: radio.wait_for("listens on "), _radio: radio }
     }
 
