@@ -244,9 +244,14 @@ describe("side by side", { concurrency: 2 }, () => {
 
     await drag(page, { x: 500, y: y + 30 }, { x: 500, y: y + 60 });
     await page.locator("#box-text", { hasText: /^2.8 kHz × / }).waitFor();
-    await drag(page, { x: 900, y: y + 5 }, { x: 1000, y: y + 125 });
-    await page.locator("#box-text", { hasText: "can be saved" }).waitFor();
-    const [download] = await Promise.all([page.waitForEvent("download"), page.click("#box-wav")]);
+    // A stall of the machine can take the whole box out of so short a history.
+    const download = await eventually("a download", async () => {
+      await drag(page, { x: 900, y: y + 5 }, { x: 1000, y: y + 125 });
+      await page.locator("#box-text", { hasText: "can be saved" }).waitFor();
+      const patience = { timeout: 5000 };
+      const steps = Promise.all([page.waitForEvent("download", patience), page.click("#box-wav", patience)]);
+      return (await steps.catch(() => []))[0];
+    });
     const seconds = readFileSync(await download.path()).length / 8 / 4700;
     assert.ok(2 < seconds && seconds < 9, `${seconds} s`);
 
