@@ -25,7 +25,7 @@ impl AutoGain {
         self.policy.gain_db()
     }
 
-    /// The radio has [`Self::gain_db`] from `index` on.
+    /// From `index` on, the samples and their overload flag are those of [`Self::gain_db`].
     pub fn applied(&mut self, index: u64) {
         (self.next_slot, self.peak) = (Some(index), None);
     }

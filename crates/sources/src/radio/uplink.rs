@@ -15,6 +15,8 @@ use crate::live::LiveWriter;
 const SETTLING: Duration = Duration::from_millis(25);
 /// From sending a gain to samples that have it. Too long would be as wrong as too short, so this is the usual time.
 const GAIN_DELAY: Duration = Duration::from_millis(5);
+/// Protocol 2 reports an overload afterwards, in a packet that comes this often, and the flag then stands until the next.
+const STATUS_PERIOD: Duration = Duration::from_millis(50);
 
 pub struct Uplink<'a> {
     pub radio: &'a Radio,
@@ -86,7 +88,8 @@ impl Uplink<'_> {
         if let Some(auto_gain) = tuning.auto_gain.as_mut().filter(|it| it.is_pending() && it.gain_db() == gain_db) {
             let from = feed.index_from(Instant::now() + GAIN_DELAY);
             feed.ring().set_gain(from, self.radio.settings.gain_with(&self.registers));
-            auto_gain.applied(index);
+            let lag = if self.protocol == Protocol::Two { STATUS_PERIOD } else { Duration::ZERO };
+            auto_gain.applied(feed.index_from(Instant::now() + SETTLING + lag));
         }
     }
 
