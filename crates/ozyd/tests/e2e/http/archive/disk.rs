@@ -71,6 +71,8 @@ fn a_folder_that_goes_is_made_again_and_one_that_cannot_be_made_stops_nothing() 
     for name in ["one", "two"] {
         fs::rename(server.folder.path("archive"), server.folder.path(name)).unwrap();
         eventually("a recording", || recordings(&server.folder).pop());
+        // A second failure within the first pause would get no line of its own.
+        server.daemon.wait_for("the archive is being written again");
     }
     server.daemon.wait_for(".sigmf-data: No such file");
     let time = server.now();
