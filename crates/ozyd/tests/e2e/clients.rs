@@ -8,7 +8,7 @@ use ozyd_dsp::Hz;
 use ozyd_protocols::Format;
 use ozyd_protocols::frame::{self, Flags, Kind};
 
-use crate::support::{Client, DEADLINE, Daemon, Folder, Received, cf32, level_dbfs, text, tone};
+use crate::support::{Client, DEADLINE, Daemon, Folder, Received, cf32, level_dbfs, text, tone, uninterrupted};
 
 /// A radio without end, with a tone of -90 dBFS at 7.075 MHz.
 fn radio(streams: &str) -> Folder {
@@ -62,7 +62,7 @@ fn raw_outputs_send_bare_samples_at_the_chains_gain() {
     TcpStream::connect(daemon.address("chain.a")).unwrap().read_exact(&mut bytes).unwrap();
     assert_holds_the_tone(&Format::Cf32.numbers(&bytes).collect::<Vec<_>>());
 
-    let third = (0..3).map(|_| socket.recv(&mut bytes).unwrap()).last().unwrap();
+    let third = (0..3).map(|_| uninterrupted(|| socket.recv(&mut bytes)).unwrap()).last().unwrap();
     let full_scale: Vec<f32> = Format::Cs16.numbers(&bytes[..third]).map(|number| number / 32768.0).collect();
     assert!((level_dbfs(&full_scale, 1000.0, 12_000.0) + 10.0).abs() < 0.01);
 }
@@ -78,7 +78,7 @@ fn a_row_is_split_over_datagrams_that_no_link_fragments() {
     let _daemon = folder.run();
     let (mut row, mut datagram) = (Vec::new(), [0; 1 << 16]);
     while row.len() < 960 {
-        let length = socket.recv(&mut datagram).unwrap();
+        let length = uninterrupted(|| socket.recv(&mut datagram)).unwrap();
         let (frame, _) = frame::decode(&datagram[..length]).unwrap().unwrap();
         assert!(length <= 1232);
         if frame.header.index == 2 {

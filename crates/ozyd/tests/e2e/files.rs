@@ -9,7 +9,7 @@ use ozyd_hpsdr::Packer;
 use ozyd_protocols::Format;
 use ozyd_protocols::frame::{self, Flags};
 
-use crate::support::{DEADLINE, Daemon, Folder, cf32, eventually, level_dbfs, text, tone};
+use crate::support::{DEADLINE, Daemon, Folder, cf32, eventually, level_dbfs, text, tone, uninterrupted};
 
 /// `seconds` of a tone of -20 dBFS at 7.075 MHz, and a chain that has it at +1000 Hz.
 fn recording(seconds: usize, rest: &str) -> Folder {
@@ -115,7 +115,7 @@ fn damage_in_a_capture_reaches_the_frames_as_an_exact_gap() {
 
     let (mut flagged, mut datagram) = (Vec::new(), [0; 2000]);
     while flagged.len() < 400 * 63 / 4 {
-        let length = socket.recv(&mut datagram).unwrap();
+        let length = uninterrupted(|| socket.recv(&mut datagram)).unwrap();
         let (frame, _) = frame::decode(&datagram[..length]).unwrap().unwrap();
         assert_eq!(frame.header.index, flagged.len() as u64);
         flagged.extend(vec![frame.header.flags.contains(Flags::GAP); frame.samples()]);

@@ -5,7 +5,7 @@ use tungstenite::Message;
 
 use super::Server;
 use crate::absurd::capped;
-use crate::support::{Daemon, Folder, text};
+use crate::support::{Daemon, Folder, text, uninterrupted};
 
 /// Keys and values besides the frequency, and the cause that they are refused with.
 const REQUESTS: &[(&str, &str)] = &[
@@ -31,7 +31,7 @@ fn each_is_refused_by_name_over_http_the_socket_and_cat_and_the_daemon_goes_on()
     let mut socket = server.socket().socket;
     let mut answer = |command: String| {
         socket.send(Message::text(command)).unwrap();
-        std::iter::repeat_with(|| socket.read().unwrap()).find(|message| !message.is_ping()).unwrap()
+        std::iter::repeat_with(|| uninterrupted(|| socket.read()).unwrap()).find(|message| !message.is_ping()).unwrap()
     };
 
     for (query, cause) in REQUESTS {

@@ -20,7 +20,7 @@ use ozyd_protocols::frame;
 use serde_json::{Value, json};
 use tungstenite::{Message, WebSocket};
 
-use crate::support::{DEADLINE, Daemon, Folder, Received, cf32, eventually, text, tone};
+use crate::support::{DEADLINE, Daemon, Folder, Received, cf32, eventually, text, tone, uninterrupted};
 
 /// A daemon with an HTTP server.
 struct Server {
@@ -117,7 +117,7 @@ impl Socket {
     }
 
     fn read(&mut self) -> Option<Value> {
-        match self.socket.read().unwrap() {
+        match uninterrupted(|| self.socket.read()).unwrap() {
             Message::Text(event) => return Some(serde_json::from_str(&event).unwrap()),
             Message::Binary(frames) => self.frames.extend(frame::split(&frames).map(|(frame, _)| frame.into())),
             _ => {}

@@ -5,7 +5,7 @@ use std::net::TcpStream;
 use std::process::{Command, Stdio};
 
 use super::Server;
-use crate::support::{Daemon, eventually, free_address, text};
+use crate::support::{Daemon, eventually, free_address, text, uninterrupted};
 
 const MANUAL: &str = include_str!("../../../../../docs/clients.md");
 
@@ -56,8 +56,8 @@ fn streams_and_the_websocket_pass_through_nginx() {
     let pipes = Pipes(tunnel.stdout.take().unwrap(), tunnel.stdin.take().unwrap());
     let (mut socket, _) = tungstenite::client(format!("ws://{site}/radio/api/socket"), pipes).ok().unwrap();
     socket.send(r#"{"command": "tune", "id": 1, "frequency": 7100000, "mode": "usb"}"#.into()).unwrap();
-    assert!(socket.read().unwrap().to_text().unwrap().contains("tuned"));
-    assert!(socket.read().unwrap().into_data().starts_with(b"OZYD"));
+    assert!(uninterrupted(|| socket.read()).unwrap().to_text().unwrap().contains("tuned"));
+    assert!(uninterrupted(|| socket.read()).unwrap().into_data().starts_with(b"OZYD"));
     tunnel.kill().unwrap();
     tunnel.wait().unwrap();
 }

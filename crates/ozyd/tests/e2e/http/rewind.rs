@@ -8,7 +8,7 @@ use ozyd_protocols::frame::{self, Flags};
 use serde_json::json;
 
 use super::Server;
-use crate::support::{Daemon, Folder, Received, eventually, level_dbfs, text};
+use crate::support::{Daemon, Folder, Received, eventually, level_dbfs, text, uninterrupted};
 
 impl Server {
     pub(super) fn seconds(&self) -> f64 {
@@ -155,7 +155,7 @@ fn a_replay_that_is_overtaken_gets_a_marked_gap_which_is_nobody_elses() {
     let (mut socket, mut answer) = (server.connect(), Vec::new());
     let query = "frequency=7100000&sample_rate=1536000&start=-1s&duration=4s&framing=framed&pace=real";
     socket.write_all(format!("GET /api/stream?{query} HTTP/1.0\r\n\r\n").as_bytes()).unwrap();
-    socket.peek(&mut [0]).unwrap();
+    uninterrupted(|| socket.peek(&mut [0])).unwrap();
     server.wait_until(server.seconds() + 6.5);
     socket.read_to_end(&mut answer).unwrap();
     let body = &answer[answer.windows(4).position(|end| end == b"\r\n\r\n").unwrap() + 4..];

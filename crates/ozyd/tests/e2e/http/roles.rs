@@ -9,7 +9,7 @@ use tungstenite::Message;
 use tungstenite::client::IntoClientRequest;
 
 use super::{Server, Socket};
-use crate::support::{DEADLINE, Daemon, Folder, eventually, text};
+use crate::support::{DEADLINE, Daemon, Folder, eventually, text, uninterrupted};
 
 const CLUB: &str = "trusted_proxies = '127.0.0.1'\nmember_password = 'm-secret'\nowner_password = 'o-secret'\n";
 const STREAM: &str = "/api/stream?frequency=7100000&duration=0.01";
@@ -72,7 +72,7 @@ impl Visitor {
 
 fn why_closed(mut socket: Socket) -> String {
     loop {
-        if let Message::Close(frame) = socket.socket.read().unwrap() {
+        if let Message::Close(frame) = uninterrupted(|| socket.socket.read()).unwrap() {
             return frame.unwrap().reason.to_string();
         }
     }

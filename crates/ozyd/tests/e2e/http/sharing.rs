@@ -5,7 +5,7 @@ use std::io::{Read, Write};
 use serde_json::json;
 
 use super::Server;
-use crate::support::eventually;
+use crate::support::{eventually, uninterrupted};
 
 const STATUS: &str = "/api/status";
 const STREAM: &str = "/api/stream?frequency=7100000&duration=0.01";
@@ -65,7 +65,7 @@ fn a_crowd_of_idle_connections_locks_nobody_out() {
     let server = Server::start("handshake_timeout = '1 h'");
     let mut idle = Vec::from_iter((0..520).map(|_| server.connect()));
     assert_eq!(server.get(STREAM, &[]).0, 200);
-    assert_eq!(idle[0].read(&mut [0]).unwrap(), 0);
+    assert_eq!(uninterrupted(|| idle[0].read(&mut [0])).unwrap(), 0);
 }
 
 #[test]

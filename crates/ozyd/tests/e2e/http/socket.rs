@@ -9,7 +9,7 @@ use serde_json::json;
 use tungstenite::Message;
 
 use super::Server;
-use crate::support::{Client, Daemon, eventually, level_dbfs};
+use crate::support::{Client, Daemon, eventually, level_dbfs, uninterrupted};
 
 #[test]
 fn a_retuned_chain_misses_no_sample_and_equals_a_configured_one() {
@@ -96,7 +96,7 @@ fn nonsense_is_answered_and_a_client_gets_no_more_than_its_share() {
     assert_eq!(opened, 31);
 
     socket.socket.send(Message::text(" ".repeat(5000))).unwrap();
-    while socket.socket.read().is_ok() {}
+    while uninterrupted(|| socket.socket.read()).is_ok() {}
     eventually("its streams to close", || (server.status()["sources"]["hf"]["client_streams"] == 0).then_some(()));
 }
 

@@ -8,7 +8,9 @@ use std::process::Command;
 use ozyd_protocols::Format;
 use ozyd_protocols::frame::Flags;
 
-use crate::support::{Client, DEADLINE, Daemon, Folder, Lan, Received, cf32, free_address, level_dbfs, text, tone};
+use crate::support::{
+    Client, DEADLINE, Daemon, Folder, Lan, Received, cf32, free_address, level_dbfs, text, tone, uninterrupted,
+};
 
 /// A -90 dBFS tone 1 kHz above 7.1 MHz, in a chain with these outputs.
 fn station(outputs: &str) -> Folder {
@@ -35,7 +37,7 @@ fn difi_carries_the_tone_with_its_frequency_rate_level_and_time() {
     let _daemon = folder.run();
     let (mut buffer, mut values, mut scale, mut start) = ([0; 2000], Vec::new(), f32::NAN, None);
     while values.len() < 24_000 {
-        let length = socket.recv(&mut buffer).unwrap();
+        let length = uninterrupted(|| socket.recv(&mut buffer)).unwrap();
         let field = |at: usize, bytes: usize| buffer[at..at + bytes].iter().fold(0, |sum, &b| sum << 8 | u64::from(b));
         assert!(length <= 1232 && length as u64 == 4 * field(2, 2));
         if buffer[0] == 0x49 {

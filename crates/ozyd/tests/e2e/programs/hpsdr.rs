@@ -11,7 +11,7 @@ use nix::sys::time::TimeSpec;
 use socket2::SockRef;
 
 use super::*;
-use crate::support::{cf32, free_address, level_dbfs, text, tone};
+use crate::support::{cf32, free_address, level_dbfs, text, tone, uninterrupted};
 
 struct Host {
     socket: UdpSocket,
@@ -66,7 +66,7 @@ impl Host {
 
     fn packet(&self) -> [u8; 1032] {
         let mut packet = [0; 1032];
-        assert_eq!(self.socket.recv(&mut packet).unwrap(), 1032);
+        assert_eq!(uninterrupted(|| self.socket.recv(&mut packet)).unwrap(), 1032);
         packet
     }
 
@@ -111,13 +111,13 @@ impl Host {
     fn is_told_busy(&self) -> bool {
         let mut reply = [0; 60];
         self.send(&[0xef, 0xfe, 2], 63);
-        self.socket.recv(&mut reply).unwrap();
+        uninterrupted(|| self.socket.recv(&mut reply)).unwrap();
         reply[2] == 3
     }
 
     fn is_silent(&self) -> bool {
         self.socket.set_read_timeout(Some(Duration::from_millis(500))).unwrap();
-        let is_silent = self.socket.recv(&mut [0; 1032]).is_err();
+        let is_silent = uninterrupted(|| self.socket.recv(&mut [0; 1032])).is_err();
         self.socket.set_read_timeout(Some(DEADLINE)).unwrap();
         is_silent
     }
@@ -157,7 +157,7 @@ fn eight_receivers_of_192_khz_fit_through_a_small_socket_buffer_as_cw_skimmer_se
     let (_folder, daemon) = start("");
     let (mut host, mut reply) = (Host::new(&daemon, "127.0.0.1"), [0; 100]);
     host.send(&[0xef, 0xfe, 2], 63);
-    assert_eq!(host.socket.recv(&mut reply).unwrap(), 60);
+    assert_eq!(uninterrupted(|| host.socket.recv(&mut reply)).unwrap(), 60);
     assert_eq!((&reply[..3], &reply[9..20]), (&[0xef, 0xfe, 2][..], &b"\x20\x01R_PITAYA\x08"[..]));
 
     (0..8).for_each(|receiver| host.tune(receiver, 10_000_000));

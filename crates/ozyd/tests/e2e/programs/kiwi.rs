@@ -9,7 +9,7 @@ use tungstenite::client::IntoClientRequest;
 use tungstenite::{Message, WebSocket};
 
 use super::*;
-use crate::support::level_dbfs;
+use crate::support::{level_dbfs, uninterrupted};
 
 const AGC: &str = "agc=1 hang=0 thresh=-100 slope=6 decay=1000 manGain=50";
 const WSPRDAEMON_GAIN: &str = "agc=0 hang=0 thresh=-100 slope=6 decay=1000 manGain=60";
@@ -55,7 +55,7 @@ impl Recorder {
     /// What follows the tag.
     fn next(&mut self, tag: &[u8]) -> Vec<u8> {
         loop {
-            match self.socket.read().unwrap() {
+            match uninterrupted(|| self.socket.read()).unwrap() {
                 Message::Binary(bytes) if bytes.starts_with(tag) => return bytes[tag.len()..].into(),
                 Message::Text(text) => panic!("kiwiclient dies of text: {text}"),
                 _ => {}

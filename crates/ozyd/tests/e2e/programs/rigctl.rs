@@ -3,7 +3,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use ozyd_dsp::Hz;
 
 use super::*;
-use crate::support::{Client, eventually, level_dbfs};
+use crate::support::{Client, eventually, level_dbfs, uninterrupted};
 
 /// Returns once the chain's output is on `frequency`, and has a -50 dBFS tone at 1 kHz.
 #[track_caller]
@@ -58,7 +58,7 @@ fn frequency_and_mode_are_set_read_back_and_heard() {
 
     let mut browser = station.connect("rigctl");
     browser.write_all(b"POST / HTTP/1.1\r\nHost: localhost\r\n\r\nF 7090000\n").unwrap();
-    assert_eq!(browser.read(&mut [0; 16]).unwrap_or(0), 0);
+    assert_eq!(uninterrupted(|| browser.read(&mut [0; 16])).unwrap_or(0), 0);
     assert_eq!(ask("f", 1), "7102000");
 }
 

@@ -4,7 +4,7 @@ use tungstenite::client::IntoClientRequest;
 use tungstenite::{Message, WebSocket};
 
 use super::*;
-use crate::support::level_dbfs;
+use crate::support::{level_dbfs, uninterrupted};
 
 const AUDIO: u32 = 1;
 const IQ: u32 = 0;
@@ -21,7 +21,7 @@ impl Tci {
 
     fn text(&mut self) -> String {
         loop {
-            if let Message::Text(line) = self.0.read().unwrap() {
+            if let Message::Text(line) = uninterrupted(|| self.0.read()).unwrap() {
                 return line.to_string();
             }
         }
@@ -37,7 +37,7 @@ impl Tci {
     fn values(&mut self, receiver: u32, kind: u32, [rate, sample_type, channels]: [u32; 3]) -> Vec<f32> {
         let mut values = Vec::new();
         while values.len() < (rate * channels / 10) as usize {
-            let Message::Binary(bytes) = self.0.read().unwrap() else { continue };
+            let Message::Binary(bytes) = uninterrupted(|| self.0.read()).unwrap() else { continue };
             let header: Vec<_> = bytes[..64].as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
             if [header[0], header[6]] == [receiver, kind] {
                 assert_eq!([header[1], header[2], header[7]], [rate, sample_type, channels]);
@@ -67,10 +67,10 @@ fn the_owner_disconnects_or_bans_one_client_and_guests_have_their_places() {
     assert!(clients("").lines().any(|line| line.starts_with("2 ") && line.ends_with("7.1 MHz usb")));
 
     clients("disconnect 1");
-    while first.0.read().is_ok() {}
+    while uninterrupted(|| first.0.read()).is_ok() {}
     assert_eq!(second.ask("vfo:0,0,7100500;", "vfo:0,0,71005"), "00;");
     clients("ban 2");
-    while second.0.read().is_ok() {}
+    while uninterrupted(|| second.0.read()).is_ok() {}
     assert!(!is_let_in());
     clients("unban 127.0.0.1");
     assert!(is_let_in());
@@ -132,7 +132,9 @@ fn the_lines_of_an_answer_come_in_one_piece() {
         let command = format!("vfo:0,0,{megahertz}000000;");
         socket.write_all(&[&[0x81, 0x80 | command.len() as u8, 0, 0, 0, 0], command.as_bytes()].concat()).unwrap();
         // A ping has two bytes.
-        let length = std::iter::repeat_with(|| socket.read(&mut bytes).unwrap()).find(|&length| length != 2).unwrap();
+        let length = std::iter::repeat_with(|| uninterrupted(|| socket.read(&mut bytes)).unwrap())
+            .find(|&length| length != 2)
+            .unwrap();
         let answer = String::from_utf8_lossy(&bytes[..length]);
         assert!(answer.contains(&command) && answer.contains("if:0,0,0;"), "{answer}");
     }

@@ -1,6 +1,7 @@
 //! Reloads, as the clients of servers see them.
 
 use super::*;
+use crate::support::uninterrupted;
 
 #[test]
 fn an_unchanged_server_keeps_its_clients_and_sees_the_new_chains() {
@@ -37,7 +38,7 @@ fn a_new_password_shuts_out_those_who_were_in() {
     let (mut page, _) = tungstenite::client(format!("ws://{address}/api/socket"), socket).unwrap();
     assert_eq!(station.reload(&format!("{config}password = 'secret'")), "server.http restarted");
     guest.follow_to_the_end();
-    assert!((0..3).any(|_| page.read().is_err()));
+    assert!((0..3).any(|_| uninterrupted(|| page.read()).is_err()));
 
     let (mut socket, mut answer) = (station.connect("server.http: listening on "), String::new());
     socket.write_all(b"GET /api/status HTTP/1.0\r\n\r\n").unwrap();

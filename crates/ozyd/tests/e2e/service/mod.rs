@@ -14,7 +14,7 @@ use std::time::Instant;
 
 use serde_json::Value;
 
-use crate::support::{DEADLINE, Daemon, Folder, eventually, output_of, text};
+use crate::support::{DEADLINE, Daemon, Folder, eventually, output_of, text, uninterrupted};
 
 const DEMO: &str = "[source.hf]\ntype = 'demo'\nsample_rate = 48000\n";
 const HTTP: &str = "\n[server.http]\nlisten = 0\n";
@@ -39,7 +39,7 @@ impl Service {
         socket.set_read_timeout(Some(DEADLINE)).unwrap();
         let (heard, mut bytes) = (messages.clone(), [0; 4096]);
         thread::spawn(move || {
-            while let Ok(length) = socket.recv(&mut bytes) {
+            while let Ok(length) = uninterrupted(|| socket.recv(&mut bytes)) {
                 heard.lock().unwrap().push((Instant::now(), text(&bytes[..length])));
             }
         });

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::thread;
 
-use crate::support::{Folder, output_of};
+use crate::support::{Folder, output_of, uninterrupted};
 
 const HERE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/e2e/skimmer");
 
@@ -31,7 +31,7 @@ impl Collector {
     pub fn udp(port: u16) -> Self {
         let (socket, mut bytes) = (UdpSocket::bind(("127.0.0.1", port)).unwrap(), [0; 1 << 16]);
         Self::start(socket.local_addr().unwrap(), move |own| {
-            while let Ok(length) = socket.recv(&mut bytes) {
+            while let Ok(length) = uninterrupted(|| socket.recv(&mut bytes)) {
                 own.got.lock().unwrap().push(bytes[..length].into());
             }
         })

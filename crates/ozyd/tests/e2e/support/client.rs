@@ -5,7 +5,7 @@ use std::net::{SocketAddr, TcpStream};
 
 use ozyd_protocols::frame::{self, Frame, Header};
 
-use super::DEADLINE;
+use super::{DEADLINE, uninterrupted};
 
 #[derive(Debug)]
 pub struct Received {
@@ -59,7 +59,7 @@ impl Iterator for Client {
                 self.pending.drain(..length);
                 return Some(received);
             }
-            match self.socket.read(&mut buffer).unwrap() {
+            match uninterrupted(|| self.socket.read(&mut buffer)).unwrap() {
                 0 => return None,
                 length => self.pending.extend_from_slice(&buffer[..length]),
             }

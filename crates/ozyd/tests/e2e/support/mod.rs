@@ -2,6 +2,7 @@
 
 mod client;
 mod daemon;
+mod interruption;
 mod lan;
 mod ports;
 mod signal;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 
 pub use client::{Client, Received};
 pub use daemon::Daemon;
+pub use interruption::uninterrupted;
 pub use lan::Lan;
 pub use ports::free_address;
 pub use signal::{cf32, level_dbfs, tone};

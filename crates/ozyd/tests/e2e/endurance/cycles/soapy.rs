@@ -8,7 +8,7 @@ use rand::Rng;
 use rand::rngs::SmallRng;
 
 use crate::endurance::connect;
-use crate::support::{DEADLINE, text};
+use crate::support::{DEADLINE, text, uninterrupted};
 
 /// Tagged values: the direction, channel 0, and an empty list of channels.
 const RECEIVE: &[u8] = &[0, 1];
@@ -60,7 +60,7 @@ pub fn listen(mut address: SocketAddr, hertz: u32, rng: &mut SmallRng) -> io::Re
     } else {
         udp.set_read_timeout(Some(DEADLINE))?;
         udp.send_to(&window, address)?;
-        udp.recv(&mut packet)?;
+        uninterrupted(|| udp.recv(&mut packet))?;
     }
     if rng.random_bool(0.5) {
         [303, 301, 3].into_iter().try_for_each(|number| call(&calls, number, &[&zero]).map(drop))?;

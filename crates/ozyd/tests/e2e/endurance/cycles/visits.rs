@@ -12,7 +12,7 @@ use tungstenite::Message;
 
 use super::soapy;
 use crate::endurance::{Station, connect, status_code};
-use crate::support::eventually;
+use crate::support::{eventually, uninterrupted};
 
 type Keys = Map<String, Value>;
 
@@ -140,7 +140,7 @@ fn web_socket(station: &Station, rng: &mut SmallRng) -> io::Result<TcpStream> {
     let mut until = |command: Option<Keys>, wanted: fn(&Message) -> bool| {
         command.iter().for_each(|keys| socket.send(Message::text(json!(keys).to_string())).unwrap());
         loop {
-            let message = socket.read().unwrap();
+            let message = uninterrupted(|| socket.read()).unwrap();
             let event: Value = message.to_text().ok().and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
             match event["code"].as_str() {
                 Some(code) => return Err(io::Error::other(code)),
@@ -158,7 +158,7 @@ fn web_socket(station: &Station, rng: &mut SmallRng) -> io::Result<TcpStream> {
     if rng.random_bool(0.5) {
         until(Some(keys(json!({ "command": "close", "id": 1 }))), Message::is_text)?;
         socket.close(None).unwrap();
-        while socket.read().is_ok() {}
+        while uninterrupted(|| socket.read()).is_ok() {}
     }
     socket.get_ref().try_clone()
 }
