@@ -94,8 +94,10 @@ pub fn the_recordings_reach_every_collector_across_a_reboot_and_a_kill() {
     page.arg(concat!(env!("CARGO_MANIFEST_DIR"), "/../../page/tests/show-spots.js"))
         .arg(daemon.wait_for("the page is at "));
     let rows = output_of(page.args(KNOWN.map(|(_, call, _)| call)));
+    // WSPRnet gets a slot's spots one by one, and W3BI's is the last.
     within(30, "the last reports", || {
-        !wsprnet.got().is_empty() && pskreporter.read("pskreporter").concat().contains("W3BI")
+        let has_it = |collector: &Collector, kind| collector.read(kind).concat().contains("W3BI");
+        !wsprnet.got().is_empty() && has_it(&wsprnet, "wsprnet") && has_it(&pskreporter, "pskreporter")
     });
     assert_eq!(daemon.stop("TERM"), Some(0));
     let [reported, uploaded, decodes] = [pskreporter.read("pskreporter"), wsprnet.read("wsprnet"), wsjtx.read("wsjtx")];
